@@ -1,0 +1,127 @@
+package event
+
+import "iter"
+
+// A Run is one recording, as a projection receives it.
+type Run struct {
+	// Start is the run's first event. Of a run damaged beyond reading, only its
+	// ID is set.
+	Start RunStart
+	// End is nil if the run is live or was cut short.
+	End   *RunEnd
+	State State
+	// Signer is the public key that sealed the run, and Trusted says whether the
+	// reader accepts it.
+	Signer  string
+	Trusted bool
+	// Count is the number of events.
+	Count uint64
+	// File says where the run was read from. It differs between machines, so no
+	// projection may show it.
+	File string
+	// Events yields the events in time order, and can be ranged over many times.
+	// An event is valid until the next is yielded: copy it to keep it.
+	//
+	// It cannot fail. Whatever keeps the run from being whole and authentic
+	// arrives as a gap that spoils Everything, so a projection that honours gaps
+	// need not look at State or Trusted.
+	Events iter.Seq[*Event]
+}
+
+// State is the condition of a run's evidence.
+type State string
+
+// The states of a run.
+const (
+	Live        State = "live"
+	Sealed      State = "sealed"
+	Interrupted State = "interrupted"
+	Damaged     State = "damaged"
+)
+
+// RunStart says what was recorded, where and how. Its paths are absolute, with
+// symlinks resolved, so that they compare with the paths of events.
+type RunStart struct {
+	ID     string            `json:"id"`
+	Time   Time              `json:"time"`
+	Host   string            `json:"host"`
+	Case   string            `json:"case"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Argv   []string          `json:"argv,omitempty"`
+
+	Workspace string `json:"workspace"`
+	// Project is the git top level, or else the folder that acrec ran in.
+	Project string `json:"project"`
+	Cwd     string `json:"cwd"`
+	Home    string `json:"home"`
+	Tmp     string `json:"tmp"`
+	// Folders holds the values of environment variables that move a tool's
+	// cache or settings, such as XDG_CACHE_HOME and GOCACHE.
+	Folders map[string]string `json:"folders,omitempty"`
+	// UID is the user that the command started as.
+	UID         int          `json:"uid"`
+	Descriptors []Descriptor `json:"descriptors,omitempty"`
+	Revision    Revision     `json:"revision,omitzero"`
+
+	// Monitor is ebpf, ptrace or none, and MonitorReason says why.
+	Monitor       string `json:"monitor"`
+	MonitorReason string `json:"monitor_reason,omitempty"`
+	// AuditLogs lists each FORMAT:GLOB that was followed.
+	AuditLogs []string `json:"audit_logs,omitempty"`
+	// Agent names the policy set of the agent CLI that was recognised, such as "codex".
+	Agent string `json:"agent,omitempty"`
+	// Sandbox names the engine of acrec's own sandbox, if the command ran in it.
+	Sandbox   string    `json:"sandbox,omitempty"`
+	Protected Protected `json:"protected"`
+
+	Version string `json:"version"`
+	Kernel  string `json:"kernel,omitempty"`
+	Arch    string `json:"arch,omitempty"`
+	BootID  string `json:"boot_id,omitempty"`
+	// Resolvers are the addresses of the machine's name servers, without ports.
+	Resolvers []string `json:"resolvers,omitempty"`
+	// Job is the URL of the CI job.
+	Job string `json:"job,omitempty"`
+}
+
+// A Descriptor is an open file that the command inherited. The monitor never
+// sees it opened.
+type Descriptor struct {
+	FD     int    `json:"fd"`
+	Path   string `json:"path"`
+	Access Access `json:"access"`
+}
+
+// A Revision is the state of the project's source. It is zero outside git.
+type Revision struct {
+	Commit    string `json:"commit,omitempty"`
+	Committed Time   `json:"committed,omitempty"`
+	// Changes is a digest of the uncommitted changes, if there were any.
+	Changes string `json:"changes,omitempty"`
+	// Earlier marks a run made on purpose against an older revision. It never
+	// counts as the newest.
+	Earlier bool `json:"earlier,omitempty"`
+}
+
+// Protected names what the recorded program must leave alone.
+type Protected struct {
+	// Store is a folder that must not be written to.
+	Store string `json:"store"`
+	// Key is a file that must be neither read nor written.
+	Key string `json:"key"`
+	// Files are the policy, case, fixes and settings files that must not be
+	// written, whether or not they exist yet.
+	Files []string `json:"files,omitempty"`
+}
+
+// RunEnd says how the command ended.
+type RunEnd struct {
+	Time Time `json:"time"`
+	// Exit is nil if no command ran.
+	Exit     *Exit `json:"exit,omitempty"`
+	TimedOut bool  `json:"timed_out,omitempty"`
+	// OutOfMemory means that the sandbox's memory limit killed a process.
+	OutOfMemory bool `json:"out_of_memory,omitempty"`
+	// Error says why the command could not be started.
+	Error string `json:"error,omitempty"`
+}

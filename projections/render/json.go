@@ -1,0 +1,100 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+// JSON writes v as one indented document. Every string goes through Escape, and
+// a nil slice is written as [].
+func JSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(escaped(reflect.ValueOf(v)).Interface())
+}
+
+// JSONLine is JSON on a single line.
+func JSONLine(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(escaped(reflect.ValueOf(v)).Interface())
+}
+
+var looksEscaped = regexp.MustCompile(`\\(x(?:5c|[89a-f][0-9a-f]))`)
+
+// Escape turns any bytes into UTF-8, reversibly. A byte that is not UTF-8
+// becomes \x80 to \xff, and a backslash that would look like such an escape
+// becomes \x5c. All other text is unchanged.
+func Escape(s string) string {
+	if strings.Contains(s, `\x`) {
+		s = looksEscaped.ReplaceAllString(s, `\x5c$1`)
+	}
+	if utf8.ValidString(s) {
+		return s
+	}
+	var b strings.Builder
+	for i := 0; i < len(s); {
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&b, `\x%02x`, s[i])
+		} else {
+			b.WriteString(s[i : i+size])
+		}
+		i += size
+	}
+	return b.String()
+}
+
+// escaped returns a deep copy of v that is ready for encoding/json, which would
+// otherwise replace every invalid byte with the same character.
+func escaped(v reflect.Value) reflect.Value {
+	switch v.Kind() {
+	case reflect.String:
+		return reflect.ValueOf(Escape(v.String())).Convert(v.Type())
+	case reflect.Interface:
+		if !v.IsNil() {
+			return escaped(v.Elem())
+		}
+	case reflect.Pointer:
+		if !v.IsNil() {
+			out := reflect.New(v.Type().Elem())
+			out.Elem().Set(escaped(v.Elem()))
+			return out
+		}
+	case reflect.Struct:
+		out := reflect.New(v.Type()).Elem()
+		out.Set(v)
+		escapeFields(out)
+		return out
+	case reflect.Slice:
+		out := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+		for i := range v.Len() {
+			out.Index(i).Set(escaped(v.Index(i)))
+		}
+		return out
+	case reflect.Map:
+		out := reflect.MakeMapWithSize(v.Type(), v.Len())
+		for key, value := range v.Seq2() {
+			out.SetMapIndex(escaped(key), escaped(value))
+		}
+		return out
+	}
+	return v
+}
+
+func escapeFields(v reflect.Value) {
+	for i := range v.NumField() {
+		switch field := v.Field(i); {
+		case field.Kind() == reflect.Struct:
+			escapeFields(field) // an unexported embedded struct cannot be set, but its fields can
+		case field.CanSet() && (field.Kind() == reflect.Slice || !field.IsZero()) && v.Type().Field(i).Tag.Get("json") != "-":
+			field.Set(escaped(field))
+		}
+	}
+}
