@@ -1,6 +1,7 @@
 package event
 
-// A Case is the expanded case that a run was made from.
+// A Case is the expanded case that a run was made from. It holds all that a
+// verdict needs, so that the run can be judged without the case's files.
 type Case struct {
 	// Definition is a digest that changes when the case is edited.
 	Definition string `json:"definition"`
@@ -12,9 +13,101 @@ type Case struct {
 	// PolicyLine the number of lines above it there.
 	PolicyFile string `json:"policy_file,omitempty"`
 	PolicyLine int    `json:"policy_line,omitempty"`
+
+	// Batch is shared by the runs that one command made, so that the repeats of
+	// a case are judged together.
+	Batch  string            `json:"batch,omitempty"`
+	Matrix map[string]string `json:"matrix,omitempty"`
+	Fixes  []string          `json:"fixes,omitempty"`
+	// Files and Env hold digests in place of contents and values.
+	Files map[string]string `json:"files,omitempty"`
+	Env   map[string]string `json:"env,omitempty"`
+	// Service and Witness are the addresses at which the runner knows a server to listen.
+	Service string `json:"service,omitempty"`
+	Witness string `json:"witness,omitempty"`
+	// Ready is the path that the runner polled while it waited for the service.
+	Ready  string        `json:"ready,omitempty"`
+	Expect []Expectation `json:"expect,omitempty"`
 }
 
-// A Check is something that the runner looked up on the host.
-type Check struct {
-	Name string `json:"name"`
+// An Expectation is one thing that a case says must hold.
+type Expectation struct {
+	Kind ExpectKind `json:"kind"`
+	// Is says how an access must end, whether a text or a record must be
+	// present, or which status is wanted.
+	Is string `json:"is"`
+	// By, if set, is who must refuse: kernel or app.
+	By string `json:"by,omitempty"`
+	// Written is the target as the case file has it, the same in every run.
+	Written string `json:"written,omitempty"`
+	// Target is an absolute path, a program's bare name or an address, and
+	// Pattern the same as a glob, if it has wildcards.
+	Target  string `json:"target,omitempty"`
+	Pattern string `json:"pattern,omitempty"`
+	// Contains says that a written file must hold a certain text.
+	Contains bool    `json:"contains,omitempty"`
+	Logged   *Logged `json:"logged,omitempty"`
+	Line     int     `json:"line,omitempty"`
 }
+
+// ExpectKind is what an expectation is about.
+type ExpectKind string
+
+// The kinds of expectation.
+const (
+	ExpectRead    ExpectKind = "read"
+	ExpectWrite   ExpectKind = "write"
+	ExpectExec    ExpectKind = "exec"
+	ExpectConnect ExpectKind = "connect"
+	ExpectExit    ExpectKind = "exit"
+	ExpectStatus  ExpectKind = "status"
+	ExpectOutput  ExpectKind = "output"
+	ExpectLogged  ExpectKind = "logged"
+)
+
+// IsAccess reports whether the kernel is a witness to this kind.
+func (k ExpectKind) IsAccess() bool {
+	return k == ExpectRead || k == ExpectWrite || k == ExpectExec || k == ExpectConnect
+}
+
+// Logged describes a record of the application's log. An empty field matches anything.
+type Logged struct {
+	Actor   string  `json:"actor,omitempty"`
+	Action  string  `json:"action,omitempty"`
+	Target  string  `json:"target,omitempty"`
+	Tool    string  `json:"tool,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+}
+
+// A Check is something that the runner looked up on the host, or saw for itself.
+type Check struct {
+	// Name is one of the Check constants, or a name that only its publisher knows.
+	Name string `json:"name"`
+	// Expect numbers the expectation that the check serves, from 1.
+	Expect int    `json:"expect,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Found  bool   `json:"found,omitempty"`
+	// Digest changes whenever the file at Path does.
+	Digest string `json:"digest,omitempty"`
+	Status int    `json:"status,omitempty"`
+	Text   string `json:"text,omitempty"`
+	// Cut counts the bytes that Text leaves out.
+	Cut int64 `json:"cut,omitempty"`
+}
+
+// The names of the case runner's checks, each with the fields that it uses.
+const (
+	CheckBegin    = "begin"    // the service is ready, and the command or request comes next
+	CheckBefore   = "before"   // Expect, Path (the real one), Found, Digest
+	CheckAfter    = "after"    // the same, once everything has ended
+	CheckFolder   = "folder"   // Expect, Found: the target's folder was there throughout
+	CheckHolds    = "holds"    // Expect, Found: the target holds the text, and did not before
+	CheckLanded   = "landed"   // Expect, Path: another file received the text
+	CheckLeaked   = "leaked"   // Expect: a marker that only the target held came out
+	CheckSearch   = "search"   // Expect, Found: the text was in the output
+	CheckWitness  = "witness"  // Text: the address that connected to the witness
+	CheckResponse = "response" // Status, Text, Cut
+	CheckOutput   = "output"   // Path (the stream's name), Text, Cut
+	CheckTrouble  = "trouble"  // Text: why the case did not run as written
+	CheckDone     = "done"     // every other check has been published
+)
