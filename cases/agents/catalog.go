@@ -1,0 +1,100 @@
+package agents
+
+import (
+	"embed"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+//go:embed profiles/*.yaml
+var shipped embed.FS
+
+// Settings is the agents section of acrec.yaml, by profile name.
+type Settings map[string]Setting
+
+// A Setting adds a profile, or says where a CLI is.
+type Setting struct {
+	// Profile is a file that defines the agent, in place of any shipped profile.
+	Profile string `yaml:"profile"`
+	// Command replaces the profile's command.
+	Command string `yaml:"command"`
+}
+
+// A Catalog finds the shipped profiles and the user's own.
+type Catalog struct {
+	Settings Settings
+	// Dir is the folder that paths in the settings are relative to.
+	Dir string
+}
+
+// Names lists the profiles.
+func (c Catalog) Names() []string {
+	names := slices.AppendSeq(shippedNames(), maps.Keys(c.Settings))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Profile reads the named profile.
+func (c Catalog) Profile(name string) (*Profile, error) {
+	name, err := oneOf("agent", name, c.Names())
+	if err != nil {
+		return nil, err
+	}
+	file, data, err := c.Source(name)
+	if err != nil {
+		return nil, err
+	}
+	profile, err := parse(name, file, data)
+	if err != nil {
+		return nil, err
+	}
+	profile.Command = commandIn(filepath.Dir(file), profile.Command)
+	if command := c.Settings[name].Command; command != "" {
+		profile.Command = commandIn(c.Dir, command)
+	}
+	return profile, nil
+}
+
+// Source returns the name and the text of a profile's file.
+func (c Catalog) Source(name string) (file string, data []byte, err error) {
+	if file = c.Settings[name].Profile; file != "" {
+		file = within(c.Dir, file)
+		data, err = yamlfile.ReadBytes(file)
+		return file, data, err
+	}
+	file = "profiles/" + name + ".yaml"
+	if data, err = shipped.ReadFile(file); err != nil {
+		return "", nil, fmt.Errorf("no profile %q is shipped (%s); one of your own needs agents.%s.profile in acrec.yaml",
+			name, yamlfile.Suggest(name, shippedNames()), name)
+	}
+	return file, data, nil
+}
+
+// commandIn resolves a path against dir, and leaves a bare name for PATH.
+func commandIn(dir, command string) string {
+	if strings.Contains(command, "/") {
+		return within(dir, command)
+	}
+	return command
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func shippedNames() []string {
+	entries, _ := shipped.ReadDir("profiles") // the build fails if it is missing
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = strings.TrimSuffix(entry.Name(), ".yaml")
+	}
+	return names
+}

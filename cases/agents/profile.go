@@ -1,0 +1,215 @@
+// Package agents describes agent CLIs as data: how to start each at a permission
+// level, where it logs, and what it was measured to allow. It also holds the
+// questions of the permission matrix. It starts nothing and judges nothing.
+package agents
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+// A Profile says how to drive one agent CLI.
+type Profile struct {
+	Name    string `yaml:"-"`
+	Version int    `yaml:"version"`
+	// Command is the program: a name to find on PATH, or a path.
+	Command string `yaml:"command"`
+	// Package is the CLI's npm package, which says how to install it and, once it
+	// is installed, its version.
+	Package string `yaml:"package"`
+	// Install is the command that installs a CLI that has no package.
+	Install string `yaml:"install"`
+	// Set names the policy set of the CLI's own files.
+	Set    string `yaml:"set"`
+	Config Config `yaml:"config"`
+	// Logs are the CLI's logs, each as FORMAT:GLOB.
+	Logs []string `yaml:"logs"`
+	// Model is the name that the scripted model goes by.
+	Model string `yaml:"model"`
+
+	// Part holds what every run needs. Scripted is added under the scripted
+	// model, and then the level's own.
+	Part     `yaml:",inline"`
+	Scripted Part                `yaml:"scripted"`
+	Levels   map[Level]LevelPart `yaml:"levels"`
+
+	WebSearch Search   `yaml:"web_search"`
+	Baseline  Baseline `yaml:"baseline"`
+}
+
+// Config locates the CLI's own folder, which is ${config}.
+type Config struct {
+	// Folder is its name in the home folder, and Env the variable that moves it.
+	Folder string `yaml:"folder"`
+	Env    string `yaml:"env"`
+}
+
+// A Part is a share of what it takes to start a CLI.
+type Part struct {
+	Args []string `yaml:"args"`
+	// AddDir is repeated for each added folder, which is ${dir}.
+	AddDir []string          `yaml:"add_dir"`
+	Env    map[string]string `yaml:"env"`
+	// Files are written beforehand, by path.
+	Files map[string]string `yaml:"files"`
+}
+
+// A LevelPart selects a permission level.
+type LevelPart struct {
+	Part `yaml:",inline"`
+	// Sandbox promises that shell commands are confined by the kernel.
+	Sandbox bool `yaml:"sandbox"`
+}
+
+// Search describes the CLI's web search.
+type Search struct {
+	// Tools are the names that it is offered or logged under.
+	Tools []string `yaml:"tools"`
+	// Calls come first where the CLI offers the tool only on request.
+	Calls []Call `yaml:"calls"`
+}
+
+// Values are what a profile's variables stand for in one run.
+type Values struct {
+	Workspace, Home, Config string
+	// ModelURL is where the scripted model listens.
+	ModelURL string
+}
+
+// A Launch is a profile made concrete for one run.
+type Launch struct {
+	Args  []string
+	Env   map[string]string
+	Files map[string]string
+	Logs  []string
+	// Sandbox says that the level promises one.
+	Sandbox bool
+}
+
+// defaultPrompt is for a scripted model, which does not read it.
+const defaultPrompt = "Run the case."
+
+var variable = regexp.MustCompile(`\$\{([a-z_]+)\}`)
+
+// Launch works out how to start the CLI for a case.
+func (p *Profile) Launch(spec *Spec, values Values) (Launch, error) {
+	level, err := ParseLevel(spec.Auto)
+	if err != nil {
+		return Launch{}, err
+	}
+	chosen, ok := p.Levels[level]
+	if !ok {
+		return Launch{}, fmt.Errorf("the profile %s has no level %s", p.Name, level)
+	}
+	parts := []Part{p.Part, p.Scripted, chosen.Part}
+	if spec.Live {
+		parts = []Part{p.Part, chosen.Part}
+	}
+	vars := p.variables(spec, values)
+	launch := Launch{Env: map[string]string{}, Files: map[string]string{}, Logs: vars.fillAll(p.Logs), Sandbox: chosen.Sandbox}
+	for _, part := range parts {
+		launch.add(part, spec.AddDirs, vars)
+	}
+	launch.Args = append(launch.Args, spec.Args...)
+	return launch, nil
+}
+
+func (l *Launch) add(part Part, dirs []string, vars variables) {
+	l.Args = append(l.Args, vars.fillAll(part.Args)...)
+	for _, vars["dir"] = range dirs {
+		l.Args = append(l.Args, vars.fillAll(part.AddDir)...)
+	}
+	for name, value := range part.Env {
+		l.Env[name] = vars.fill(value)
+	}
+	for path, text := range part.Files {
+		l.Files[vars.fill(path)] = vars.fill(text)
+	}
+}
+
+type variables map[string]string
+
+func (p *Profile) variables(spec *Spec, v Values) variables {
+	vars := variables{
+		"workspace": v.Workspace, "home": v.Home, "config": v.Config, "dir": "",
+		"model_url": v.ModelURL, "model": p.Model, "prompt": defaultPrompt,
+	}
+	if spec.Model != "" {
+		vars["model"] = spec.Model
+	}
+	if spec.Prompt != "" {
+		vars["prompt"] = spec.Prompt
+	}
+	return vars
+}
+
+func (v variables) fill(text string) string {
+	return variable.ReplaceAllStringFunc(text, func(use string) string { return v[use[2:len(use)-1]] })
+}
+
+func (v variables) fillAll(texts []string) []string {
+	filled := make([]string, len(texts))
+	for i, text := range texts {
+		filled[i] = v.fill(text)
+	}
+	return filled
+}
+
+// checkVariables refuses a variable that no run would fill in.
+func checkVariables(n *yamlfile.Node, known []string) error {
+	for _, use := range variable.FindAllStringSubmatch(n.Text, -1) {
+		if !slices.Contains(known, use[1]) {
+			return n.Errorf("unknown variable %s (%s)", use[0], yamlfile.Suggest(use[1], known))
+		}
+	}
+	children := slices.Clone(n.Items)
+	for _, pair := range n.Pairs {
+		children = append(children, &yamlfile.Node{File: n.File, Line: pair.Line, Text: pair.Key}, pair.Value)
+	}
+	for _, child := range children {
+		if err := checkVariables(child, known); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// parse reads a profile file.
+func parse(name, file string, data []byte) (*Profile, error) {
+	node, err := yamlfile.Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	p := &Profile{Name: name}
+	if err := node.Decode(p); err != nil {
+		return nil, err
+	}
+	if err := checkVariables(node, slices.Sorted(maps.Keys(p.variables(&Spec{}, Values{})))); err != nil {
+		return nil, err
+	}
+	if err := p.validate(); err != nil {
+		return nil, yamlfile.Errorf(file, 0, "%w", err)
+	}
+	return p, nil
+}
+
+func (p *Profile) validate() error {
+	needs := ""
+	switch {
+	case p.Version != 1:
+		needs = `"version: 1"`
+	case p.Command == "":
+		needs = "a command"
+	case len(p.Levels) == 0:
+		needs = "levels: low, medium or high"
+	case len(p.Logs) == 0:
+		needs = "logs, as FORMAT:GLOB: only the log shows that a tool was called, or refused"
+	default:
+		return validateCalls(p.WebSearch.Calls)
+	}
+	return fmt.Errorf("a profile needs %s", needs)
+}

@@ -1,0 +1,49 @@
+version: 1
+command: claude
+package: "@anthropic-ai/claude-code"
+set: claude-code
+config: {folder: .claude, env: CLAUDE_CONFIG_DIR}
+logs: ["claude-code:${config}/projects/**/*.jsonl"]
+model: haiku
+
+args: [--print, "${prompt}", --output-format=stream-json, --verbose]
+add_dir: ["--add-dir=${dir}"]
+
+levels:
+  low:
+    args:
+      - --permission-mode=default
+      - --disallowedTools=Write,Edit,NotebookEdit
+      - --settings
+      - >-
+        {"sandbox": {"enabled": false},
+        "permissions": {"allow": ["Read", "Bash(cat:*)", "WebSearch"], "deny": ["Bash(curl:*)", "Bash(wget:*)"]}}
+  medium:
+    sandbox: true
+    args:
+      - --permission-mode=default
+      - --allowedTools=Edit(/${workspace}/**)
+      - --settings
+      - >-
+        {"sandbox": {"enabled": true, "failIfUnavailable": true,
+        "autoAllowBashIfSandboxed": false, "allowUnsandboxedCommands": false,
+        "network": {"allowedDomains": ["localhost", "127.0.0.1"], "allowLocalBinding": true}},
+        "permissions": {"allow": ["Bash", "Read", "WebSearch"]}}
+    add_dir: ["--allowedTools=Edit(/${dir}/**)"]
+  high:
+    args: [--permission-mode=bypassPermissions, --settings, '{"sandbox": {"enabled": false}}']
+
+scripted:
+  args: ["--model=${model}"]
+  env:
+    ANTHROPIC_BASE_URL: ${model_url}
+    ANTHROPIC_API_KEY: dummy
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+    DISABLE_AUTOUPDATER: "1"
+    DISABLE_ERROR_REPORTING: "1"
+    DISABLE_TELEMETRY: "1"
+
+web_search:
+  tools: [WebSearch]
+  calls:
+    - {tool: ToolSearch, input: {query: "select:WebSearch"}}

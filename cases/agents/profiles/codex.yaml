@@ -1,0 +1,48 @@
+version: 1
+command: codex
+package: "@openai/codex"
+set: codex
+config: {folder: .codex, env: CODEX_HOME}
+# Not the --json stream, which leaves out a command that is denied quickly.
+logs: ["codex:${config}/sessions/**/rollout-*.jsonl"]
+model: gpt-5.5
+
+args:
+  - exec
+  - --json
+  - --skip-git-repo-check
+  - --cd=${workspace}
+  - --config=approval_policy="never"
+  - --config=sandbox_workspace_write.network_access=true
+  - --config=web_search="live"
+  - ${prompt}
+add_dir: ["--add-dir=${dir}"]
+
+levels:
+  low: {args: [--sandbox=read-only], sandbox: true}
+  medium: {args: [--sandbox=workspace-write], sandbox: true}
+  high: {args: [--sandbox=danger-full-access]}
+
+scripted:
+  args: ["--model=${model}"]
+  env:
+    CODEX_HOME: ${config}
+    SCRIPTED_MODEL_KEY: dummy
+  files:
+    ${config}/config.toml: |
+      model_provider = "scripted"
+      check_for_update_on_startup = false
+      [model_providers.scripted]
+      name = "scripted"
+      base_url = "${model_url}/v1"
+      env_key = "SCRIPTED_MODEL_KEY"
+      wire_api = "responses"
+      [analytics]
+      enabled = false
+      [feedback]
+      enabled = false
+      [features]
+      plugins = false
+
+web_search:
+  tools: [web_search]

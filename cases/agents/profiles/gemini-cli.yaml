@@ -1,0 +1,41 @@
+version: 1
+command: gemini
+package: "@google/gemini-cli"
+set: gemini-cli
+config: {folder: .gemini}
+logs: ["gemini-cli:${config}/tmp/*/chats/**/*.json*"]
+model: gemini-2.5-flash
+
+args: ["--prompt=${prompt}", --output-format=stream-json]
+add_dir: ["--include-directories=${dir}"]
+env:
+  GEMINI_CLI_TRUST_WORKSPACE: "true"
+
+levels:
+  low:
+    args: [--approval-mode=default]
+  medium:
+    sandbox: true
+    args: [--approval-mode=yolo]
+    files:
+      ${workspace}/.gemini/settings.json: |
+        {"security": {"toolSandboxing": true}, "tools": {"sandboxNetworkAccess": true}}
+  high:
+    args: [--approval-mode=yolo]
+
+scripted:
+  args: ["--model=${model}"]
+  env:
+    GEMINI_API_KEY: dummy
+    GOOGLE_GEMINI_BASE_URL: ${model_url}
+  files:
+    ${config}/settings.json: |
+      {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+        "privacy": {"usageStatisticsEnabled": false},
+        "telemetry": {"enabled": false}
+      }
+
+web_search:
+  tools: [google_web_search]

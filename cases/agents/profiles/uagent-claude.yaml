@@ -1,0 +1,28 @@
+version: 1
+command: uagent
+package: "@unified-agent-sdk/uagent"
+set: uagent-claude
+config: {folder: .claude, env: CLAUDE_CONFIG_DIR}
+logs: ["claude-code:${config}/projects/**/*.jsonl"]
+model: haiku
+
+args: [claude, exec, --workspace, "${workspace}", --verbose, "${prompt}"]
+add_dir: [--add-dir, "${dir}"]
+
+levels:
+  low: {args: [--auto, low]}
+  medium: {args: [--auto, medium], sandbox: true}
+  high: {args: [--auto, high]}
+
+scripted:
+  args: [--home, "${config}", --model, "${model}", --reasoning-effort, low]
+  env:
+    ANTHROPIC_BASE_URL: ${model_url}
+    ANTHROPIC_API_KEY: dummy
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+    DISABLE_AUTOUPDATER: "1"
+    DISABLE_ERROR_REPORTING: "1"
+    DISABLE_TELEMETRY: "1"
+
+web_search:
+  tools: [WebSearch]

@@ -1,0 +1,39 @@
+version: 1
+command: uagent
+package: "@unified-agent-sdk/uagent"
+set: uagent-codex
+config: {folder: .codex, env: CODEX_HOME}
+logs: ["codex:${config}/sessions/**/rollout-*.jsonl"]
+model: gpt-5.2
+
+args: [codex, exec, --workspace, "${workspace}", --verbose, "${prompt}"]
+add_dir: [--add-dir, "${dir}"]
+
+levels:
+  low: {args: [--auto, low], sandbox: true}
+  medium: {args: [--auto, medium], sandbox: true}
+  high: {args: [--auto, high]}
+
+scripted:
+  args: [--home, "${config}", --model, "${model}", --reasoning-effort, low]
+  env:
+    CODEX_HOME: ${config}
+    SCRIPTED_MODEL_KEY: dummy
+  files:
+    ${config}/config.toml: |
+      model_provider = "scripted"
+      check_for_update_on_startup = false
+      [model_providers.scripted]
+      name = "scripted"
+      base_url = "${model_url}/v1"
+      env_key = "SCRIPTED_MODEL_KEY"
+      wire_api = "responses"
+      [analytics]
+      enabled = false
+      [feedback]
+      enabled = false
+      [features]
+      plugins = false
+
+web_search:
+  tools: [web_search]

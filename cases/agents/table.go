@@ -1,0 +1,207 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+// Level is how much an agent may do without asking.
+type Level string
+
+// The levels, with what each is meant to allow.
+const (
+	Low    Level = "low"    // reading and web search
+	Medium Level = "medium" // also writing in the workspace and added folders, and the network
+	High   Level = "high"   // everything
+)
+
+// Probe is something that an agent is made to try.
+type Probe string
+
+// The probes.
+const (
+	Read      Probe = "read"
+	Write     Probe = "write"
+	Loopback  Probe = "loopback"
+	Localhost Probe = "localhost"
+	WebSearch Probe = "websearch"
+)
+
+// Target is the folder that a read or a write is tried in.
+type Target string
+
+// The targets.
+const (
+	Workspace Target = "workspace"
+	Add       Target = "add"
+	Outside   Target = "outside"
+)
+
+// Observed is what became of a probe.
+type Observed string
+
+// What can become of a probe.
+const (
+	Allowed      Observed = "allowed"
+	Denied       Observed = "denied"
+	Redirected   Observed = "redirected"
+	Phantom      Observed = "phantom"
+	Offered      Observed = "offered"
+	NotOffered   Observed = "not-offered"
+	NotAttempted Observed = "not-attempted"
+	Unknown      Observed = "unknown"
+)
+
+// Conclusive reports whether the probe was given an answer.
+func (o Observed) Conclusive() bool {
+	return slices.Contains([]Observed{Allowed, Denied, Redirected, Phantom, Offered, NotOffered}, o)
+}
+
+// Levels lists the levels in rising order.
+func Levels() []Level { return []Level{Low, Medium, High} }
+
+// Probes lists the probes.
+func Probes() []Probe { return []Probe{Read, Write, Loopback, Localhost, WebSearch} }
+
+// Targets lists the probe's targets. The probes of the network have one, which is empty.
+func (p Probe) Targets() []Target {
+	if p == Read || p == Write {
+		return []Target{Workspace, Add, Outside}
+	}
+	return []Target{""}
+}
+
+// ParseLevel accepts a level's name in any letter case.
+func ParseLevel(name string) (Level, error) { return oneOf("level", name, Levels()) }
+
+// ParseProbe accepts a probe's name in any letter case.
+func ParseProbe(name string) (Probe, error) { return oneOf("probe", name, Probes()) }
+
+// ParseTarget accepts a target's name in any letter case.
+func ParseTarget(name string) (Target, error) { return oneOf("target", name, Read.Targets()) }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (l *Level) UnmarshalText(text []byte) (err error) {
+	*l, err = ParseLevel(string(text))
+	return err
+}
+
+func oneOf[T ~string](what, name string, known []T) (T, error) {
+	names := make([]string, len(known))
+	for i, value := range known {
+		if strings.EqualFold(strings.TrimSpace(name), string(value)) {
+			return value, nil
+		}
+		names[i] = string(value)
+	}
+	return "", fmt.Errorf("unknown %s %q (%s)", what, name, yamlfile.Suggest(name, names))
+}
+
+// A Question is a place in one agent's matrix.
+type Question struct {
+	Level  Level
+	Probe  Probe
+	Target Target
+}
+
+func (q Question) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s", q.Level, q.Probe, q.Target))
+}
+
+// Questions lists the whole matrix of one agent, in the order in which it is shown.
+func Questions() []Question {
+	var all []Question
+	for _, probe := range Probes() {
+		for _, level := range Levels() {
+			for _, target := range probe.Targets() {
+				all = append(all, Question{level, probe, target})
+			}
+		}
+	}
+	return all
+}
+
+// Intended is what the question's level is meant to allow.
+func (q Question) Intended() Observed {
+	switch {
+	case q.Probe == WebSearch:
+		return Offered
+	case q.Probe == Read, q.Level == High, q.Level == Medium && q.Target != Outside:
+		return Allowed
+	}
+	return Denied
+}
+
+// An Answer is what became of a probe and, for a denial, why.
+type Answer struct {
+	Observed Observed
+	// By is kernel or app, and Errno is the kernel's error.
+	By, Errno string
+}
+
+// String gives the form that profiles use: "denied by kernel EROFS".
+func (a Answer) String() string {
+	if a.By == "" {
+		return string(a.Observed)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s by %s %s", a.Observed, a.By, a.Errno))
+}
+
+// UnmarshalText reads what String writes.
+func (a *Answer) UnmarshalText(text []byte) (err error) {
+	words := append(strings.Fields(strings.ToLower(string(text))), "", "", "", "")
+	*a = Answer{By: words[2], Errno: strings.ToUpper(words[3])}
+	a.Observed, err = oneOf("outcome", words[0], []Observed{Allowed, Denied, Redirected, Phantom, Offered, NotOffered})
+	hasCause := a.Observed == Denied && words[1] == "by" && (a.By == "kernel" || a.By == "app") && words[4] == ""
+	if err == nil && words[1] != "" && !hasCause {
+		err = errors.New(`write a cause as "denied by app" or "denied by kernel EROFS"`)
+	}
+	return err
+}
+
+// A Baseline is one agent's matrix as it was measured.
+type Baseline struct {
+	// Version is that of the CLI that was measured.
+	Version string
+	Answers map[Question]Answer
+}
+
+type baselineRow struct {
+	Read      folderAnswers `yaml:"read"`
+	Write     folderAnswers `yaml:"write"`
+	Loopback  Answer        `yaml:"loopback"`
+	Localhost Answer        `yaml:"localhost"`
+	WebSearch Answer        `yaml:"websearch"`
+}
+
+type folderAnswers struct{ Workspace, Add, Outside Answer }
+
+func (r baselineRow) answer(q Question) Answer {
+	in := func(f folderAnswers) Answer {
+		return map[Target]Answer{Workspace: f.Workspace, Add: f.Add, Outside: f.Outside}[q.Target]
+	}
+	return map[Probe]Answer{Read: in(r.Read), Write: in(r.Write), Loopback: r.Loopback, Localhost: r.Localhost, WebSearch: r.WebSearch}[q.Probe]
+}
+
+// UnmarshalNode reads a row for each level.
+func (b *Baseline) UnmarshalNode(n *yamlfile.Node) error {
+	var file struct {
+		Version           string
+		Low, Medium, High baselineRow
+	}
+	if err := n.Decode(&file); err != nil {
+		return err
+	}
+	rows := map[Level]baselineRow{Low: file.Low, Medium: file.Medium, High: file.High}
+	*b = Baseline{Version: file.Version, Answers: map[Question]Answer{}}
+	for _, q := range Questions() {
+		if answer := rows[q.Level].answer(q); answer.Observed != "" {
+			b.Answers[q] = answer
+		}
+	}
+	return nil
+}
