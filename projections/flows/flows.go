@@ -1,0 +1,163 @@
+// Package flows joins the two ends of TCP connections across runs and hosts,
+// estimates from them how far the hosts' clocks differ, and says what a server
+// did for each connection. It does not know where the runs came from.
+package flows
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// DefaultMaxSkew is how far apart in time the two ends of a connection may be
+// recorded, unless Options says otherwise.
+const DefaultMaxSkew = 15 * time.Minute
+
+// Options tunes Project.
+type Options struct {
+	// MaxSkew keeps connections apart that used the same addresses and ports on
+	// different occasions. Zero means DefaultMaxSkew.
+	MaxSkew time.Duration
+	// Forbidden names the rule that an event breaks, or returns "". It may be nil.
+	Forbidden func(run *event.Run, e *event.Event) (rule string)
+}
+
+// A Result is every connection of some runs.
+type Result struct {
+	// Status is Fail if a server did something forbidden for a connection, and
+	// Inconclusive if there is no run or if evidence is missing.
+	Status status.Status `json:"status"`
+	Flows  []Flow        `json:"flows"`
+	Skews  []Skew        `json:"skews"`
+	Gaps   []Gap         `json:"gaps"`
+}
+
+// A Flow is one connection. One of its ends is nil if it was not matched.
+type Flow struct {
+	// Address is the server's.
+	Address string `json:"address"`
+	Client  *End   `json:"client"`
+	Server  *End   `json:"server"`
+	// Unmatched says why an end is missing.
+	Unmatched Reason `json:"unmatched,omitempty"`
+	// Effects is what the server did while it served the connection, and
+	// Omitted counts the events that were left out of a very long list.
+	Effects []Effect `json:"effects"`
+	Omitted int      `json:"omitted,omitempty"`
+	// Concurrent lists other clients that may still have been connected to the
+	// same server process. An effect may have been for one of them instead.
+	Concurrent []*End `json:"concurrent"`
+}
+
+// An End is a connect or an accept.
+type End struct {
+	Host    string `json:"host"`
+	Run     string `json:"run"`
+	Case    string `json:"case"`
+	PID     int32  `json:"pid"`
+	Program string `json:"program,omitempty"`
+	// Address is this end's own, and Peer the other's as this end saw it.
+	Address string `json:"address"`
+	Peer    string `json:"peer"`
+	// Time is by the host's own clock.
+	Time event.Time `json:"time"`
+	Seq  uint64     `json:"seq"`
+
+	run       int // its index among the runs
+	accepted  bool
+	boot      string
+	namespace uint64
+	process   *process
+	other     *End
+	unmatched Reason
+	event     event.Event
+}
+
+// Reason says why a connection has only one end.
+type Reason string
+
+// The reasons.
+const (
+	// NoPeer means that the other end was not recorded, or that NAT or a proxy stands between.
+	NoPeer Reason = "no-peer"
+	// NoAddress means that the monitor did not learn both addresses.
+	NoAddress Reason = "no-address"
+	// Ambiguous means that more than one recorded end fits.
+	Ambiguous Reason = "ambiguous"
+)
+
+// A Gap is missing evidence that could hide a connection or an effect.
+type Gap struct {
+	Host   string        `json:"host"`
+	Run    string        `json:"run"`
+	Kind   event.GapKind `json:"kind"`
+	Reason string        `json:"reason"`
+}
+
+// Project joins the connections of the runs. Their order does not matter.
+func Project(runs []event.Run, opts Options) Result {
+	j := join(runs, cmp.Or(opts.MaxSkew, DefaultMaxSkew))
+	result := Result{Status: status.Pass, Flows: j.flows(), Skews: j.skews, Gaps: j.gaps}
+	j.addEffects(result.Flows, opts)
+	j.addConcurrent(result.Flows)
+	if len(runs) == 0 || len(result.Gaps) > 0 {
+		result.Status = status.Inconclusive
+	}
+	if slices.ContainsFunc(result.Flows, Flow.forbidden) {
+		result.Status = status.Fail
+	}
+	return result
+}
+
+func (f Flow) forbidden() bool {
+	return slices.ContainsFunc(f.Effects, func(e Effect) bool { return e.Rule != "" })
+}
+
+// A joined is the ends of some runs, matched.
+type joined struct {
+	runs    []*event.Run
+	ends    []*End
+	gaps    []Gap
+	skews   []Skew
+	offsets map[string]time.Duration
+}
+
+func join(runs []event.Run, maxSkew time.Duration) *joined {
+	j := &joined{}
+	for i := range runs {
+		j.runs = append(j.runs, &runs[i])
+	}
+	slices.SortStableFunc(j.runs, func(a, b *event.Run) int {
+		return cmp.Or(cmp.Compare(a.Start.Time, b.Start.Time), cmp.Compare(a.Start.Host, b.Start.Host), cmp.Compare(a.Start.ID, b.Start.ID))
+	})
+	for i := range j.runs {
+		j.collect(i)
+	}
+	match(j.ends, maxSkew)
+	j.skews = estimate(j.ends)
+	j.offsets = offsets(j.skews)
+	return j
+}
+
+// corrected moves a host's time onto the clock that it shares with its peers.
+func (j *joined) corrected(host string, t event.Time) event.Time { return t.Add(-j.offsets[host]) }
+
+func (j *joined) flows() []Flow {
+	ends := slices.Clone(j.ends)
+	slices.SortStableFunc(ends, func(a, b *End) int {
+		return cmp.Compare(j.corrected(a.Host, a.Time), j.corrected(b.Host, b.Time))
+	})
+	var flows []Flow
+	for _, e := range ends {
+		switch {
+		case e.accepted:
+			flows = append(flows, Flow{Address: e.Address, Client: e.other, Server: e, Unmatched: e.unmatched})
+		case e.other == nil:
+			flows = append(flows, Flow{Address: e.Peer, Client: e, Unmatched: e.unmatched})
+		}
+	}
+	return flows
+}
