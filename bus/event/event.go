@@ -67,6 +67,43 @@ type Detail struct {
 	Note      *Note      `json:"note,omitempty"`
 }
 
+// Complete gives e an empty Detail of its kind if it has none. Readers call it,
+// so that no run, however it was made, can surprise a projection with a nil.
+func (e *Event) Complete() {
+	switch e.Kind {
+	case KindRunStart:
+		fill(&e.Start)
+	case KindRunEnd:
+		fill(&e.End)
+	case KindExec:
+		fill(&e.Exec)
+	case KindExit:
+		fill(&e.Exit)
+	case KindNet:
+		fill(&e.Net)
+	case KindPrivilege:
+		fill(&e.Privilege)
+	case KindClaim:
+		fill(&e.Claim)
+	case KindCase:
+		fill(&e.Case)
+	case KindCheck:
+		fill(&e.Check)
+	case KindStep:
+		fill(&e.Step)
+	case KindGap:
+		fill(&e.Gap)
+	case KindNote:
+		fill(&e.Note)
+	}
+}
+
+func fill[T any](p **T) {
+	if *p == nil {
+		*p = new(T)
+	}
+}
+
 // Spelled returns the absolute path as the program wrote it.
 func (e *Event) Spelled() string {
 	if e.Given != "" {

@@ -14,6 +14,8 @@ type Run struct {
 	// reader accepts it.
 	Signer  string
 	Trusted bool
+	// Problem says what is wrong with a damaged run.
+	Problem string
 	// Count is the number of events.
 	Count uint64
 	// File says where the run was read from. It differs between machines, so no

@@ -1,0 +1,128 @@
+package archive
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/guard/token"
+)
+
+// A Seal is a signer's statement of what a run holds. It repeats the run's
+// first and last events, so that runs can be listed and chosen without
+// reading their frames.
+type Seal struct {
+	// Text is the JWT.
+	Text   string
+	Signer token.PublicKey
+	// State is sealed or interrupted.
+	State  event.State
+	Frames uint64
+	Events uint64
+	// Head is the end of the hash chain over the frames.
+	Head  string
+	Start event.RunStart
+	End   *event.RunEnd
+}
+
+// sealClaims is the payload of the JWT. Its issuer is the signer's public key,
+// and its subject the run's id.
+type sealClaims struct {
+	jwt.RegisteredClaims
+	Format int         `json:"acrec_run"`
+	Host   string      `json:"host"`
+	State  event.State `json:"state"`
+	Frames uint64      `json:"frames"`
+	Events uint64      `json:"events"`
+	Head   string      `json:"head"`
+	// Bounds is CBOR, since JSON cannot hold every path.
+	Bounds []byte `json:"bounds"`
+}
+
+type bounds struct {
+	Start event.RunStart `json:"start"`
+	End   *event.RunEnd  `json:"end,omitempty"`
+}
+
+func (s *Seal) sign(key token.Key) (string, error) {
+	packed, err := frame.Marshal(bounds{s.Start, s.End})
+	if err != nil {
+		return "", err
+	}
+	return key.Sign(sealClaims{
+		RegisteredClaims: jwt.RegisteredClaims{Issuer: string(key.Public()), Subject: s.Start.ID},
+		Format:           version, Host: s.Start.Host, State: s.State,
+		Frames: s.Frames, Events: s.Events, Head: s.Head, Bounds: packed,
+	})
+}
+
+// ParseSeal checks that a seal was made by the signer that it names. Whether
+// to trust that signer is the caller's question.
+func ParseSeal(text string) (*Seal, error) {
+	var c sealClaims
+	if err := token.Verify(text, &c, func() token.PublicKey { return token.PublicKey(c.Issuer) }); err != nil {
+		return nil, errors.New("the seal's signature does not hold")
+	}
+	if c.Format > version {
+		return nil, errNewer(c.Format)
+	}
+	var b bounds
+	err := frame.Unmarshal(c.Bounds, &b)
+	knownState := c.State == event.Sealed && b.End != nil || c.State == event.Interrupted
+	if err != nil || c.Format != version || !knownState || b.Start.ID != c.Subject || !ValidID(c.Subject) {
+		return nil, errors.New("the seal is not that of a run")
+	}
+	return &Seal{
+		Text: text, Signer: token.PublicKey(c.Issuer), State: c.State,
+		Frames: c.Frames, Events: c.Events, Head: c.Head, Start: b.Start, End: b.End,
+	}, nil
+}
+
+// Run describes the run as the seal does. It has no Events.
+func (s *Seal) Run(trust token.Trust) event.Run {
+	return event.Run{
+		Start: s.Start, End: s.End, State: s.State, Count: s.Events,
+		Signer: string(s.Signer), Trusted: trust(s.Signer, s.Start.Host),
+	}
+}
+
+// A Chain is the running hash over a run's frames. The zero Chain is empty.
+type Chain struct {
+	head           [sha256.Size]byte
+	frames, events uint64
+}
+
+// Add extends the chain by the run's next frame.
+func (c *Chain) Add(data []byte) error {
+	header, err := frame.ReadHeader(data)
+	if err != nil {
+		return fmt.Errorf("frame %d: %w", c.frames+1, err)
+	}
+	return c.add(header, sha256.Sum256(data))
+}
+
+func (c *Chain) add(header frame.Header, digest [sha256.Size]byte) error {
+	if header.Number != c.frames+1 {
+		return fmt.Errorf("frame %d stands where frame %d should", header.Number, c.frames+1)
+	}
+	c.head = sha256.Sum256(append(c.head[:], digest[:]...))
+	c.frames++
+	c.events += uint64(header.Count)
+	return nil
+}
+
+// Check reports whether the frames added are exactly those that were sealed.
+func (c *Chain) Check(seal *Seal) error {
+	if c.frames != seal.Frames {
+		return fmt.Errorf("it has %d frames, and %d were sealed", c.frames, seal.Frames)
+	}
+	if hex.EncodeToString(c.head[:]) != seal.Head || c.events != seal.Events {
+		return errors.New("its frames are not the ones that were sealed")
+	}
+	return nil
+}

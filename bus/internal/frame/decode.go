@@ -1,0 +1,109 @@
+package frame
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// A Decoder unpacks frames, reusing its memory. The zero Decoder is ready.
+type Decoder struct {
+	packed  []byte
+	strings []string
+	events  []event.Event
+}
+
+var errMalformed = errors.New("malformed frame")
+
+// Decode returns a frame's events, which are valid until the next call. Each
+// has the Detail that its kind promises, whoever made the frame.
+func (d *Decoder) Decode(data []byte) ([]event.Event, error) {
+	header, err := ReadHeader(data)
+	if err != nil {
+		return nil, err
+	}
+	if d.packed, err = decompressor().DecodeAll(data[HeaderSize:], d.packed[:0]); err != nil {
+		return nil, err
+	}
+	var b body
+	if err := Unmarshal(d.packed, &b); err != nil {
+		return nil, err
+	}
+	d.strings = d.strings[:0]
+	d.events = slices.Grow(d.events[:0], header.Count)[:header.Count]
+	var time event.Time
+	var pid int32
+	for i := range d.events {
+		time += event.Time(signed(&b.Time))
+		pid += int32(signed(&b.PID))
+		e := &d.events[i]
+		*e = event.Event{
+			Time: time, Source: header.Source, PID: pid, Parent: int32(signed(&b.Parent)),
+			Kind: event.Kind(next(&b.Kind)), Op: event.Op(next(&b.Op)), Access: event.Access(next(&b.Access)),
+			Outcome: event.Outcome(next(&b.Outcome)), Errno: event.Errno(next(&b.Errno)), Flags: event.Flags(next(&b.Flags)),
+		}
+		if err := d.paths(&b, e); err != nil {
+			return nil, err
+		}
+		if err := detail(&b, e); err != nil {
+			return nil, err
+		}
+	}
+	if len(b.Time) > 0 {
+		return nil, errMalformed // the header counts fewer events than there are
+	}
+	return d.events, nil
+}
+
+func (d *Decoder) paths(b *body, e *event.Event) error {
+	for _, field := range [...]*string{&e.Path, &e.Given, &e.To, &e.ToGiven} {
+		switch ref := next(&b.Paths); {
+		case ref == noString:
+		case ref == newString:
+			length := next(&b.Lengths)
+			if length > uint64(len(b.Text)) {
+				return errMalformed
+			}
+			*field, b.Text = string(b.Text[:length]), b.Text[length:]
+			d.strings = append(d.strings, *field)
+		case ref-firstString < uint64(len(d.strings)):
+			*field = d.strings[ref-firstString]
+		default:
+			return errMalformed
+		}
+	}
+	return nil
+}
+
+func detail(b *body, e *event.Event) error {
+	if next(&b.Detailed) != 0 {
+		if len(b.Details) == 0 {
+			return errMalformed
+		}
+		if err := Unmarshal(b.Details[0], &e.Detail); err != nil {
+			return err
+		}
+		b.Details = b.Details[1:]
+	}
+	e.Complete()
+	return nil
+}
+
+// next takes a varint off a column. A column that has run out gives zeros.
+func next(column *[]byte) uint64 {
+	c := *column
+	if len(c) > 0 && c[0] < 0x80 {
+		*column = c[1:]
+		return uint64(c[0])
+	}
+	v, n := binary.Uvarint(c)
+	*column = c[max(n, 0):]
+	return v
+}
+
+func signed(column *[]byte) int64 {
+	v := next(column)
+	return int64(v>>1) ^ -int64(v&1)
+}

@@ -1,0 +1,112 @@
+package frame
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// A Builder gathers events of one source into a frame. The zero Builder is empty.
+type Builder struct {
+	body
+	source  event.Source
+	count   int
+	weight  int
+	broken  bool
+	time    event.Time
+	pid     int32
+	strings map[string]int
+}
+
+// fullWeight closes a frame of large events early, so that it stays a small message.
+const fullWeight = 512 << 10
+
+// Len is the number of events added.
+func (b *Builder) Len() int { return b.count }
+
+// Full reports whether the frame should take no more events.
+func (b *Builder) Full() bool { return b.count >= MaxEvents || b.weight+len(b.Text) >= fullWeight }
+
+// Add appends an event, as of the given time.
+func (b *Builder) Add(e *event.Event, at event.Time) {
+	b.Time = binary.AppendVarint(b.Time, int64(at-b.time))
+	b.PID = binary.AppendVarint(b.PID, int64(e.PID)-int64(b.pid))
+	b.Parent = binary.AppendVarint(b.Parent, int64(e.Parent))
+	b.Kind = binary.AppendUvarint(b.Kind, uint64(e.Kind))
+	b.Op = binary.AppendUvarint(b.Op, uint64(e.Op))
+	b.Access = binary.AppendUvarint(b.Access, uint64(e.Access))
+	b.Outcome = binary.AppendUvarint(b.Outcome, uint64(e.Outcome))
+	b.Errno = binary.AppendUvarint(b.Errno, uint64(e.Errno))
+	b.Flags = binary.AppendUvarint(b.Flags, uint64(e.Flags))
+	for _, s := range [...]string{e.Path, e.Given, e.To, e.ToGiven} {
+		b.Paths = binary.AppendUvarint(b.Paths, uint64(b.intern(s)))
+	}
+	b.addDetail(&e.Detail)
+	b.source, b.time, b.pid = e.Source, at, e.PID
+	b.count++
+}
+
+func (b *Builder) addDetail(detail *event.Detail) {
+	if *detail == (event.Detail{}) {
+		b.Detailed = append(b.Detailed, 0)
+		return
+	}
+	b.Detailed = append(b.Detailed, 1)
+	// A detail that cannot be encoded is stored as nothing, and fails the frame.
+	encoded, _ := Marshal(detail)
+	b.Details = append(b.Details, encoded)
+	b.weight += len(encoded)
+	b.broken = b.broken || encoded == nil
+}
+
+func (b *Builder) intern(s string) int {
+	if s == "" {
+		return noString
+	}
+	if i, ok := b.strings[s]; ok {
+		return firstString + i
+	}
+	if b.strings == nil {
+		b.strings = map[string]int{}
+	}
+	b.strings[s] = len(b.strings)
+	b.Lengths = binary.AppendUvarint(b.Lengths, uint64(len(s)))
+	b.Text = append(b.Text, s...)
+	return newString
+}
+
+// Finish returns the frame and empties the Builder. Events too large for any
+// frame are replaced by a gap.
+func (b *Builder) Finish(number uint64) []byte {
+	defer b.reset()
+	packed, err := Marshal(&b.body)
+	if err != nil || b.broken || len(packed) > MaxSize-MaxSize/64 {
+		gap := event.NewGap(b.source, event.GapLostEvents, fmt.Sprintf("%d events were too large to store", b.count), event.Everything)
+		gap.Time = b.time
+		return Of(number, gap)
+	}
+	return compressor().EncodeAll(packed, Header{b.source, b.count, number}.bytes())
+}
+
+// reset keeps the memory of the columns for the next frame.
+func (b *Builder) reset() {
+	for _, column := range [...]*[]byte{
+		&b.Time, &b.Kind, &b.PID, &b.Parent, &b.Op, &b.Access, &b.Outcome, &b.Errno, &b.Flags,
+		&b.Paths, &b.Lengths, &b.Text, &b.Detailed,
+	} {
+		*column = (*column)[:0]
+	}
+	b.Details = nil
+	clear(b.strings)
+	*b = Builder{body: b.body, strings: b.strings}
+}
+
+// Of makes a frame from a few events of one source.
+func Of(number uint64, events ...*event.Event) []byte {
+	var b Builder
+	for _, e := range events {
+		b.Add(e, e.Time)
+	}
+	return b.Finish(number)
+}

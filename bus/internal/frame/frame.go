@@ -1,0 +1,119 @@
+// Package frame packs events into the compressed frames that travel through a
+// stream and rest in a run file. It does no I/O.
+//
+// A frame is a short header and a zstd-compressed CBOR map. The map holds one
+// packed column for each plain field of the events, and a list of their details.
+// A later version may add keys; an absent column reads as zeros.
+package frame
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+const (
+	version = 1
+
+	// HeaderSize is the length of a frame's header.
+	HeaderSize = 12
+	// MaxSize bounds a frame, both compressed and not.
+	MaxSize = 32 << 20
+	// MaxEvents is the number of events in a full frame.
+	MaxEvents = 1024
+)
+
+// A Header is what can be read of a frame without unpacking it.
+type Header struct {
+	Source event.Source
+	// Count is the number of events.
+	Count int
+	// Number is the frame's place in its run, from 1.
+	Number uint64
+}
+
+// ReadHeader reads the start of a frame.
+func ReadHeader(data []byte) (Header, error) {
+	if len(data) < HeaderSize || data[0] != version {
+		return Header{}, errors.New("not a frame")
+	}
+	h := Header{
+		Source: event.Source(data[1]),
+		Count:  int(binary.BigEndian.Uint16(data[2:])),
+		Number: binary.BigEndian.Uint64(data[4:]),
+	}
+	if h.Count == 0 || h.Count > MaxEvents {
+		return Header{}, fmt.Errorf("a frame cannot hold %d events", h.Count)
+	}
+	return h, nil
+}
+
+func (h Header) bytes() []byte {
+	data := binary.BigEndian.AppendUint16([]byte{version, byte(h.Source)}, uint16(h.Count))
+	return binary.BigEndian.AppendUint64(data, h.Number)
+}
+
+// body is the stored form of a frame's events. Each column has one varint an event.
+type body struct {
+	Time    []byte `cbor:"1,keyasint,omitempty"` // the step from the event before
+	Kind    []byte `cbor:"2,keyasint,omitempty"`
+	PID     []byte `cbor:"3,keyasint,omitempty"` // the step from the event before
+	Parent  []byte `cbor:"4,keyasint,omitempty"`
+	Op      []byte `cbor:"5,keyasint,omitempty"`
+	Access  []byte `cbor:"6,keyasint,omitempty"`
+	Outcome []byte `cbor:"7,keyasint,omitempty"`
+	Errno   []byte `cbor:"8,keyasint,omitempty"`
+	Flags   []byte `cbor:"9,keyasint,omitempty"`
+	// Paths has four references an event: noString, newString, or firstString
+	// plus the index of a string seen before.
+	Paths []byte `cbor:"10,keyasint,omitempty"`
+	// Lengths cuts Text into the frame's distinct strings.
+	Lengths []byte `cbor:"11,keyasint,omitempty"`
+	Text    []byte `cbor:"12,keyasint,omitempty"`
+	// Detailed is 1 where the event takes the next of Details.
+	Detailed []byte            `cbor:"13,keyasint,omitempty"`
+	Details  []cbor.RawMessage `cbor:"14,keyasint,omitempty"`
+}
+
+const (
+	noString = iota
+	newString
+	firstString
+)
+
+// Strings are stored as byte strings, because paths and arguments need not be UTF-8.
+var (
+	cborEncoder = sync.OnceValue(func() cbor.EncMode {
+		return must(cbor.EncOptions{String: cbor.StringToByteString, Sort: cbor.SortCoreDeterministic}.EncMode())
+	})
+	cborDecoder = sync.OnceValue(func() cbor.DecMode {
+		return must(cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 19}.DecMode())
+	})
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true)))
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxSize)))
+	})
+)
+
+// Marshal encodes a value as details are encoded.
+func Marshal(v any) ([]byte, error) { return cborEncoder().Marshal(v) }
+
+// Unmarshal reverses Marshal.
+func Unmarshal(data []byte, v any) error { return cborDecoder().Unmarshal(data, v) }
+
+// must is for constructors that fail only on options, which here are constant.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}

@@ -1,0 +1,163 @@
+package stream
+
+import (
+	"sync"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/frame"
+)
+
+// flushEvery leaves time to sync a frame within 100 ms of its first event.
+const flushEvery = 90 * time.Millisecond
+
+// A Publisher batches events into frames, one source to a frame, and stores
+// them in the background. When the store falls behind, Publish blocks.
+type Publisher struct {
+	mu      sync.Mutex
+	sources [event.SourceRecorder + 1]source
+	floor   event.Time
+	closed  bool
+
+	jobs  chan job
+	spare chan *frame.Builder
+	stop  chan struct{}
+	done  chan struct{}
+}
+
+type source struct {
+	batch *frame.Builder
+	last  event.Time
+}
+
+// A job is a batch to store, or a request to say how storing has gone so far.
+type job struct {
+	batch  *frame.Builder
+	report chan<- error
+}
+
+// NewPublisher hands each finished frame to store. No event is dated before
+// floor. After store's first error, frames are dropped and Flush reports it.
+func NewPublisher(floor event.Time, store func(data []byte) error) *Publisher {
+	const backlog = 8
+	p := &Publisher{
+		floor: floor, jobs: make(chan job, backlog), spare: make(chan *frame.Builder, backlog),
+		stop: make(chan struct{}), done: make(chan struct{}),
+	}
+	go p.work(store)
+	go p.tick()
+	return p
+}
+
+// Publish implements event.Publisher. An event that comes after Close is dropped.
+func (p *Publisher) Publish(e *event.Event) {
+	at := e.Time
+	if at == 0 {
+		at = event.At(time.Now())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return
+	}
+	s := &p.sources[e.Source]
+	if s.batch == nil {
+		s.batch = p.emptyBatch()
+	}
+	// Readers merge the sources without sorting, so each must keep its own order
+	// even when the clock is set back.
+	s.last = max(s.last, at, p.floor)
+	if s.batch.Add(e, s.last); s.batch.Full() {
+		p.send(s)
+	}
+}
+
+func (p *Publisher) emptyBatch() *frame.Builder {
+	select {
+	case batch := <-p.spare:
+		return batch
+	default:
+		return new(frame.Builder)
+	}
+}
+
+func (p *Publisher) send(s *source) {
+	if s.batch != nil {
+		p.jobs <- job{batch: s.batch}
+		s.batch = nil
+	}
+}
+
+// Latest returns the time of the latest event.
+func (p *Publisher) Latest() event.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	latest := p.floor
+	for _, s := range p.sources {
+		latest = max(latest, s.last)
+	}
+	return latest
+}
+
+// Flush returns once all that was published is stored.
+func (p *Publisher) Flush() error {
+	report := make(chan error, 1)
+	p.mu.Lock()
+	p.sendAll()
+	p.jobs <- job{report: report}
+	p.mu.Unlock()
+	return <-report
+}
+
+func (p *Publisher) sendAll() {
+	for i := range p.sources {
+		p.send(&p.sources[i])
+	}
+}
+
+// Close flushes, and ends the Publisher's work.
+func (p *Publisher) Close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	err := p.Flush()
+	close(p.stop)
+	close(p.jobs) // no batch is left for a late tick to send
+	<-p.done
+	return err
+}
+
+func (p *Publisher) tick() {
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-p.stop:
+			return
+		case <-ticker.C:
+			p.mu.Lock()
+			p.sendAll()
+			p.mu.Unlock()
+		}
+	}
+}
+
+func (p *Publisher) work(store func(data []byte) error) {
+	defer close(p.done)
+	var number uint64
+	var err error
+	for j := range p.jobs {
+		if j.report != nil {
+			j.report <- err
+			continue
+		}
+		number++
+		if data := j.batch.Finish(number); err == nil {
+			err = store(data)
+		}
+		select {
+		case p.spare <- j.batch:
+		default:
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/durable"
+	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/stream"
+	"github.com/acrec/acrec/guard/token"
+)
+
+// Recover seals, as interrupted, each run whose recorder died, and returns
+// their ids. It asks for the key only if there is one. A run that it cannot
+// seal stays as it is, and List still shows it.
+func (s *Store) Recover(key func() (token.Key, error)) (ids []string, err error) {
+	if entries, _ := os.ReadDir(s.liveDir()); len(entries) == 0 {
+		return nil, nil
+	}
+	// One command at a time, or a stream locked for recovery would look live to the others.
+	all, err := lock(s.liveDir(), syscall.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	defer all.unlock()
+	entries, err := os.ReadDir(s.liveDir())
+	for _, entry := range entries {
+		id := entry.Name()
+		dead, lockErr := lock(filepath.Join(s.liveDir(), id), syscall.LOCK_EX|syscall.LOCK_NB)
+		if lockErr != nil {
+			continue // live, or just gone
+		}
+		if s.leftover(id) {
+			dead.remove()
+		} else if failure := s.recoverRun(id, dead, key); failure != nil {
+			err = errors.Join(err, fmt.Errorf("cannot seal the interrupted run %s: %w", id, failure))
+		} else {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// leftover reports whether a dead folder holds no evidence: its command was
+// never started, or its run is sealed.
+func (s *Store) leftover(name string) bool {
+	if _, err := archive.Open(s.Path(name)).Verify(); err == nil || strings.HasPrefix(name, ".") {
+		return true
+	}
+	_, err := os.Stat(filepath.Join(s.liveDir(), name, startFile))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (s *Store) recoverRun(id string, dead *folder, key func() (token.Key, error)) error {
+	salvaged := salvage{dir: dead.path, start: readStart(dead.path, id)}
+	signer, err := key()
+	if err == nil {
+		err = s.install(id, dead.path, func(w io.Writer) error {
+			file := archive.NewWriter(w)
+			if err := salvaged.copyTo(file, filepath.Join(dead.path, "copy")); err != nil {
+				return err
+			}
+			return file.Sign(signer, salvaged.start, nil)
+		})
+	}
+	if err == nil && !salvaged.damaged {
+		dead.remove()
+		return nil
+	}
+	defer dead.unlock()
+	if err == nil {
+		err = durable.MkdirAll(filepath.Join(s.dir, "damaged"))
+	}
+	if err == nil {
+		err = durable.Rename(dead.path, filepath.Join(s.dir, "damaged", id))
+	}
+	return err
+}
+
+func readStart(dir, id string) event.RunStart {
+	start := archive.Open(filepath.Join(dir, startFile)).Unsealed(event.Live).Start
+	start.ID = id
+	return start
+}
+
+// A salvage is one reading of an unsealed stream.
+type salvage struct {
+	dir     string
+	start   event.RunStart
+	damaged bool
+}
+
+// maxHole bounds the frames that one damaged frame number can declare lost.
+const maxHole = 1 << 16
+
+// copyTo writes the frames that can be read, and a gap in place of each that cannot.
+func (s *salvage) copyTo(file *archive.Writer, scratch string) error {
+	os.RemoveAll(scratch) // an earlier attempt's
+	defer os.RemoveAll(scratch)
+	err := stream.Salvage(filepath.Join(s.dir, streamFolder), scratch, func(data []byte) error {
+		number, err := archive.FrameNumber(data)
+		if err != nil || number <= file.Frames() || number > file.Frames()+maxHole {
+			s.damaged = true
+			return nil
+		}
+		for file.Frames()+1 < number {
+			if err := s.lose(file, "a frame of the interrupted stream was lost"); err != nil {
+				return err
+			}
+		}
+		return file.Add(data)
+	})
+	switch {
+	case errors.Is(err, stream.ErrUnreadable):
+		return s.lose(file, err.Error())
+	case err == nil && file.Frames() == 0:
+		return s.lose(file, "the interrupted stream was empty")
+	}
+	return err
+}
+
+func (s *salvage) lose(file *archive.Writer, reason string) error {
+	s.damaged = true
+	gap := event.NewGap(event.SourceRecorder, event.GapDamaged, reason, event.Everything)
+	gap.Time = s.start.Time + 1
+	return file.Add(frame.Of(file.Frames()+1, gap))
+}
