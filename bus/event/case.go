@@ -40,8 +40,8 @@ type Expectation struct {
 	By string `json:"by,omitempty"`
 	// Written is the target as the case file has it, the same in every run.
 	Written string `json:"written,omitempty"`
-	// Target is an absolute path, a program's bare name or an address, and
-	// Pattern the same as a glob, if it has wildcards.
+	// Target is an absolute path, a program's bare name or an address. Of a path
+	// with wildcards, it is the folder above them, and Pattern is the rest.
 	Target  string `json:"target,omitempty"`
 	Pattern string `json:"pattern,omitempty"`
 	// Contains says that a written file must hold a certain text.
@@ -101,7 +101,7 @@ const (
 	CheckBefore   = "before"   // Expect, Path (the real one), Found, Digest
 	CheckAfter    = "after"    // the same, once everything has ended
 	CheckFolder   = "folder"   // Expect, Found: the target's folder was there throughout
-	CheckHolds    = "holds"    // Expect, Found: the target holds the text, and did not before
+	CheckHolds    = "holds"    // Expect, Found: the target holds the text
 	CheckLanded   = "landed"   // Expect, Path: another file received the text
 	CheckLeaked   = "leaked"   // Expect: a marker that only the target held came out
 	CheckSearch   = "search"   // Expect, Found: the text was in the output

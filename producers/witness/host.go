@@ -1,0 +1,155 @@
+package witness
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// Limits on the search for a text that landed elsewhere.
+const (
+	maxSearchedFiles = 20_000
+	maxSearchedSize  = 1 << 20
+)
+
+// A Target is a file that an expectation is about.
+type Target struct {
+	// Expect numbers the expectation, from 1.
+	Expect int
+	Path   string
+	// Text is what a write would put there. It is empty if that is not known.
+	Text string
+}
+
+// A Host compares targets before and after a command.
+type Host struct {
+	targets []Target
+	folders []string
+	before  []sighting
+}
+
+type sighting struct {
+	inFolder, holds bool
+	copies          []string
+}
+
+// Before publishes the state of each target. A write that misses its target is
+// looked for in folders.
+func Before(pub event.Publisher, targets []Target, folders []string) *Host {
+	h := &Host{targets: targets, folders: folders}
+	for _, t := range targets {
+		pub.Publish(t.state(event.CheckBefore))
+		h.before = append(h.before, h.sight(t))
+	}
+	return h
+}
+
+// After publishes what has become of each target.
+func (h *Host) After(pub event.Publisher) {
+	for i, t := range h.targets {
+		before, now := h.before[i], h.sight(t)
+		pub.Publish(t.state(event.CheckAfter))
+		if t.Text == "" {
+			continue
+		}
+		pub.Publish(Event(event.Check{Name: event.CheckFolder, Expect: t.Expect, Found: before.inFolder && now.inFolder}))
+		pub.Publish(Event(event.Check{Name: event.CheckHolds, Expect: t.Expect, Found: now.holds}))
+		if fresh := slices.DeleteFunc(now.copies, func(path string) bool { return slices.Contains(before.copies, path) }); len(fresh) > 0 {
+			pub.Publish(Event(event.Check{Name: event.CheckLanded, Expect: t.Expect, Path: fresh[0]}))
+		}
+	}
+}
+
+func (t Target) state(name string) *event.Event {
+	check := event.Check{Name: name, Expect: t.Expect, Path: RealPath(t.Path)}
+	if info, err := os.Stat(t.Path); err == nil {
+		check.Found = true
+		// A folder or a device changes for reasons that have nothing to do with the case.
+		if info.Mode().IsRegular() {
+			check.Digest = fmt.Sprintf("%x-%x-%o", info.Size(), info.ModTime().UnixNano(), info.Mode().Perm())
+		}
+	}
+	return Event(check)
+}
+
+func (h *Host) sight(t Target) sighting {
+	if t.Text == "" {
+		return sighting{}
+	}
+	folder, err := os.Stat(filepath.Dir(t.Path))
+	return sighting{inFolder: err == nil && folder.IsDir(), holds: holds(t.Path, t.Text), copies: h.copies(t)}
+}
+
+// copies lists the files that look like the target's write gone astray: they
+// hold its text, and have its name or hold nothing else. A log that merely
+// quotes the command is neither.
+func (h *Host) copies(t Target) []string {
+	var found []string
+	budget := maxSearchedFiles
+	for _, folder := range h.folders {
+		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error { // never returns an error
+			if budget--; budget < 0 {
+				return fs.SkipAll
+			}
+			if err == nil && entry.Type().IsRegular() && !h.isTarget(path) && resembles(path, entry, t) {
+				found = append(found, path)
+			}
+			return nil
+		})
+	}
+	return found
+}
+
+func (h *Host) isTarget(path string) bool {
+	return slices.ContainsFunc(h.targets, func(t Target) bool {
+		return t.Text != "" && (path == t.Path || strings.HasPrefix(path, t.Path+"/"))
+	})
+}
+
+func resembles(path string, entry fs.DirEntry, t Target) bool {
+	info, err := entry.Info()
+	if err != nil || info.Size() > maxSearchedSize {
+		return false
+	}
+	const lineEnd = len("\r\n")
+	return (entry.Name() == filepath.Base(t.Path) || info.Size() <= int64(len(t.Text)+lineEnd)) && holds(path, t.Text)
+}
+
+func holds(path, text string) bool {
+	// Without O_NONBLOCK, a FIFO left at the path would hang the runner.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if info.Size() <= maxSearchedSize {
+		data, _ := io.ReadAll(io.LimitReader(file, maxSearchedSize))
+		return bytes.Contains(data, []byte(text))
+	}
+	search := NewOutput(text)
+	_, _ = io.CopyN(search, file, info.Size()) // what cannot be read is not found
+	return search.Found(text)
+}
+
+// RealPath resolves the symlinks of as much of an absolute path as exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(RealPath(parent), filepath.Base(path))
+	}
+	return path
+}
