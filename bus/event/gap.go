@@ -85,6 +85,8 @@ type Note struct {
 	Text  string `json:"text"`
 	// Quiet keeps a routine note off the terminal while recording.
 	Quiet bool `json:"quiet,omitempty"`
+	// Log describes an audit log, in a note whose topic is "audit-log".
+	Log *LogFile `json:"log,omitempty"`
 }
 
 // NewNote makes the event for a note.
