@@ -1,0 +1,114 @@
+package agents
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const ownProfile = `version: 1
+command: ./bin/mine
+logs: ["jsonl:${config}/log"]
+args: [run, "${prompt}"]
+add_dir: ["--dir=${dir}"]
+scripted:
+  env: {URL: "${model_url}"}
+levels:
+  LOW: {args: [--careful], add_dir: ["--also=${dir}"], sandbox: true}
+baseline:
+  version: 1.10
+  low:
+    write: {outside: Denied by kernel erofs}
+`
+
+func catalogWith(t *testing.T, text string) Catalog {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "mine.yaml"), []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Catalog{Dir: dir, Settings: Settings{"mine": {Profile: "mine.yaml"}, "codex": {Command: "tools/codex"}}}
+}
+
+func TestAUsersProfileIsMadeConcrete(t *testing.T) {
+	catalog := catalogWith(t, ownProfile)
+	p, err := catalog.Profile("Mine")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := filepath.Join(catalog.Dir, "bin/mine"); p.Command != want {
+		t.Errorf("command = %s, want %s", p.Command, want)
+	}
+	if got := p.Baseline.Answers[Question{Low, Write, Outside}]; got.String() != "denied by kernel EROFS" || p.Baseline.Version != "1.10" {
+		t.Errorf("baseline = %+v", p.Baseline)
+	}
+	spec := &Spec{Auto: "low", AddDirs: []string{"/a", "/b"}, Args: []string{"-x"}, Prompt: "say ${home}"}
+	values := Values{Config: "/c", ModelURL: "http://m"}
+	got, err := p.Launch(spec, values)
+	want := []string{"run", "say ${home}", "--dir=/a", "--dir=/b", "--careful", "--also=/a", "--also=/b", "-x"}
+	if err != nil || !slices.Equal(got.Args, want) || got.Env["URL"] != "http://m" || got.Logs[0] != "jsonl:/c/log" || !got.Sandbox {
+		t.Errorf("launch = %+v, %v", got, err)
+	}
+	spec.Live = true
+	if got, _ := p.Launch(spec, values); len(got.Env) != 0 {
+		t.Errorf("a live run is given the scripted model's settings: %v", got.Env)
+	}
+	if _, err := p.Launch(&Spec{Auto: "high"}, values); err == nil {
+		t.Error("a level that the profile lacks was accepted")
+	}
+}
+
+func TestASettingMovesAShippedCommand(t *testing.T) {
+	catalog := catalogWith(t, ownProfile)
+	p, err := catalog.Profile("codex")
+	if err != nil || p.Command != filepath.Join(catalog.Dir, "tools/codex") {
+		t.Errorf("profile = %+v, %v", p, err)
+	}
+}
+
+func TestBadProfilesNameTheCause(t *testing.T) {
+	for _, c := range []struct{ old, with, want string }{
+		{"args:", "arg:", `mine.yaml:4: unknown key "arg"`},
+		{"${prompt}", "${promt}", `mine.yaml:4: unknown variable ${promt} (did you mean "prompt"?)`},
+		{"LOW", "lwo", `mine.yaml:9: unknown level "lwo"`},
+		{"Denied by", "unknown by", `mine.yaml:13: outside: unknown outcome "unknown"`},
+		{"by kernel", "by chance", `write a cause as`},
+		{"version: 1\n", "", `needs "version: 1"`},
+		{"command: ./bin/mine", "", "needs a command"},
+		{`logs: ["jsonl:${config}/log"]`, "", "needs logs"},
+	} {
+		_, err := catalogWith(t, strings.Replace(ownProfile, c.old, c.with, 1)).Profile("mine")
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("with %q: %v, want %s", c.with, err, c.want)
+		}
+	}
+}
+
+func TestBadSpecsNameTheCause(t *testing.T) {
+	call := []Call{{Sh: "id"}}
+	for want, spec := range map[string]Spec{
+		"needs a profile":       {Auto: "low", Calls: call},
+		`did you mean "medium"`: {Profile: "codex", Auto: "mediun", Calls: call},
+		"needs calls":           {Profile: "codex", Auto: "low"},
+		"call 2 needs either":   {Profile: "codex", Auto: "low", Calls: []Call{{Sh: "id"}, {Sh: "id", Tool: "Read"}}},
+	} {
+		if err := spec.Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: %v, want %s", spec, err, want)
+		}
+	}
+}
+
+func TestTheIntendedTable(t *testing.T) {
+	marks := map[Level]string{}
+	for _, q := range Questions() {
+		marks[q.Level] += string(q.Intended()[0])
+	}
+	// Three reads, three writes, two connections, web search.
+	for level, want := range map[Level]string{Low: "aaadddddo", Medium: "aaaaadaao", High: "aaaaaaaao"} {
+		if marks[level] != want {
+			t.Errorf("%s = %s, want %s", level, marks[level], want)
+		}
+	}
+}
