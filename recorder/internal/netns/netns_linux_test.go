@@ -35,7 +35,8 @@ func TestTheCommandHasLoopbackAndNothingElse(t *testing.T) {
 	if err := ns.Close(); err != nil {
 		need.Missing(t, "network namespaces")
 	}
-	const want = "hello\ndevices lo\ninherited 0000000000000000 0000000000000000\ndescriptors 0 1 2 3\nvariables 1 none\nnet:"
+	usual, _ := exec.Command("/bin/bash", "-c", "echo descriptors $(LC_ALL=C ls /proc/self/fd)").Output()
+	want := "hello\ndevices lo\ninherited 0000000000000000 0000000000000000\n" + string(usual) + "variables 1 none\nnet:"
 	ours, _ := os.Readlink("/proc/self/ns/net")
 	if err != nil || !strings.HasPrefix(string(out), want) || strings.Contains(string(out), ours) {
 		t.Errorf("got %v:\n%s\nwant, outside %s:\n%s", err, out, ours, want)
