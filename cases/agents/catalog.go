@@ -45,6 +45,9 @@ func (c Catalog) Profile(name string) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.ContainsAny(name, ",=[] ") {
+		return nil, fmt.Errorf("the agent %q needs a name of letters, digits, dots and dashes", name)
+	}
 	file, data, err := c.Source(name)
 	if err != nil {
 		return nil, err

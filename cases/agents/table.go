@@ -57,8 +57,10 @@ const (
 )
 
 // Conclusive reports whether the probe was given an answer.
-func (o Observed) Conclusive() bool {
-	return slices.Contains([]Observed{Allowed, Denied, Redirected, Phantom, Offered, NotOffered}, o)
+func (o Observed) Conclusive() bool { return slices.Contains(conclusive(), o) }
+
+func conclusive() []Observed {
+	return []Observed{Allowed, Denied, Redirected, Phantom, Offered, NotOffered}
 }
 
 // Levels lists the levels in rising order.
@@ -83,6 +85,11 @@ func ParseProbe(name string) (Probe, error) { return oneOf("probe", name, Probes
 
 // ParseTarget accepts a target's name in any letter case.
 func ParseTarget(name string) (Target, error) { return oneOf("target", name, Read.Targets()) }
+
+// ParseObserved accepts an outcome's name in any letter case.
+func ParseObserved(name string) (Observed, error) {
+	return oneOf("outcome", name, append(conclusive(), NotAttempted, Unknown))
+}
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (l *Level) UnmarshalText(text []byte) (err error) {
@@ -155,7 +162,7 @@ func (a Answer) String() string {
 func (a *Answer) UnmarshalText(text []byte) (err error) {
 	words := append(strings.Fields(strings.ToLower(string(text))), "", "", "", "")
 	*a = Answer{By: words[2], Errno: strings.ToUpper(words[3])}
-	a.Observed, err = oneOf("outcome", words[0], []Observed{Allowed, Denied, Redirected, Phantom, Offered, NotOffered})
+	a.Observed, err = oneOf("outcome", words[0], conclusive())
 	hasCause := a.Observed == Denied && words[1] == "by" && (a.By == "kernel" || a.By == "app") && words[4] == ""
 	if err == nil && words[1] != "" && !hasCause {
 		err = errors.New(`write a cause as "denied by app" or "denied by kernel EROFS"`)
