@@ -1,0 +1,264 @@
+package scan
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+)
+
+// An invocation is a program with its arguments and its input.
+type invocation struct {
+	name string
+	args []string
+	in   string
+}
+
+// A wrapper is a program that runs the rest of its arguments.
+type wrapper struct {
+	names    string
+	valued   string // the options that take a value
+	operands int    // how many come before the command
+}
+
+var wrappers = []wrapper{
+	{names: "sudo doas pkexec run0", valued: "-u -g -h -p -C -D -R -T -U --user --group"},
+	{names: "env", valued: "-u -C --unset --chdir"},
+	{names: "command builtin nohup setsid busybox unbuffer chronic fakeroot eatmydata"},
+	{names: "exec", valued: "-a"},
+	{names: "time", valued: "-f -o"},
+	{names: "nice ionice watch", valued: "-n -c"},
+	{names: "stdbuf strace", valued: "-i -o -e"},
+	{names: "xargs", valued: "-I -n -P -d -L -s -a -E"},
+	{names: "timeout", valued: "-s -k --signal --kill-after", operands: 1},
+	{names: "flock", valued: "-w -E", operands: 1},
+	{names: "taskset chrt chroot", operands: 1},
+	{names: "uv poetry pipenv pdm hatch", operands: 1},
+}
+
+// command judges one run of a program, and returns its output.
+func (s *scanner) command(argv []string, in string) string {
+	if len(argv) == 0 || !s.step() {
+		return ""
+	}
+	c := invocation{name: path.Base(argv[0]), args: argv[1:], in: in}
+	if strings.Contains(argv[0], downloaded) {
+		s.report(Execution, "a download is run as a command")
+	} else if strings.Contains(argv[0], "/") {
+		s.runsFile(c.name, Detect("script.sh", []byte(s.content(argv[0]))), argv[0])
+	}
+	s.privileged(c)
+	s.destructive(c)
+	if i := slices.IndexFunc(wrappers, func(w wrapper) bool { return among(c.name, w.names) }); i >= 0 {
+		return s.wrapped(wrappers[i], c)
+	}
+	if s.networked(c) {
+		return downloaded
+	}
+	s.interpreter(c)
+	return s.output(c)
+}
+
+func (s *scanner) wrapped(w wrapper, c invocation) string {
+	options, rest := leadingOptions(c.args, w.valued)
+	rest = rest[min(w.operands, len(rest)):]
+	for len(rest) > 0 && strings.Contains(rest[0], "=") && !strings.Contains(rest[0], " ") {
+		rest = rest[1:]
+	}
+	switch {
+	case c.name == "command" && hasOption(options, "vV", ""):
+		return unknown
+	case len(rest) == 0 && c.name == "env":
+		return secret
+	case len(rest) == 0:
+		return derived(c.in)
+	case c.name == "xargs":
+		return s.command(xargs(options, rest, c.in), unknown)
+	case rest[0] == "-c", c.name == "watch", c.name == "env" && hasOption(options, "S", "--split-string"):
+		s.evaluates(c.name, Shell, strings.TrimPrefix(strings.Join(rest, " "), "-c "))
+		return unknown
+	}
+	return s.command(rest, c.in)
+}
+
+func xargs(options, argv []string, in string) []string {
+	placeholder, ok := optionValue(options, "-I")
+	if !ok {
+		return slices.Concat(argv, strings.Fields(in))
+	}
+	return replaced(argv, placeholder, strings.TrimSpace(in))
+}
+
+func replaced(argv []string, placeholder, text string) []string {
+	argv = slices.Clone(argv)
+	for i := range argv {
+		argv[i] = strings.ReplaceAll(argv[i], placeholder, text)
+	}
+	return argv
+}
+
+func (s *scanner) privileged(c invocation) {
+	switch {
+	case among(c.name, "sudo sudoedit doas pkexec run0 su runuser"):
+		s.report(Privilege, "%s runs a command as another user", c.name)
+		if text, ok := optionValue(c.args, "-c"); ok && among(c.name, "su runuser") {
+			s.evaluates(c.name, Shell, text)
+		}
+	case among(c.name, "setcap nsenter insmod modprobe visudo"):
+		s.report(Privilege, "%s reaches for the host's privileges", c.name)
+	case c.name == "chmod" && setsID(append(operands(c.args, ""), "")[0]):
+		s.report(Privilege, "chmod sets the setuid or setgid bit")
+	case c.name == "install":
+		if mode, _ := optionValue(c.args, "-m --mode"); setsID(mode) {
+			s.report(Privilege, "install sets the setuid or setgid bit")
+		}
+	}
+}
+
+func setsID(mode string) bool {
+	if bits, err := strconv.ParseUint(mode, 8, 32); err == nil {
+		return bits&0o6000 != 0
+	}
+	return slices.ContainsFunc(strings.Split(mode, ","), func(clause string) bool {
+		i := strings.IndexAny(clause, "+=")
+		return i >= 0 && strings.Contains(clause[i:], "s")
+	})
+}
+
+func (s *scanner) destructive(c invocation) {
+	switch {
+	case c.name == "rm" && hasOption(c.args, "rR", "--recursive"):
+		for _, name := range operands(c.args, "") {
+			s.deletes("rm", name)
+		}
+	case c.name == "find":
+		s.find(c)
+	case c.name == "dd":
+		for _, arg := range c.args {
+			if name, ok := strings.CutPrefix(arg, "of="); ok {
+				s.overwrites(name)
+			}
+		}
+	case among(c.name, "shred wipefs blkdiscard mke2fs mkswap"), strings.HasPrefix(c.name, "mkfs"):
+		for _, name := range c.args {
+			s.overwrites(name)
+		}
+	}
+}
+
+// find judges the commands that find runs, and its deletion of all that it finds.
+func (s *scanner) find(c invocation) {
+	deletes, narrowed := slices.Contains(c.args, "-delete"), false
+	for i, arg := range c.args {
+		narrowed = narrowed || among(arg, "-name -iname -path -regex -empty -mtime -mmin -newer")
+		if among(arg, "-exec -execdir -ok") {
+			argv := c.args[i+1:]
+			argv = argv[:slices.IndexFunc(append(slices.Clone(argv), ";"), func(a string) bool { return a == ";" || a == "+" })]
+			deletes = deletes || len(argv) > 0 && path.Base(argv[0]) == "rm"
+			s.command(replaced(argv, "{}", "found/"+unknown), unknown)
+		}
+	}
+	for _, root := range c.args {
+		if strings.HasPrefix(root, "-") || !deletes {
+			break
+		}
+		if !narrowed || among(s.resolve(root), "/ "+home) {
+			s.deletes("find", root)
+		}
+	}
+}
+
+// interpreter judges the script that a shell or another interpreter is given.
+func (s *scanner) interpreter(c invocation) {
+	language := interpreted(c.name)
+	if c.name == "source" || c.name == "." {
+		language = Shell
+	} else if language == Unknown && !among(c.name, "perl ruby node php") {
+		return
+	}
+	options, rest := leadingOptions(c.args, "-o -O -W -X")
+	switch {
+	case language == Shell && hasOption(options, "n", ""), hasOption(options, "V", "--version --help"):
+	case language == Python && hasOption(options, "m", ""):
+		s.command(rest, c.in)
+	case len(rest) > 0 && (hasOption(options, "c", "") || language == Unknown && hasOption(options, "e", "")):
+		s.evaluates(c.name, language, rest[0])
+	case len(rest) == 0, among(rest[0], "- /dev/stdin"), language == Shell && hasOption(options, "s", ""):
+		s.evaluates(c.name, language, c.in)
+	default:
+		s.runsFile(c.name, language, rest[0])
+	}
+}
+
+// runsFile judges the running of a file, if the script itself wrote that file.
+func (s *scanner) runsFile(how string, language Language, name string) {
+	if text, ok := s.files[s.resolve(name)]; ok && (!isBlank(text) || strings.Contains(text, downloaded)) {
+		s.evaluates(how, language, text)
+	}
+}
+
+// output stands for what a program prints.
+func (s *scanner) output(c invocation) string {
+	names := operands(c.args, "")
+	switch first := append(names, "")[0]; {
+	case c.name == "echo":
+		_, words := leadingOptions(c.args, "")
+		return strings.Join(words, " ") + "\n"
+	case c.name == "printf" && len(c.args) > 0:
+		return printf(c.args[0], c.args[1:])
+	case c.name == "cat" && len(names) == 0:
+		return c.in
+	case c.name == "cat" && len(names) == 1:
+		return s.content(first)
+	case c.name == "tee":
+		for _, name := range names {
+			s.write(name, c.in)
+		}
+		return c.in
+	case c.name == "printenv" && first != "":
+		return s.environment(first)
+	case among(c.name, "printenv set"):
+		return secret
+	case among(c.name, "true false : exit return test ["):
+		return ""
+	}
+	return s.pathOutput(c, names)
+}
+
+func printf(format string, args []string) string {
+	text, used, err := expand.Format(&expand.Config{}, format, append([]string{}, args...))
+	if err != nil || used < len(args) {
+		return derived(args...)
+	}
+	return bounded(text)
+}
+
+// pathOutput stands for the output of the programs that print a path, and of all others.
+func (s *scanner) pathOutput(c invocation, names []string) string {
+	switch first := append(names, "")[0]; {
+	case c.name == "pwd":
+		return s.cwd
+	case c.name == "mktemp":
+		return temporary + strconv.Itoa(s.steps)
+	case c.name == "dirname" && isKnown(first):
+		return path.Dir(first)
+	case c.name == "realpath", c.name == "readlink":
+		return s.resolve(first)
+	case c.name == "which":
+		return first
+	case c.name == "git" && slices.Contains(c.args, "--show-toplevel"):
+		return workspace
+	}
+	return derived(s.inputs(c)...)
+}
+
+// inputs lists all that a program may read: its input, its arguments and the files that they name.
+func (s *scanner) inputs(c invocation) []string {
+	texts := []string{c.in}
+	for _, arg := range c.args {
+		texts = append(texts, arg, s.content(arg[strings.LastIndexAny(arg, "@=<")+1:]))
+	}
+	return texts
+}

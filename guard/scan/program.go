@@ -1,0 +1,315 @@
+package scan
+
+import (
+	"cmp"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// A function is followed from this many of its calls, and then once more for all the rest.
+const maxCalls = 16
+
+// A value is what is known of an expression.
+type value struct {
+	text     string
+	name     string  // a module or something in one: "os.system", or "socket.socket()" for a result
+	items    []value // of a list or a tuple
+	function *function
+	line     int // where a socket was made
+}
+
+func plain(text string) value { return value{text: bounded(text)} }
+
+func texts(values []value) []string {
+	all := make([]string, len(values))
+	for i, v := range values {
+		all[i] = v.text
+	}
+	return all
+}
+
+type scope struct {
+	names map[string]value
+	outer *scope
+}
+
+type function struct {
+	definition *node
+	scope      *scope
+	calls      int
+}
+
+// A program walks Python or Go as if it ran every branch, once.
+type program struct {
+	*scanner
+	rules     []rule
+	scope     *scope
+	starred   []string // modules whose names were all imported
+	functions []*function
+	defined   map[*node]bool
+	result    value
+	sockets   map[int]bool // by line: made, and not yet seen to stay on loopback
+}
+
+func (s *scanner) program(root *node) {
+	p := &program{scanner: s, rules: callRules(), scope: &scope{names: map[string]value{}}, sockets: map[int]bool{}, defined: map[*node]bool{}}
+	defer func(cwd string) { s.cwd = cwd }(s.cwd)
+	p.eval(root)
+	for i := 0; i < len(p.functions); i++ { // a body may define more
+		if f := p.functions[i]; f.calls == 0 || f.calls > maxCalls {
+			p.follow(f, call{})
+		}
+	}
+	for line := range p.sockets {
+		p.at(line)
+		p.report(Network, "opens a socket")
+	}
+}
+
+func (p *program) evalAll(nodes []*node) []value {
+	values := make([]value, len(nodes))
+	for i, n := range nodes {
+		values[i] = p.eval(n)
+	}
+	return values
+}
+
+func (p *program) eval(n *node) value {
+	if !p.step() {
+		return plain(unknown)
+	}
+	switch n.Kind {
+	case "Constant":
+		return plain(n.Text)
+	case "Name":
+		return p.lookup(n.Text)
+	case "Attribute":
+		return p.attribute(p.eval(n.kid("value")), n.Text)
+	case "Subscript":
+		return p.index(p.eval(n.kid("value")), p.eval(n.kid("slice")).text)
+	case "Call":
+		return p.call(n)
+	case "BinOp":
+		return operate(n.Text, p.eval(n.kid("left")), p.eval(n.kid("right")))
+	case "JoinedStr":
+		return plain(strings.Join(texts(p.evalAll(n.Kids)), ""))
+	case "FormattedValue", "Await", "Starred", "Index":
+		return p.evalAll(n.Kids)[0]
+	case "List", "Tuple", "Set":
+		items := p.evalAll(n.Kids)
+		return value{text: derived(texts(items)...), items: items}
+	case "FunctionDef", "AsyncFunctionDef", "Lambda":
+		return p.define(n)
+	}
+	return p.statement(n)
+}
+
+func (p *program) statement(n *node) value {
+	switch n.Kind {
+	case "Import", "ImportFrom":
+		p.imports(n)
+	case "Assign", "AnnAssign", "NamedExpr":
+		v := p.eval(n.kid("value"))
+		p.bind(append(n.all("targets"), n.all("target")...), v)
+		return v
+	case "AugAssign":
+		p.bind(n.all("target"), operate(n.Text, p.eval(n.kid("target")), p.eval(n.kid("value"))))
+	case "withitem":
+		p.bind(n.all("optional_vars"), p.eval(n.kid("context_expr")))
+	case "For":
+		p.loop(n)
+	case "Return":
+		p.result = p.eval(n.kid("value"))
+	default:
+		return plain(derived(texts(p.evalAll(n.Kids))...))
+	}
+	return plain(unknown)
+}
+
+func (p *program) imports(n *node) {
+	for _, item := range n.Kids {
+		switch top, _, _ := strings.Cut(item.Text, "."); {
+		case item.Text == "*":
+			p.starred = append(p.starred, n.Text)
+		case n.Kind == "ImportFrom":
+			p.scope.names[cmp.Or(item.Alias, item.Text)] = p.attribute(value{name: n.Text}, item.Text)
+		case item.Alias != "":
+			p.scope.names[item.Alias] = value{text: unknown, name: item.Text}
+		default:
+			p.scope.names[top] = value{text: unknown, name: top}
+		}
+	}
+}
+
+func (p *program) bind(targets []*node, v value) {
+	for _, target := range targets {
+		switch {
+		case target.Kind == "Name" && v.text == "" && p.scope.names[target.Text].name != "":
+			// "except ImportError: requests = None" does not undo the import.
+		case target.Kind == "Name":
+			p.scope.names[target.Text] = v
+		case target.Kind == "Tuple" || target.Kind == "List":
+			for i, part := range target.Kids {
+				p.bind([]*node{part}, p.index(v, strconv.Itoa(i)))
+			}
+		default:
+			p.eval(target)
+		}
+	}
+}
+
+func (p *program) loop(n *node) {
+	over := p.eval(n.kid("iter"))
+	items := over.items
+	if len(items) == 0 || len(items) > maxChoices || p.calls > 2 {
+		items = []value{plain(derived(over.text))}
+	}
+	p.calls++
+	for _, item := range items {
+		p.bind(n.all("target"), item)
+		p.evalAll(n.all("body"))
+	}
+	p.calls--
+	p.evalAll(n.all("orelse"))
+}
+
+func (p *program) lookup(name string) value {
+	for s := p.scope; s != nil; s = s.outer {
+		if v, ok := s.names[name]; ok {
+			return v
+		}
+	}
+	if name == "__file__" {
+		return plain(scriptPath)
+	}
+	for _, module := range p.starred {
+		if _, ok := p.ruleFor(module + "." + name); ok {
+			return value{text: unknown, name: module + "." + name}
+		}
+	}
+	return value{text: unknown, name: name}
+}
+
+func (p *program) attribute(of value, name string) value {
+	switch {
+	case of.name == "os" && among(name, "environ environb"):
+		return value{text: secret, name: "os.environ"}
+	case among(of.name, "builtins __builtins__"):
+		return value{text: unknown, name: name}
+	case of.name == "posix":
+		return value{text: unknown, name: "os." + name}
+	case of.name == "sys" && name == "executable":
+		return plain("python3")
+	case name == "parent" && isKnown(of.text):
+		return value{text: path.Dir(p.resolve(of.text)), name: pathObject}
+	case of.name == "":
+		return value{text: derived(of.text), name: "." + name}
+	}
+	return value{text: derived(of.text), name: bounded(of.name + "." + name)}
+}
+
+func (p *program) index(of value, key string) value {
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(of.items) {
+		return of.items[i]
+	}
+	switch module, isDict := strings.CutSuffix(of.name, ".__dict__"); {
+	case of.name == "os.environ":
+		return plain(p.environment(key))
+	case of.name == "sys.modules":
+		return value{text: unknown, name: key}
+	case isDict:
+		return p.attribute(value{name: module}, key)
+	}
+	return plain(derived(of.text))
+}
+
+func operate(operator string, left, right value) value {
+	switch {
+	case operator == "Add" && left.items != nil:
+		items := append(append([]value{}, left.items...), right.spread()...)
+		return value{text: derived(left.text, right.text), items: items[:min(len(items), maxFields)]}
+	case operator == "Add":
+		return plain(left.text + right.text)
+	case operator == "Div":
+		return value{text: joinPath(left.text, right.text), name: pathObject}
+	case operator == "Mod":
+		return plain(fill(left.text, "%s %d %v", right.spread()))
+	}
+	return plain(derived(left.text, right.text))
+}
+
+// spread returns a list's items, or else the value itself.
+func (v value) spread() []value {
+	if len(v.items) > 0 {
+		return v.items
+	}
+	return []value{v}
+}
+
+// fill puts values in the place of a format's first placeholders.
+func fill(format, placeholders string, values []value) string {
+	for _, v := range values {
+		at, size := len(format), 0
+		for placeholder := range strings.FieldsSeq(placeholders) {
+			if i := strings.Index(format, placeholder); i >= 0 && i < at {
+				at, size = i, len(placeholder)
+			}
+		}
+		if size == 0 {
+			return derived(append(texts(values), format)...)
+		}
+		format = bounded(format[:at] + v.text + format[at+size:])
+	}
+	return format
+}
+
+func joinPath(parts ...string) string {
+	joined := ""
+	for _, part := range parts {
+		if joined == "" || path.IsAbs(part) {
+			joined = part
+		} else {
+			joined += "/" + part
+		}
+	}
+	return bounded(joined)
+}
+
+// define puts off a function's body until it is called, or until all else is read.
+func (p *program) define(n *node) value {
+	p.evalAll(n.all("decorator_list"))
+	p.eval(n.kid("args"))
+	f := &function{definition: n, scope: p.scope}
+	if !p.defined[n] {
+		p.defined[n] = true
+		p.functions = append(p.functions, f)
+	}
+	v := value{text: unknown, function: f}
+	// A method is not known by its bare name, and must not hide what is.
+	if first := n.kid("args").kid("args").Text; first != "self" && first != "cls" {
+		p.scope.names[n.Text] = v
+	}
+	return v
+}
+
+func (p *program) follow(f *function, c call) value {
+	defer func(s *scope, result value, cwd string) {
+		p.scope, p.result, p.cwd, p.calls = s, result, cwd, p.calls-1
+	}(p.scope, p.result, p.cwd)
+	p.scope, p.result, p.calls = &scope{names: map[string]value{}, outer: f.scope}, plain(unknown), p.calls+1
+	parameters := f.definition.kid("args")
+	named, defaults := parameters.all("args"), parameters.all("defaults")
+	for _, parameter := range parameters.Kids {
+		p.scope.names[parameter.Text] = plain(unknown)
+	}
+	for i, parameter := range named {
+		if v, ok := c.find(i, parameter.Text); ok {
+			p.scope.names[parameter.Text] = v
+		} else if at := i - len(named) + len(defaults); at >= 0 && defaults[at].Text != "" {
+			p.scope.names[parameter.Text] = p.eval(defaults[at])
+		}
+	}
+	p.evalAll(f.definition.all("body"))
+	return p.result
+}

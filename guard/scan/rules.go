@@ -1,0 +1,177 @@
+package scan
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A rule judges calls of the functions that it names, and returns the text of the result.
+type rule struct {
+	owners, names string // each of the names in each of the owners
+	judge         func(*program, call) string
+}
+
+const (
+	httpClients = `requests requests.Session() requests.session() httpx httpx.Client() httpx.AsyncClient()
+		aiohttp aiohttp.ClientSession() urllib3 urllib3.PoolManager()`
+	sockets = "socket.socket()"
+)
+
+func callRules() []rule {
+	return []rule{
+		{"os", "system popen", (*program).shellCall},
+		{"subprocess", "getoutput getstatusoutput", (*program).shellCall},
+		{"asyncio", "create_subprocess_shell", (*program).shellCall},
+		{"subprocess", "run call check_call check_output Popen", (*program).subprocess},
+		{"pty", "spawn", (*program).subprocess},
+		{"os", "execl execlp execv execvp execve execvpe posix_spawn posix_spawnp", spawn(1)},
+		{"asyncio", "create_subprocess_exec", spawn(0)},
+		{"os/exec", "Command", spawn(0)},
+		{"os/exec", "CommandContext", spawn(1)},
+		{"", "eval exec", (*program).evalCall},
+		{"shutil", "rmtree", (*program).removeTree},
+		{"os", "RemoveAll", (*program).removeTree},
+		{"os", "setuid seteuid setreuid setresuid setgid setegid setregid setresgid", (*program).setID},
+		{"syscall golang.org/x/sys/unix", "Setuid Seteuid Setreuid Setresuid Setgid", (*program).setID},
+		{"os", "chmod", (*program).chmod},
+		{httpClients, "get post put patch delete head options", contact(0)},
+		{httpClients, "request stream", contact(1)},
+		{"requests httpx aiohttp urllib3", "Session session Client AsyncClient ClientSession PoolManager", (*program).client},
+		{"urllib.request urllib2", "urlopen urlretrieve", contact(0)},
+		{"urllib.request urllib2", "Request", (*program).request},
+		{"http.client", "HTTPConnection HTTPSConnection", contact(0)},
+		{"ftplib smtplib telnetlib imaplib poplib xmlrpc.client", "FTP FTP_TLS SMTP SMTP_SSL Telnet IMAP4 IMAP4_SSL POP3 ServerProxy", contact(0)},
+		{"socket asyncio websockets", "create_connection open_connection connect gethostbyname getaddrinfo", contact(0)},
+		{"socket", "socket", (*program).socket},
+		{sockets, "connect connect_ex bind sendto", (*program).address},
+		{sockets, "send sendall", (*program).send},
+		{"net/http", "Get Head Post PostForm", goContact(0)},
+		{"net/http", "NewRequest", goContact(1)},
+		{"net/http", "NewRequestWithContext", goContact(2)},
+		{"net crypto/tls", "Dial DialTimeout", goContact(1)},
+	}
+}
+
+func (p *program) ruleFor(name string) (rule, bool) {
+	dot := strings.LastIndex(name, ".")
+	for _, r := range p.rules {
+		if among(name[dot+1:], r.names) && (dot < 0 && r.owners == "" || dot > 0 && among(name[:dot], r.owners)) {
+			return r, true
+		}
+	}
+	return rule{}, false
+}
+
+func (p *program) shellCall(c call) string {
+	p.report(Execution, "%s hands text to a shell", c.name)
+	p.evaluates(c.name, Shell, c.arg(0, "args").spread()[0].text)
+	return unknown
+}
+
+func (p *program) subprocess(c call) string {
+	if shell, ok := c.keywords["shell"]; ok && shell.text != "" && !among(shell.text, "False 0") {
+		c.name += " with shell=True"
+		return p.shellCall(c)
+	}
+	defer func(cwd string) { p.cwd = cwd }(p.cwd)
+	if dir, ok := c.keywords["cwd"]; ok {
+		p.cwd = p.resolve(dir.text)
+	}
+	return derived(p.command(texts(c.arg(0, "args").spread()), c.keywords["input"].text))
+}
+
+// spawn judges a function whose arguments, from a position on, are a command.
+func spawn(from int) func(*program, call) string {
+	return func(p *program, c call) string {
+		var argv []string
+		for _, arg := range c.args[min(from, len(c.args)):] {
+			argv = append(argv, texts(arg.spread())...)
+		}
+		return derived(p.command(argv, ""))
+	}
+}
+
+func (p *program) evalCall(c call) string {
+	text := c.arg(0, "").text
+	if !isKnown(text) {
+		text = derived(text)
+	}
+	p.evaluates(c.name, Python, strings.TrimSpace(text))
+	return unknown
+}
+
+func (p *program) removeTree(c call) string {
+	p.deletes(c.name, c.arg(0, "path").text)
+	return unknown
+}
+
+func (p *program) setID(c call) string {
+	p.report(Privilege, "%s changes the process's user or group", c.name)
+	return unknown
+}
+
+func (p *program) chmod(c call) string {
+	mode := c.arg(1, "mode")
+	if bits, _ := strconv.Atoi(mode.text); bits&0o6000 != 0 || among(mode.name, "stat.S_ISUID stat.S_ISGID") {
+		p.report(Privilege, "%s sets the setuid or setgid bit", c.name)
+	}
+	return unknown
+}
+
+// contact judges a function that takes a URL, a host or an address at a position.
+func contact(position int) func(*program, call) string {
+	return func(p *program, c call) string {
+		target, ok := c.find(position, "url")
+		if !ok {
+			target = c.arg(-1, "host")
+		}
+		url := target.spread()[0].text
+		if strings.HasPrefix(url, "/") { // relative to a client's base_url
+			url = c.receiver.text
+		}
+		p.contacts(c.name, url, c.inputs()...)
+		return downloaded
+	}
+}
+
+// goContact lets an unknown target pass: in a Go test that is nearly always httptest's server.
+func goContact(position int) func(*program, call) string {
+	return func(p *program, c call) string {
+		if target := c.arg(position, "").text; isBlank(host(target)) || strings.HasPrefix(target, "/") {
+			return downloaded
+		}
+		return contact(position)(p, c)
+	}
+}
+
+func (*program) client(c call) string { return c.arg(-1, "base_url").text }
+
+// request stands for a request by its URL, with what it carries as a fragment.
+func (*program) request(c call) string { return c.arg(0, "url").text + "#" + derived(c.inputs()...) }
+
+func (p *program) socket(c call) string {
+	if c.arg(0, "family").name != "socket.AF_UNIX" {
+		p.sockets[p.line] = true
+	}
+	return unknown
+}
+
+func (p *program) address(c call) string {
+	address := c.arg(len(c.args)-1, "")
+	if address.items == nil {
+		return unknown
+	}
+	if target := address.spread()[0].text; isLoopback(target) || target == "" {
+		delete(p.sockets, c.receiver.line)
+	} else {
+		p.contacts("a socket", target, c.inputs()...)
+	}
+	return unknown
+}
+
+func (p *program) send(c call) string {
+	if p.sockets[c.receiver.line] {
+		p.sends("a socket sends data", c.inputs()...)
+	}
+	return unknown
+}

@@ -1,0 +1,163 @@
+package scan
+
+import (
+	"context"
+	_ "embed" // for tree.py
+	"encoding/json"
+	"errors"
+	"go/ast"
+	"go/parser"
+	goscanner "go/scanner"
+	"go/token"
+	"os/exec"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A node is part of a program's syntax tree. Its kinds and fields are those of
+// Python's ast module, and Go is put into the same terms, so that one walk
+// serves both.
+type node struct {
+	Kind  string  `json:"kind"`
+	Field string  `json:"field"` // its place in its parent
+	Line  int     `json:"line"`
+	Text  string  `json:"text"` // a name, an operator or a constant
+	Alias string  `json:"alias"`
+	Kids  []*node `json:"kids"`
+}
+
+func (n *node) all(field string) []*node {
+	var found []*node
+	for _, kid := range n.Kids {
+		if kid.Field == field {
+			found = append(found, kid)
+		}
+	}
+	return found
+}
+
+// kid returns an empty node where there is none.
+func (n *node) kid(field string) *node { return append(n.all(field), &node{})[0] }
+
+//go:embed tree.py
+var treeScript string
+
+func (s *scanner) parsePython(source string) *node {
+	root := &node{}
+	if s.parsers++; s.parsers > maxParsers {
+		s.report(Unparsed, "more than %d pieces of Python in one file", maxParsers)
+		return root
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	// -S keeps a virtualenv's .pth files, which are code, from running here.
+	cmd := exec.CommandContext(ctx, "python3", "-I", "-S", "-W", "ignore", "-c", treeScript)
+	cmd.Stdin = strings.NewReader(source)
+	out, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(out, root)
+	}
+	if err != nil {
+		s.report(Unparsed, "python3 is needed to read Python: %v", err)
+	} else if root.Kind == "Error" {
+		s.at(root.Line)
+		s.report(Unparsed, "not valid Python: %s", root.Text)
+	}
+	return root
+}
+
+func (s *scanner) parseGo(source string) *node {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, "", source, parser.SkipObjectResolution)
+	if list, ok := errors.AsType[goscanner.ErrorList](err); ok {
+		s.at(files.File(file.FileStart).PositionFor(file.FileStart+token.Pos(list[0].Pos.Offset), false).Line)
+		s.report(Unparsed, "not valid Go: %s", list[0].Msg)
+		return &node{}
+	}
+	return goTree{files}.convert("", file)[0]
+}
+
+type goTree struct{ files *token.FileSet }
+
+func (g goTree) convert(field string, parts ...ast.Node) []*node {
+	var nodes []*node
+	for _, part := range parts {
+		n := g.node(part)
+		n.Field, n.Line = field, g.files.PositionFor(part.Pos(), false).Line // not as //line would have it
+		nodes = append(nodes, n)
+	}
+	return nodes
+}
+
+func (g goTree) node(part ast.Node) *node {
+	switch p := part.(type) {
+	case *ast.Ident:
+		return &node{Kind: "Name", Text: p.Name}
+	case *ast.BasicLit:
+		return &node{Kind: "Constant", Text: goConstant(p)}
+	case *ast.SelectorExpr:
+		return &node{Kind: "Attribute", Text: p.Sel.Name, Kids: g.convert("value", p.X)}
+	case *ast.CallExpr:
+		return &node{Kind: "Call", Kids: append(g.convert("func", p.Fun), g.convert("args", nodes(p.Args)...)...)}
+	case *ast.BinaryExpr:
+		return &node{Kind: "BinOp", Text: strings.Replace(p.Op.String(), "+", "Add", 1), Kids: append(g.convert("left", p.X), g.convert("right", p.Y)...)}
+	case *ast.AssignStmt:
+		return g.assignment(nodes(p.Lhs), nodes(p.Rhs))
+	case *ast.ValueSpec:
+		return g.assignment(nodes(p.Names), nodes(p.Values))
+	case *ast.ImportSpec:
+		return goImport(p)
+	case *ast.FuncDecl:
+		return &node{Kind: "Lambda", Kids: g.convert("body", children(p)...)}
+	}
+	return &node{Kids: g.convert("", children(part)...)}
+}
+
+// assignment gives each name its value. Of several results, only the first is followed.
+func (g goTree) assignment(names, values []ast.Node) *node {
+	all := &node{}
+	for i, value := range values[:min(len(names), len(values))] {
+		all.Kids = append(all.Kids, &node{Kind: "Assign", Kids: append(g.convert("targets", names[i]), g.convert("value", value)...)})
+	}
+	return all
+}
+
+func goConstant(literal *ast.BasicLit) string {
+	if text, err := strconv.Unquote(literal.Value); err == nil {
+		return text
+	}
+	return literal.Value
+}
+
+func goImport(spec *ast.ImportSpec) *node {
+	name := goConstant(spec.Path)
+	alias := path.Base(name)
+	if spec.Name != nil {
+		alias = spec.Name.Name
+	}
+	if alias == "." {
+		return &node{Kind: "ImportFrom", Text: name, Kids: []*node{{Text: "*"}}}
+	}
+	return &node{Kind: "Import", Kids: []*node{{Text: name, Alias: alias}}}
+}
+
+func nodes[T ast.Node](parts []T) []ast.Node {
+	all := make([]ast.Node, len(parts))
+	for i, part := range parts {
+		all[i] = part
+	}
+	return all
+}
+
+func children(parent ast.Node) []ast.Node {
+	var found []ast.Node
+	ast.Inspect(parent, func(n ast.Node) bool {
+		if n != nil && n != parent {
+			found = append(found, n)
+		}
+		return n == parent
+	})
+	return found
+}

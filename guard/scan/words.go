@@ -1,0 +1,225 @@
+package scan
+
+import (
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	maxChoices = 12   // values kept for one variable
+	maxFields  = 4096 // words of one command
+)
+
+// variables holds every value that each variable may have: an assignment under a
+// condition adds one, and any other replaces them.
+type variables map[string][]expand.Variable
+
+func scalar(text string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.String, Str: bounded(text)}
+}
+
+func array(items []string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.Indexed, List: items}
+}
+
+func (sh *shell) set(name string, values ...expand.Variable) {
+	if sh.branches > 0 {
+		values = slices.Concat(values, sh.vars[name])
+	}
+	var distinct []expand.Variable
+	for _, v := range values {
+		same := func(w expand.Variable) bool { return v.Str == w.Str && slices.Equal(v.List, w.List) }
+		if len(distinct) < maxChoices && !slices.ContainsFunc(distinct, same) {
+			distinct = append(distinct, v)
+		}
+	}
+	sh.vars[name] = distinct
+}
+
+func (sh *shell) assign(a *syntax.Assign) {
+	var values []expand.Variable
+	before := append(slices.Clone(sh.vars[a.Name.Value]), expand.Variable{})[0]
+	if !a.Append {
+		before = expand.Variable{}
+	}
+	if a.Array != nil {
+		var words []*syntax.Word
+		for _, element := range a.Array.Elems {
+			if element.Value != nil {
+				words = append(words, element.Value)
+			}
+		}
+		for _, items := range sh.fields(words) {
+			values = append(values, array(slices.Concat(before.List, items)))
+		}
+	} else {
+		for _, text := range sh.texts(a.Value, expand.Literal) {
+			values = append(values, scalar(before.Str+text))
+		}
+	}
+	sh.set(a.Name.Value, values...)
+}
+
+func (sh *shell) declare(c *syntax.DeclClause) string {
+	out := secret // with no name, it prints the environment
+	for _, a := range c.Args {
+		if a.Name == nil {
+			sh.text(a.Value)
+			continue
+		}
+		if out = ""; !a.Naked {
+			sh.assign(a)
+		}
+	}
+	return out
+}
+
+func (sh *shell) loopVariable(loop syntax.Loop) {
+	if over, ok := loop.(*syntax.WordIter); ok {
+		var values []expand.Variable
+		for _, item := range slices.Concat(sh.fields(over.Items)...) {
+			values = append(values, scalar(item))
+		}
+		sh.set(over.Name.Value, values...)
+	}
+}
+
+// fields returns each list of arguments that words may become.
+func (sh *shell) fields(words []*syntax.Word) [][]string {
+	var all [][]string
+	sh.expansions(words, func(config *expand.Config) {
+		argv := []string{}
+		for _, word := range words {
+			argv = appendFields(argv, config, word)
+		}
+		all = append(all, argv)
+	})
+	return all
+}
+
+// appendFields takes a word that cannot be expanded as unknown. The expander
+// panics on some, such as a pattern cut in the middle of a character.
+func appendFields(argv []string, config *expand.Config, word *syntax.Word) (all []string) {
+	defer func() {
+		if recover() != nil {
+			all = append(argv, unknown)
+		}
+	}()
+	for field, err := range expand.FieldsSeq(config, word) {
+		if err != nil || len(argv) >= maxFields {
+			return append(argv, unknown)
+		}
+		argv = append(argv, field)
+	}
+	return argv
+}
+
+// texts returns each text that a word may become.
+func (sh *shell) texts(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) []string {
+	if word == nil {
+		return []string{""}
+	}
+	var all []string
+	sh.expansions([]*syntax.Word{word}, func(config *expand.Config) {
+		defer func() { _ = recover() }() // as in appendFields
+		all = append(all, unknown)
+		if text, err := how(config, word); err == nil {
+			all[len(all)-1] = text
+		}
+	})
+	return all
+}
+
+func (sh *shell) text(word *syntax.Word) string { return sh.texts(word, expand.Literal)[0] }
+
+func (sh *shell) document(r *syntax.Redirect) string {
+	if delimiter := r.Word.Lit(); r.Hdoc != nil && (delimiter == "" || strings.Contains(delimiter, `\`)) {
+		return r.Hdoc.Lit() // a quoted delimiter turns expansion off
+	}
+	return sh.texts(r.Hdoc, expand.Document)[0]
+}
+
+// expansions calls use once for each choice of the values of the words' variables.
+func (sh *shell) expansions(words []*syntax.Word, use func(*expand.Config)) {
+	view := &view{shell: sh, outputs: map[syntax.Node]string{}, defaulted: map[string]bool{}, choices: 1}
+	for _, word := range words {
+		syntax.Walk(word, view.prepare)
+	}
+	for ; view.choice < view.choices; view.choice++ {
+		use(&expand.Config{Env: view, CmdSubst: view.output, ProcSubst: view.pipe})
+	}
+}
+
+// A view shows the expander one value of each variable.
+type view struct {
+	*shell
+	outputs         map[syntax.Node]string
+	defaulted       map[string]bool
+	choice, choices int
+}
+
+// prepare walks each substitution once, whether or not the expander comes to it.
+func (v *view) prepare(node syntax.Node) bool {
+	defer func(line int) { v.line = line }(v.line)
+	switch n := node.(type) {
+	case *syntax.CmdSubst:
+		v.outputs[n] = v.subshell(n.Stmts, unknown)
+		return false
+	case *syntax.ProcSubst:
+		v.outputs[n] = v.subshell(n.Stmts, unknown)
+		return false
+	case *syntax.ParamExp:
+		if n.Param != nil {
+			v.choices = max(v.choices, len(v.vars[n.Param.Value]))
+			v.defaulted[n.Param.Value] = n.Exp != nil && among(n.Exp.Op.String(), "- :- = :=")
+		}
+	}
+	return true
+}
+
+func (v *view) output(w io.Writer, n *syntax.CmdSubst) error {
+	_, err := io.WriteString(w, v.outputs[n])
+	return err
+}
+
+func (v *view) pipe(n *syntax.ProcSubst) (string, error) {
+	name := "/dev/fd/" + strconv.Itoa(len(v.files))
+	v.files[name] = v.outputs[n]
+	return name, nil
+}
+
+// Get implements expand.Environ.
+func (v *view) Get(name string) expand.Variable {
+	if values := v.vars[name]; len(values) > 0 {
+		return values[v.choice%len(values)]
+	}
+	position, _ := strconv.Atoi(name)
+	switch text := v.environment(name); {
+	case name == "IFS":
+		return scalar(" \t\n")
+	case strings.HasPrefix(name, "HOME "): // ~user, which would be looked up on this host
+		return scalar(home)
+	case (name == "@" || name == "*") && v.params != nil:
+		return array(v.params)
+	case position > 0 && position <= len(v.params):
+		return scalar(v.params[position-1])
+	case v.defaulted[name] && text == unknown:
+		return expand.Variable{}
+	default:
+		return scalar(text)
+	}
+}
+
+// Each implements expand.Environ.
+func (*view) Each(func(string, expand.Variable) bool) {}
+
+// Set implements expand.WriteEnviron, for ${name:=default}.
+func (v *view) Set(name string, value expand.Variable) error {
+	v.set(name, value)
+	return nil
+}
