@@ -55,6 +55,8 @@ type Net struct {
 	// Proxy is the HTTP proxy that was asked to CONNECT to Address. Address
 	// may then be "name:port".
 	Proxy string `json:"proxy,omitempty"`
+	// Began is when a connect was called, if the event had to wait for its outcome.
+	Began Time `json:"began,omitempty"`
 }
 
 // Privilege describes a call that changes what a process may do.

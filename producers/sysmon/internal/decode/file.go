@@ -1,0 +1,110 @@
+package decode
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+)
+
+func (d *Decoder) open(c *calls.Call) {
+	e, flags := d.begin(c, event.KindFile), c.Flags()
+	e.Op, e.Access = event.OpOpen, accessOf(flags)
+	if flags&calls.OPath == 0 && flags&(calls.OCreate|calls.OTmpFile) != 0 {
+		e.Op = event.OpCreate
+	}
+	if !d.place(c, e, event.Files) {
+		return
+	}
+	// A hosts file of the tree's own making could give any address any name.
+	if e.Path == d.hostsFile && e.Outcome == event.OK && e.Flags&event.Private == 0 {
+		d.book.ReadHosts(d.hostsFile)
+	}
+	d.publish(e)
+}
+
+func realHostsFile() string {
+	file, _ := filepath.EvalSymlinks("/etc/hosts")
+	return file
+}
+
+func accessOf(flags uint64) event.Access {
+	if flags&calls.OPath != 0 {
+		return 0
+	}
+	access := [...]event.Access{event.Read, event.Write, event.Read | event.Write, event.Read | event.Write}[flags&calls.OAccessMode]
+	if flags&(calls.OCreate|calls.OTruncate) != 0 {
+		access |= event.Write
+	}
+	return access
+}
+
+func (d *Decoder) change(c *calls.Call) {
+	const atRemoveDir, renameExchange = 0x200, 0x2
+	e := d.begin(c, event.KindFile)
+	e.Access = event.Write
+	if !d.place(c, e, event.Files) {
+		return
+	}
+	switch {
+	case e.Op == event.OpUnlink && c.Flags()&atRemoveDir != 0:
+		e.Op = event.OpRmdir
+	case e.Op == event.OpRename && c.Flags()&renameExchange != 0:
+		e.Flags |= event.Exchange
+	case e.Op == event.OpSymlink:
+		e.To = c.Text
+	}
+	if e.Op == event.OpMkdir || e.Op == event.OpRmdir {
+		e.Flags |= event.Folder
+	}
+	if c.Spec.Paths[1].Used() {
+		d.placeDestination(c, e)
+	}
+	d.publish(e)
+}
+
+func (d *Decoder) placeDestination(c *calls.Call, e *event.Event) {
+	to := &c.Files[1]
+	e.To, e.ToGiven = d.paths(c, to, event.Files)
+	e.Flags |= to.Flags & event.Cut
+	// The flags speak for both ends, and must not hide the one that is on the host.
+	if to.Flags&event.Private == 0 {
+		e.Flags &^= event.Private | event.Shadowed | event.Anonymous
+	}
+}
+
+func (d *Decoder) ioctl(c *calls.Call) {
+	if uint32(c.Args[1]) != calls.TIOCSTI {
+		d.change(c)
+	} else if c.Succeeded() {
+		d.Gap(c.PID, event.GapDelegated, "typed into a terminal (TIOCSTI); what reads that terminal may not be recorded")
+	}
+}
+
+// place fills in an event's first path. It reports false if there is nothing to say of the file.
+func (d *Decoder) place(c *calls.Call, e *event.Event, evidence event.Evidence) bool {
+	e.Path, e.Given = d.paths(c, &c.Files[0], evidence)
+	e.Flags = c.Files[0].Flags
+	return e.Path != ""
+}
+
+// paths returns a file's two spellings, and reports a gap if a call that may
+// have had an effect has no trustworthy path.
+func (d *Decoder) paths(c *calls.Call, f *calls.File, evidence event.Evidence) (path, given string) {
+	given = f.Spelled()
+	if c.End == calls.Unseen || c.Succeeded() {
+		if f.Path == "" {
+			d.Gap(c.PID, event.GapUnresolved,
+				fmt.Sprintf("called %s on a file whose host path could not be worked out (%.200s)", c.Spec.Name, cmp.Or(given, f.Text, "no name")), evidence)
+		} else if f.Layered {
+			d.Gap(c.PID, event.GapUnresolved,
+				"used an overlay mount that hides which host files it shows; run acrec inside the container", event.Files, event.Execs)
+		}
+	}
+	if f.Path == "" || f.Path == given {
+		return given, ""
+	}
+	return f.Path, given
+}

@@ -1,0 +1,152 @@
+package decode
+
+import (
+	"cmp"
+	"net/netip"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+)
+
+const (
+	errInterrupted event.Errno = 4
+	errAgain       event.Errno = 11
+	errConnected   event.Errno = 106
+	errAlready     event.Errno = 114
+
+	msgFastOpen = 0x20000000
+)
+
+// An endpoint is an address that the tree itself has bound.
+type endpoint struct {
+	namespace uint64
+	unix      string
+	port      uint16
+}
+
+func (d *Decoder) beginNet(c *calls.Call, address string) *event.Event {
+	e := d.begin(c, event.KindNet)
+	e.Net = &event.Net{Protocol: protocolOf(&c.Socket), Address: address, Namespace: c.Socket.Namespace}
+	if c.Socket.Local.Port() != 0 {
+		e.Net.Local = format(c.Socket.Local)
+	}
+	if UnixPath(c.Address) != "" {
+		_, e.Given = d.paths(c, &c.Files[0], event.Network)
+		e.Flags = c.Files[0].Flags & (event.Private | event.Shadowed)
+	}
+	return e
+}
+
+func (d *Decoder) socket(c *calls.Call) {
+	const typeMask = 0xf
+	s := calls.Sock{Family: int(int32(c.Args[0])), Type: int(c.Args[1] & typeMask)}
+	protocol := protocolOf(&s)
+	raw := c.Succeeded() && (protocol == "raw" || protocol == "packet")
+	if !raw && c.Outcome() != event.Denied {
+		return
+	}
+	e := d.begin(c, event.KindNet)
+	e.Net = &event.Net{Protocol: protocol}
+	d.publish(e)
+	if raw {
+		d.Gap(c.PID, event.GapBlind, "opened a "+protocol+" socket, whose packets carry their own addresses", event.Network)
+	}
+}
+
+// reach handles a connect, and a send with a destination of its own.
+func (d *Decoder) reach(c *calls.Call) {
+	stream := c.Socket.Type == sockStream
+	connects := c.Spec.Class == calls.Connect || stream && c.Flags()&msgFastOpen != 0
+	switch errno := c.Errno(); {
+	case stream && !connects:
+		return // the kernel ignores the address, or refuses the call
+	case connects && errno == errAlready:
+		return
+	case connects && errno == errConnected:
+		d.Settled(c.Socket.ID, 0)
+		return
+	case connects && stream && d.Connecting(c.Socket.ID) && family(c.Address) != afUnspec:
+		d.Settled(c.Socket.ID, errno) // a second connect fetches the result of the first
+		return
+	case connects && (c.Succeeded() || stream):
+		d.Closed(c.Socket.ID)
+	}
+	if address := addressOf(c); address != "" {
+		d.reached(c, d.beginNet(c, address), connects)
+	}
+}
+
+func (d *Decoder) reached(c *calls.Call, e *event.Event, connects bool) {
+	peer := inetOf(c)
+	if connects {
+		e.Op = event.OpConnect
+		if c.End == calls.Unseen || e.Errno == errInterrupted && peer.IsValid() {
+			e.Outcome = event.Pending
+		}
+		// The kernel's copy of the address is beyond the reach of the program's other threads.
+		if peer.IsValid() && c.Socket.Peer.IsValid() {
+			peer = unmap(c.Socket.Peer)
+			e.Net.Address = peer.String()
+		}
+	}
+	if peer.IsValid() {
+		e.Net.Names = d.book.Of(c.PID, peer.Addr())
+		if d.hold(c, e, peer) {
+			return
+		}
+	}
+	d.publishReach(e, peer)
+}
+
+func (d *Decoder) publishReach(e *event.Event, peer netip.AddrPort) {
+	d.publish(e)
+	if peer.IsValid() {
+		d.checkNamed(e, peer)
+	}
+	if e.Outcome == event.OK || e.Outcome == event.Pending {
+		d.checkDaemon(e, peer)
+	}
+}
+
+func (d *Decoder) bind(c *calls.Call) {
+	address, local := addressOf(c), c.Socket.Local
+	// The kernel knows the port that it chose, whether for port 0 or for a listen with no bind.
+	if c.Succeeded() && local.Port() != 0 {
+		address = format(local)
+	}
+	at := endpoint{namespace: c.Socket.Namespace, port: local.Port()}
+	if family(c.Address) == afUnix {
+		at = endpoint{unix: address}
+	}
+	if address == "" || c.Spec.Class == calls.Listen && (d.served[at] || !c.Succeeded()) {
+		return
+	}
+	e := d.beginNet(c, address)
+	e.Net.Local = ""
+	d.publish(e)
+	const most = 1 << 17
+	if c.Succeeded() && len(d.served) < most {
+		d.served[at] = true
+	}
+	if UnixPath(c.Address) != "" && c.Outcome() != event.Failed {
+		d.socketFile(c)
+	}
+}
+
+// socketFile reports the file that binding a Unix socket makes.
+func (d *Decoder) socketFile(c *calls.Call) {
+	e := d.begin(c, event.KindFile)
+	e.Op, e.Access = event.OpCreate, event.Write
+	if d.place(c, e, event.Files) {
+		d.publish(e)
+	}
+}
+
+func (d *Decoder) accept(c *calls.Call) {
+	if !c.Succeeded() && c.Outcome() != event.Denied {
+		return
+	}
+	address := cmp.Or(format(c.Socket.Peer), format(Inet(c.Address)), c.Socket.Name)
+	c.Address = nil
+	d.publish(d.beginNet(c, address))
+}

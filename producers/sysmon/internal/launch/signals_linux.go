@@ -1,0 +1,79 @@
+package launch
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// signalState is what exec preserves of signal handling, with bit n-1 for signal n.
+type signalState struct{ ignored, blocked uint64 }
+
+// inherited is the state that this process was started with, and so the state
+// that the command would have had unrecorded.
+var inherited signalState
+
+const (
+	lastSignal = 64
+	sigDefault = 0
+	sigIgnore  = 1
+)
+
+// signalsAtStart sees only what the Go runtime has left alone. That keeps an
+// ignored SIGHUP, SIGINT, SIGTSTP, SIGTTIN or SIGTTOU; of any other, such as
+// SIGPIPE, no trace is left by the time that Go code runs.
+func signalsAtStart() signalState {
+	var mask unix.Sigset_t
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, nil, &mask) // the arguments are valid
+	state := signalState{blocked: mask.Val[0]}
+	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
+		if swapAction(sig, nil).handler == sigIgnore {
+			state.ignored |= 1 << (sig - 1)
+		}
+	}
+	return state
+}
+
+func (s signalState) apply() {
+	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
+		swapAction(sig, &action{handler: uintptr(s.ignored >> (sig - 1) & 1)})
+	}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{Val: [16]uint64{s.blocked}}, nil) // the arguments are valid
+}
+
+// action is the kernel's struct sigaction.
+type action struct {
+	handler               uintptr
+	flags, restorer, mask uint64
+}
+
+// swapAction does nothing for SIGKILL and SIGSTOP.
+func swapAction(sig syscall.Signal, next *action) (previous action) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig),
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), lastSignal/8, 0, 0)
+	return previous
+}
+
+// Ignore ignores signals in this process, but not in the commands that it starts.
+func Ignore(signals ...syscall.Signal) (restore func()) {
+	previous := make([]action, len(signals))
+	for i, sig := range signals {
+		previous[i] = swapAction(sig, &action{handler: sigIgnore})
+	}
+	return func() {
+		for i, sig := range signals {
+			swapAction(sig, &previous[i])
+		}
+	}
+}
+
+// StopSelf stops this process with a stop signal, and returns when it is continued.
+func StopSelf(sig syscall.Signal) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	previous := swapAction(sig, &action{handler: sigDefault})
+	_ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), sig) // a thread may signal itself
+	swapAction(sig, &previous)
+}

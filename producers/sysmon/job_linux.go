@@ -1,0 +1,100 @@
+package sysmon
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/launch"
+)
+
+// A job keeps job control working with acrec between a shell and the command.
+//
+// Ctrl-Z reaches the whole process group. If it stopped acrec at once, a pager
+// or editor would be held by its tracer before it could restore the terminal,
+// and would stop itself only after `fg`. So acrec ignores the terminal's stop
+// signals, and stops when the command has. A nil job does nothing.
+type job struct {
+	stops   chan syscall.Signal
+	ended   chan struct{}
+	restore func()
+}
+
+// settle is how long the rest of the group gets to handle the stop signal.
+const settle = 100 * time.Millisecond
+
+func newJob(wanted bool) *job {
+	if !wanted {
+		return nil
+	}
+	return &job{
+		stops: make(chan syscall.Signal, 1), ended: make(chan struct{}),
+		restore: launch.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU),
+	}
+}
+
+// stopped takes the signal that stopped the command, or SIGCONT. Only the latest matters.
+func (j *job) stopped(sig syscall.Signal) {
+	if j == nil {
+		return
+	}
+	select {
+	case <-j.stops:
+	default:
+	}
+	j.stops <- sig
+}
+
+func (j *job) standInFor(tree backend.Tree) {
+	if j == nil {
+		return
+	}
+	go func() {
+		var sig syscall.Signal
+		var settled <-chan time.Time
+		for {
+			select {
+			case <-j.ended:
+				return
+			case sig = <-j.stops:
+				settled = time.After(settle)
+			case <-settled:
+				// With no terminal, SIGSTOP comes from a supervisor that will continue only the command.
+				if sig != syscall.SIGCONT && (sig != syscall.SIGSTOP || hasTerminal()) {
+					launch.StopSelf(sig)
+					j.resume(tree)
+				}
+			}
+		}
+	}()
+}
+
+// resume continues the command, unless it was continued along with acrec.
+func (j *job) resume(tree backend.Tree) {
+	select {
+	case sig := <-j.stops:
+		if sig != syscall.SIGCONT {
+			launch.StopSelf(sig)
+			j.resume(tree)
+		}
+	case <-j.ended:
+	case <-time.After(settle):
+		_ = tree.Signal(syscall.SIGCONT) // it may have been killed meanwhile
+	}
+}
+
+func (j *job) end() {
+	if j != nil {
+		close(j.ended)
+		j.restore()
+	}
+}
+
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	if err == nil {
+		tty.Close()
+	}
+	return err == nil
+}

@@ -1,0 +1,21 @@
+//go:build !linux
+
+package sysmon
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+)
+
+func open(Backend) (backend.Backend, error) {
+	return nil, errors.New("recording a command needs Linux")
+}
+
+type job struct{}
+
+func newJob(bool) *job               { return nil }
+func (*job) stopped(syscall.Signal)  {}
+func (*job) standInFor(backend.Tree) {}
+func (*job) end()                    {}
