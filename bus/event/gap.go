@@ -48,6 +48,7 @@ const (
 	GapInterrupted GapKind = "interrupted"
 	GapDamaged     GapKind = "damaged"
 	GapUntrusted   GapKind = "untrusted"
+	GapMissingRun  GapKind = "missing-run" // a run that was required beside this one is not there
 )
 
 // Gaps that a witness reports.
@@ -69,7 +70,7 @@ const (
 // Waivable reports whether a policy may accept gaps of this kind. It may not
 // accept a run that is not whole or not authentic.
 func (k GapKind) Waivable() bool {
-	return !slices.Contains([]GapKind{GapLive, GapInterrupted, GapDamaged, GapUntrusted}, k)
+	return !slices.Contains([]GapKind{GapLive, GapInterrupted, GapDamaged, GapUntrusted, GapMissingRun}, k)
 }
 
 // NewGap makes the event for a gap.

@@ -42,7 +42,7 @@ var rules = sync.OnceValue(func() []rule {
 		r(`://[^\s/:@"']*:([^\s/"'$][^\s/"']*)@`, "://"),
 		r(`https?://([\w-]{20,})@`, "://"),
 		r(`(?i)[?&](?:key|sig)=([^\s&"'\\$]+)`, "key=", "sig="),
-		r(`(?i)authorization["'\\]*[:=] *["'\\]*(?:\w+ +)?([^\s"'\\$]{4,})(?:$|["'\\\s])`, "authorization"),
+		r(`(?i)authorization["'\\]*[:=] *["'\\]*(?:(?:bearer|basic|token|digest) +(?:\$|([^\s"'\\]+))|([^\s"'\\$]{8,}))`, "authorization"),
 		r(`(?i)\bbearer +([\w.~+/=-]{12,})`, "bearer"),
 		r(`(?i)\bcookie: *([^\s"'\\$][^\n"'\\]*)`, "cookie"),
 		r(`(?i)(?:^|[^\w/.-])[\w.-]*`+secretName+`=`+value, nameHints...),

@@ -109,6 +109,12 @@ func ParsePublicKey(text string) (PublicKey, error) {
 	return key, err
 }
 
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *PublicKey) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePublicKey(string(text))
+	return err
+}
+
 // Ed25519 returns the key in the form that golang-jwt takes.
 func (p PublicKey) Ed25519() (ed25519.PublicKey, error) {
 	text, ok := strings.CutPrefix(string(p), publicPrefix)

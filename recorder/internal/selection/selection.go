@@ -164,21 +164,3 @@ func current(entries []archive.Entry) []archive.Entry {
 		return commit != "" && e.Run.Start.Revision.Commit != commit && !undated(e)
 	})
 }
-
-// Missing names each required label value that no run has. A requirement is "K=V1,V2".
-func Missing(runs []event.Run, requirements []string) ([]string, error) {
-	var missing []string
-	for _, requirement := range requirements {
-		key, values, ok := strings.Cut(requirement, "=")
-		if !ok || key == "" || values == "" {
-			return nil, fmt.Errorf("--require %q is not KEY=VALUE,VALUE", requirement)
-		}
-		for value := range strings.SplitSeq(values, ",") {
-			value = strings.TrimSpace(value)
-			if !slices.ContainsFunc(runs, func(r event.Run) bool { have, ok := r.Start.Labels[key]; return ok && have == value }) {
-				missing = append(missing, key+"="+value)
-			}
-		}
-	}
-	return missing, nil
-}

@@ -1,0 +1,112 @@
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// Verb names what happened in a word: "read", "rename", "exec", "claim".
+func Verb(e *event.Event) string {
+	switch {
+	case e.Op == event.OpOpen && e.Access&event.Write != 0:
+		return "write"
+	case e.Op == event.OpOpen && e.Access == event.Read:
+		return "read"
+	case e.Op != 0:
+		return e.Op.String()
+	default:
+		return e.Kind.String()
+	}
+}
+
+// Result says how an event ended, if not well: "denied EACCES".
+func Result(e *event.Event) string {
+	if outcome(e) == event.OK {
+		return ""
+	}
+	return words(outcome(e).String(), e.Errno.String())
+}
+
+// Object says what an event's Verb was done to. It holds recorded text, unescaped.
+func Object(e *event.Event) string {
+	switch e.Kind {
+	case event.KindRunStart:
+		return fmt.Sprintf("%s (on %s, monitor %s)", e.Start.Case, e.Start.Host, e.Start.Monitor)
+	case event.KindRunEnd:
+		return Ending(e.End)
+	case event.KindFork:
+		if e.Parent == 0 {
+			return "from acrec"
+		}
+		return "from " + strconv.Itoa(int(e.Parent))
+	case event.KindExec:
+		return words(paths(e), event.CommandLine(e.Exec.Argv[min(1, len(e.Exec.Argv)):]))
+	case event.KindExit:
+		return strings.TrimPrefix(e.Exit.String(), "exit ")
+	case event.KindNet:
+		return words(e.Net.Protocol, e.Net.Address, inBrackets(strings.Join(e.Net.Names, ", ")))
+	case event.KindPrivilege:
+		return words(e.Privilege.Call, e.Privilege.Args, paths(e))
+	case event.KindClaim:
+		return claim(e.Claim)
+	case event.KindCase:
+		return words(e.Case.File, inBrackets(e.Case.Definition))
+	case event.KindCheck:
+		return words(e.Check.Name, e.Check.Path, when(e.Check.Found, "found"), e.Check.Text)
+	case event.KindStep:
+		return words(e.Step.Name, e.Step.Status, e.Step.Message)
+	case event.KindGap:
+		return string(e.Gap.Kind) + ": " + e.Gap.Reason
+	case event.KindNote:
+		return e.Note.Text
+	default:
+		return paths(e)
+	}
+}
+
+// Ending says how a run ended.
+func Ending(end *event.RunEnd) string {
+	switch {
+	case end == nil:
+		return "no end"
+	case end.Error != "":
+		return end.Error
+	case end.TimedOut:
+		return "timed out"
+	case end.OutOfMemory:
+		return "out of memory"
+	case end.Exit == nil:
+		return "no command"
+	default:
+		return end.Exit.String()
+	}
+}
+
+func claim(c *event.Claim) string {
+	if c.Result {
+		return "result of " + c.ID
+	}
+	return words(c.Actor, c.Tool, c.Action, c.Target)
+}
+
+func paths(e *event.Event) string {
+	return words(e.Path, when(e.Given != "", "(as "+e.Given+")"), when(e.To != "", "-> "+e.To),
+		when(e.Flags&event.Private != 0, "(private)"), when(e.Flags&event.Cut != 0, "(cut)"))
+}
+
+func inBrackets(text string) string { return when(text != "", "("+text+")") }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func words(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), " ")
+}

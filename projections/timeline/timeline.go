@@ -1,0 +1,159 @@
+// Package timeline replays events as they happened: merged across runs,
+// filtered, and put into words. It judges nothing.
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// Merge yields the events of several runs in time order. A run is opened only
+// when its turn comes, so runs that follow one another cost no more than one.
+func Merge(runs []event.Run) iter.Seq2[*event.Run, *event.Event] {
+	return func(yield func(*event.Run, *event.Event) bool) {
+		if len(runs) == 1 {
+			runs[0].Events(func(e *event.Event) bool { return yield(&runs[0], e) })
+			return
+		}
+		m := merger{waiting: slices.Clone(runs)}
+		slices.SortStableFunc(m.waiting, func(a, b event.Run) int { return cmp.Compare(a.Start.Time, b.Start.Time) })
+		defer m.close()
+		for c := m.next(); c != nil && yield(c.run, c.head); c = m.next() {
+			m.advance(c)
+		}
+	}
+}
+
+type merger struct {
+	waiting []event.Run
+	open    []*cursor
+}
+
+type cursor struct {
+	run  *event.Run
+	head *event.Event
+	pull func() (*event.Event, bool)
+	stop func()
+}
+
+func (m *merger) next() *cursor {
+	for {
+		var first *cursor
+		for _, c := range m.open {
+			if first == nil || c.head.Time < first.head.Time {
+				first = c
+			}
+		}
+		if len(m.waiting) == 0 || first != nil && first.head.Time < m.waiting[0].Start.Time {
+			return first
+		}
+		c := &cursor{run: &m.waiting[0]}
+		c.pull, c.stop = iter.Pull(c.run.Events)
+		m.waiting, m.open = m.waiting[1:], append(m.open, c)
+		m.advance(c)
+	}
+}
+
+func (m *merger) advance(c *cursor) {
+	var more bool
+	if c.head, more = c.pull(); !more {
+		m.open = slices.DeleteFunc(m.open, func(other *cursor) bool { return other == c })
+	}
+}
+
+func (m *merger) close() {
+	for _, c := range m.open {
+		c.stop()
+	}
+}
+
+// A Filter chooses events. An empty list allows anything.
+type Filter struct {
+	Kinds    []event.Kind
+	Sources  []event.Source
+	Ops      []event.Op
+	Outcomes []event.Outcome
+	PIDs     []int32
+	// Paths are globs or folders, matched against every path that an event has.
+	// A relative one is relative to the run's workspace, unless it starts with **/.
+	Paths       []string
+	From, Until Moment
+}
+
+// Check reports a malformed pattern.
+func (f *Filter) Check() error {
+	for _, pattern := range f.Paths {
+		if !doublestar.ValidatePattern(pattern) {
+			return fmt.Errorf("%q is not a valid glob", pattern)
+		}
+	}
+	return nil
+}
+
+// Match reports whether the filter allows an event of the run.
+func (f *Filter) Match(run *event.Run, e *event.Event) bool {
+	return allows(f.Kinds, e.Kind) && allows(f.Sources, e.Source) && allows(f.Ops, e.Op) &&
+		allows(f.Outcomes, outcome(e)) && allows(f.PIDs, e.PID) &&
+		(!f.From.set || e.Time >= f.From.in(run)) && (!f.Until.set || e.Time <= f.Until.in(run)) &&
+		(len(f.Paths) == 0 || slices.ContainsFunc(f.Paths, func(pattern string) bool { return hasPath(run, e, pattern) }))
+}
+
+func allows[T comparable](list []T, v T) bool { return len(list) == 0 || slices.Contains(list, v) }
+
+func outcome(e *event.Event) event.Outcome {
+	if e.Claim != nil {
+		return e.Claim.Outcome
+	}
+	return e.Outcome
+}
+
+func hasPath(run *event.Run, e *event.Event, pattern string) bool {
+	// The base is cut off the path, not pasted into the glob, where it would need escaping.
+	base := ""
+	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
+		base, pattern = run.Start.Home+"/", rest
+	} else if !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "**") {
+		base, pattern = strings.TrimSuffix(run.Start.Workspace, "/")+"/", strings.TrimPrefix(pattern, "./")
+	}
+	return slices.ContainsFunc([]string{e.Path, e.Given, e.To, e.ToGiven}, func(path string) bool {
+		rest, ok := strings.CutPrefix(path, base)
+		return ok && rest != "" && (doublestar.MatchUnvalidated(pattern, rest) || strings.HasPrefix(rest, strings.TrimSuffix(pattern, "/")+"/"))
+	})
+}
+
+// A Moment is a time of day, or a time since the start of each run. The zero Moment is unset.
+type Moment struct {
+	set    bool
+	time   event.Time
+	offset time.Duration
+}
+
+// UnmarshalText accepts "1.5s", "1.5", or an RFC 3339 time.
+func (m *Moment) UnmarshalText(text []byte) error {
+	for _, unit := range []string{"", "s"} {
+		if offset, err := time.ParseDuration(string(text) + unit); err == nil {
+			*m = Moment{set: true, offset: offset}
+			return nil
+		}
+	}
+	*m = Moment{set: true}
+	if m.time.UnmarshalText(text) != nil {
+		return fmt.Errorf("%q is neither a time into the run, like 1.5s, nor a time like 2026-01-31T10:00:00Z", text)
+	}
+	return nil
+}
+
+func (m Moment) in(run *event.Run) event.Time {
+	if m.time != 0 {
+		return m.time
+	}
+	return run.Start.Time.Add(m.offset)
+}

@@ -1,0 +1,80 @@
+package timeline
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/render"
+)
+
+// Events is a sequence of events, each with its run.
+type Events = iter.Seq2[*event.Run, *event.Event]
+
+// Select yields the events that the filter allows.
+func (f *Filter) Select(events Events) Events {
+	return func(yield func(*event.Run, *event.Event) bool) {
+		for run, e := range events {
+			if f.Match(run, e) && !yield(run, e) {
+				return
+			}
+		}
+	}
+}
+
+// WriteJSON writes one Record a line.
+func WriteJSON(w io.Writer, events Events) error {
+	for run, e := range events {
+		if err := render.JSONLine(w, NewRecord(run, e)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Layout says how a line places its event.
+type Layout int
+
+// The layouts.
+const (
+	OneRun   Layout = iota // seconds since the run began
+	ManyRuns               // the time of day, and the run
+)
+
+// WriteLines writes one line an event. Unlike a table it holds nothing back,
+// and never folds a line, so that grep finds a path whole.
+func WriteLines(w io.Writer, events Events, layout Layout) error {
+	const line = "%s %7s %7s  %-9s %s\n"
+	place := "     TIME"
+	if layout == ManyRuns {
+		place = fmt.Sprintf("%-23s %-12s", "TIME (UTC)", "RUN")
+	}
+	if _, err := fmt.Fprintf(w, line, place, "SEQ", "PID", "EVENT", "DETAIL"); err != nil {
+		return err
+	}
+	for run, e := range events {
+		place = fmt.Sprintf("%8.3fs", e.Time.Sub(run.Start.Time).Seconds())
+		if layout == ManyRuns {
+			place = e.Time.UTC().Format("2006-01-02 15:04:05.000 ") + render.Text(run.Start.ID)
+		}
+		pid := when(e.PID != 0, strconv.Itoa(int(e.PID)))
+		if _, err := fmt.Fprintf(w, line, place, strconv.FormatUint(e.Seq, 10), pid, Verb(e), detail(e)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// longest bounds a line's detail. JSON has the whole of it.
+const longest = 1000
+
+func detail(e *event.Event) string {
+	text := render.Text(render.Shorten(Object(e), longest))
+	if result := Result(e); result != "" {
+		return text + "  [" + result + "]"
+	}
+	return strings.TrimRight(text, " ")
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/store"
+	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+// choice is the RUNS arguments of a command, and the flags that go with them.
+type choice struct {
+	app     *app
+	query   selection.Query
+	rev     string
+	since   time.Duration
+	all     bool
+	require []string
+	trust   []string
+	remote  remote
+	// missing says which required runs the last load lacked.
+	missing string
+}
+
+// bind adds the flags. byDefault says which runs to take when none is named.
+func (c *choice) bind(cmd *cobra.Command, a *app, byDefault selection.Default) {
+	c.app, c.query.Default = a, byDefault
+	flags := cmd.Flags()
+	flags.StringVar(&c.query.Case, "case", "", "only runs of cases that match this `glob`")
+	labelsFlag(cmd, &c.query.Labels, "only runs with the label `K=V`")
+	flags.StringVar(&c.query.Host, "host", "", "only runs made on the machine of this `name`")
+	flags.StringVar(&c.rev, "rev", "", "only runs made at this git `revision`")
+	durationFlag(cmd, &c.since, "since", "only runs younger than this `age`, like 2h or 7d")
+	flags.BoolVar(&c.all, "all", false, "with no run named, take every run")
+	flags.StringArrayVar(&c.require, "require", nil, "be inconclusive unless there is a run for each value of the label `K=V1,V2`")
+	flags.StringArrayVar(&c.trust, "trust", nil, "also accept runs sealed by this public `key`, by those in a file, or by any")
+	c.remote.bind(cmd)
+	cmd.ValidArgsFunction = c.completeRuns
+}
+
+// list returns the chosen runs, oldest first, as their seals describe them.
+func (c *choice) list(args []string) ([]archive.Entry, error) {
+	site, err := c.app.site()
+	if err != nil {
+		return nil, err
+	}
+	trust, err := site.Trust(c.trust)
+	if err != nil {
+		return nil, err
+	}
+	source, err := c.remote.source(site, localRuns{site.Store, trust})
+	if err != nil {
+		return nil, err
+	}
+	query := c.query
+	query.Names = args
+	if c.all {
+		query.Default = selection.All
+	}
+	if c.since > 0 {
+		query.Since = event.At(time.Now().Add(-c.since))
+	}
+	if c.rev != "" {
+		query.Commit = cmp.Or(runner.ResolveRevision(site.Project, c.rev), strings.ToLower(c.rev))
+	}
+	return query.Select(source)
+}
+
+// load returns the chosen runs, oldest first, each checked against its seal.
+// If a required run is missing, each of the others carries a gap that says so.
+func (c *choice) load(args []string) ([]event.Run, error) {
+	entries, err := c.list(args)
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]event.Run, len(entries))
+	for i, entry := range entries {
+		runs[i] = entry.Load()
+	}
+	if len(runs) == 0 {
+		say("no run matches; `acrec runs` lists the runs, and `acrec record -- COMMAND` makes one")
+	}
+	missing, err := selection.Require(runs, c.require)
+	c.missing = missing
+	if missing != "" {
+		say("%s", missing)
+	}
+	return runs, err
+}
+
+// wholeness passes if there are runs, all whole and authentic, and none that
+// was required is missing.
+func (c *choice) wholeness(runs []event.Run) status.Status {
+	if len(runs) == 0 || c.missing != "" || slices.ContainsFunc(runs, func(run event.Run) bool { return flawOf(run) != "" }) {
+		return status.Inconclusive
+	}
+	return status.Pass
+}
+
+// shown ends a command that shows runs without judging them. It warns of each
+// that is not whole, so that a part is never taken for all.
+func (c *choice) shown(runs []event.Run) error {
+	for _, run := range runs {
+		if flaw := flawOf(run); flaw != "" {
+			say("run %s is %s", run.Start.ID, flaw)
+		}
+	}
+	return exitWith(c.wholeness(runs))
+}
+
+// flawOf says what keeps a run from being whole and authentic, if anything does.
+func flawOf(run event.Run) string {
+	switch {
+	case run.State == event.Damaged:
+		return "damaged: " + run.Problem
+	case run.Signer != "" && !run.Trusted:
+		return "untrusted: if you know its signer, add --trust " + run.Signer
+	case run.State == event.Interrupted:
+		return "interrupted: its end is missing"
+	case run.State != event.Sealed:
+		return "live: it is still being recorded"
+	default:
+		return ""
+	}
+}
+
+func (c *choice) completeRuns(_ *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var choices []cobra.Completion
+	if strings.HasPrefix("last", prefix) {
+		choices = append(choices, "last\tthe newest run")
+	}
+	if site, err := c.app.site(); err == nil {
+		entries, _ := site.Store.List(prefix, token.TrustAny)
+		for _, e := range entries {
+			choices = append(choices, render.Text(e.Run.Start.ID)+"\t"+render.Text(render.Shorten(e.Run.Start.Case, 60)))
+		}
+	}
+	return choices, cobra.ShellCompDirectiveDefault
+}
+
+// localRuns is the selection.Source of this machine's store and files.
+type localRuns struct {
+	store *store.Store
+	trust token.Trust
+}
+
+func (l localRuns) List(prefix string) ([]archive.Entry, error) { return l.store.List(prefix, l.trust) }
+
+func (l localRuns) File(name string) ([]archive.Entry, bool, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, false, nil
+	}
+	if info.IsDir() {
+		return nil, true, fmt.Errorf("%s is a folder; name the run files in it, or give it as --store", name)
+	}
+	entries, err := entriesOfFile(name, l.trust)
+	return entries, true, err
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// labelsFlag adds --label K=V. A value may hold commas, which pflag's own map flag splits.
+func labelsFlag(cmd *cobra.Command, labels *map[string]string, usage string) {
+	cmd.Flags().Func("label", usage, func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok || key == "" {
+			return errors.New("use KEY=VALUE")
+		}
+		if *labels == nil {
+			*labels = map[string]string{}
+		}
+		(*labels)[key] = value
+		return nil
+	})
+}
+
+// durationFlag adds a flag that takes what parseDuration does.
+func durationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*d, err = parseDuration(text)
+		return err
+	})
+}
+
+// parseDuration accepts Go's durations, days (7d), weeks (2w), and plain seconds.
+func parseDuration(text string) (time.Duration, error) {
+	const day = 24 * time.Hour
+	for suffix, unit := range map[string]time.Duration{"d": day, "w": 7 * day, "": time.Second} {
+		number, ok := strings.CutSuffix(text, suffix)
+		if n, err := strconv.ParseFloat(number, 64); ok && err == nil && n >= 0 && n*float64(unit) < 1<<62 {
+			return time.Duration(n * float64(unit)), nil
+		}
+	}
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+		return d, nil
+	}
+	return 0, fmt.Errorf("%q is not a length of time, like 90s, 12h or 7d", text)
+}
+
+// listFlag adds a flag that takes names, separated by commas or given again.
+func listFlag[T any, P interface {
+	*T
+	encoding.TextUnmarshaler
+}](cmd *cobra.Command, list *[]T, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		for word := range strings.SplitSeq(text, ",") {
+			var v T
+			if err := P(&v).UnmarshalText([]byte(strings.TrimSpace(word))); err != nil {
+				return err
+			}
+			*list = append(*list, v)
+		}
+		return nil
+	})
+}

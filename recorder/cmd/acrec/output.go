@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// output is the --format and --output flags.
+type output struct {
+	chosen, path string
+	formats      []string
+}
+
+// bind adds the flags. The first format is the default.
+func (o *output) bind(cmd *cobra.Command, formats ...string) {
+	o.formats = formats
+	cmd.Flags().Func("format", "`format` of the output: "+strings.Join(formats, ", "), func(text string) error {
+		if o.chosen = strings.ToLower(text); !slices.Contains(formats, o.chosen) {
+			return fmt.Errorf("use %s", strings.Join(formats, ", "))
+		}
+		return nil
+	})
+	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to this `file`, whose extension is the default format")
+	complete(cmd, "format", formats...)
+}
+
+func complete(cmd *cobra.Command, flag string, choices ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+}
+
+var formatByExtension = map[string]string{".json": "json", ".jsonl": "json", ".sarif": "sarif", ".xml": "junit", ".md": "markdown", ".csv": "csv"}
+
+// format is the format to write.
+func (o *output) format() string {
+	if o.chosen != "" {
+		return o.chosen
+	}
+	if format := formatByExtension[strings.ToLower(filepath.Ext(o.path))]; slices.Contains(o.formats, format) {
+		return format
+	}
+	return o.formats[0]
+}
+
+// write calls render with a buffered writer. A reader that goes away early, as
+// head does, is no error.
+func (o *output) write(render func(io.Writer) error) error {
+	if o.path == "" || o.path == "-" {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		if err := buffered(os.Stdout, render); !errors.Is(err, syscall.EPIPE) {
+			return err
+		}
+		return nil
+	}
+	file, err := os.Create(o.path)
+	if err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return errors.Join(buffered(file, render), file.Close())
+}
+
+func buffered(w io.Writer, render func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(w, 64<<10)
+	if err := render(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/flows"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/timeline"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+func init() { verbs = append(verbs, newReplay) }
+
+type replay struct {
+	chosen       choice
+	out          output
+	filter       timeline.Filter
+	tree, follow bool
+}
+
+func newReplay(a *app) *cobra.Command {
+	var r replay
+	cmd := &cobra.Command{
+		Use:   "replay [RUNS]",
+		Short: "Print a run's events in time order",
+		Long: `Print the events of the last run, or of the runs named, in time order.
+Exits 3 if what it printed is not the whole, authentic record.`,
+		Example: `  acrec replay last --tree
+  acrec replay --kind file --outcome denied
+  acrec replay --path '**/.ssh/**' --format json`,
+		RunE: func(_ *cobra.Command, args []string) error { return r.run(args) },
+	}
+	r.chosen.bind(cmd, a, selection.Last)
+	r.out.bind(cmd, "table", "json")
+	listFlag(cmd, &r.filter.Kinds, "kind", "only events of these `kinds`, like exec,file,net,privilege,claim,gap")
+	listFlag(cmd, &r.filter.Sources, "source", "only events from these `witnesses`: runner, kernel, app, recorder")
+	listFlag(cmd, &r.filter.Ops, "op", "only these `operations`, like open,rename,connect")
+	listFlag(cmd, &r.filter.Outcomes, "outcome", "only these `outcomes`: ok, denied, failed, pending, unknown")
+	flags := cmd.Flags()
+	flags.Int32SliceVar(&r.filter.PIDs, "pid", nil, "only events of these `processes`")
+	flags.StringArrayVar(&r.filter.Paths, "path", nil, "only paths that match this `glob`, or lie in this folder; relative to the workspace")
+	flags.Func("from", "only events from this `time` on: 1.5s into the run, or RFC 3339", func(s string) error { return r.filter.From.UnmarshalText([]byte(s)) })
+	flags.Func("until", "only events up to this `time`", func(s string) error { return r.filter.Until.UnmarshalText([]byte(s)) })
+	flags.BoolVar(&r.tree, "tree", false, "draw the process tree; with a filter, put its events under their processes")
+	flags.BoolVar(&r.follow, "follow", false, "with --hub, show events as they arrive")
+	cmd.MarkFlagsMutuallyExclusive("tree", "follow")
+	complete(cmd, "kind", "fork", "exec", "exit", "file", "net", "privilege", "claim", "check", "step", "gap", "note")
+	complete(cmd, "outcome", "ok", "denied", "failed", "pending", "unknown")
+	return cmd
+}
+
+func (r *replay) run(args []string) error {
+	if err := r.filter.Check(); err != nil {
+		return fmt.Errorf("--path: %w", err)
+	}
+	if r.follow {
+		return r.chosen.remote.follow(&r.chosen, args, func(w io.Writer, events timeline.Events) error {
+			return r.writeEvents(w, events, timeline.ManyRuns)
+		})
+	}
+	runs, err := r.chosen.load(args)
+	if err == nil && len(runs) > 0 {
+		err = r.out.write(func(w io.Writer) error { return r.write(w, runs) })
+	}
+	if err != nil {
+		return err
+	}
+	return r.chosen.shown(runs)
+}
+
+func (r *replay) write(w io.Writer, runs []event.Run) error {
+	switch {
+	case r.tree:
+		return r.writeTrees(w, runs)
+	case len(runs) == 1:
+		return r.writeEvents(w, timeline.Merge(runs), timeline.OneRun)
+	default:
+		return r.writeEvents(w, timeline.Merge(flows.Align(runs)), timeline.ManyRuns)
+	}
+}
+
+func (r *replay) writeEvents(w io.Writer, events timeline.Events, layout timeline.Layout) error {
+	if r.out.format() == "json" {
+		return timeline.WriteJSON(w, r.filter.Select(events))
+	}
+	return timeline.WriteLines(w, r.filter.Select(events), layout)
+}
+
+func (r *replay) writeTrees(w io.Writer, runs []event.Run) error {
+	filter := &r.filter
+	if reflect.ValueOf(r.filter).IsZero() {
+		filter = nil
+	}
+	for _, run := range runs {
+		var err error
+		if processes := timeline.Tree(&run, filter); r.out.format() == "json" {
+			err = render.JSONLine(w, struct {
+				Run       string              `json:"run"`
+				Processes []*timeline.Process `json:"processes"`
+			}{run.Start.ID, processes})
+		} else {
+			fmt.Fprintln(w, render.Text("run "+run.Start.ID+": "+render.Shorten(run.Start.Case, 80)))
+			err = timeline.WriteTree(w, processes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+func init() { verbs = append(verbs, newRuns) }
+
+func newRuns(a *app) *cobra.Command {
+	var chosen choice
+	var out output
+	cmd := &cobra.Command{
+		Use:   "runs [RUNS]",
+		Short: "List recorded runs, oldest first",
+		RunE: func(_ *cobra.Command, args []string) error {
+			runs, err := chosen.load(args)
+			if err != nil {
+				return err
+			}
+			return out.write(func(w io.Writer) error {
+				if out.format() == "json" {
+					return render.JSON(w, listRuns(runs))
+				}
+				return writeRuns(w, runs)
+			})
+		},
+	}
+	chosen.bind(cmd, a, selection.All)
+	out.bind(cmd, "table", "json")
+	return cmd
+}
+
+type runList struct {
+	Runs []listedRun `json:"runs"`
+}
+
+type listedRun struct {
+	ID       string            `json:"id"`
+	Time     event.Time        `json:"time"`
+	Case     string            `json:"case"`
+	Host     string            `json:"host"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Revision string            `json:"revision,omitempty"`
+	State    event.State       `json:"state"`
+	Problem  string            `json:"problem,omitempty"`
+	Signer   string            `json:"signer,omitempty"`
+	Trusted  bool              `json:"trusted"`
+	Monitor  string            `json:"monitor"`
+	Events   uint64            `json:"events"`
+	Exit     *int              `json:"exit"`
+	Job      string            `json:"job,omitempty"`
+	File     string            `json:"file"`
+}
+
+func listRuns(runs []event.Run) runList {
+	var list runList
+	for _, run := range runs {
+		start := run.Start
+		list.Runs = append(list.Runs, listedRun{
+			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, Labels: start.Labels, Revision: start.Revision.Commit,
+			State: run.State, Problem: run.Problem, Signer: run.Signer, Trusted: run.Trusted,
+			Monitor: start.Monitor, Events: run.Count, Exit: exitOf(run), Job: start.Job, File: run.File,
+		})
+	}
+	return list
+}
+
+func exitOf(run event.Run) *int {
+	if run.End == nil || run.End.Exit == nil {
+		return nil
+	}
+	return new(run.End.Exit.Status())
+}
+
+func writeRuns(w io.Writer, runs []event.Run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	var rows [][]string
+	for _, run := range runs {
+		started, state, exit := "-", string(run.State), "-"
+		if run.Start.Time != 0 {
+			started = run.Start.Time.UTC().Format("2006-01-02 15:04")
+		}
+		if run.State == event.Sealed && !run.Trusted {
+			state = "untrusted"
+		}
+		if code := exitOf(run); code != nil {
+			exit = strconv.Itoa(*code)
+		}
+		rows = append(rows, []string{
+			run.Start.ID, started, run.Start.Host, state, run.Start.Monitor,
+			strconv.FormatUint(run.Count, 10), exit, render.Shorten(run.Start.Case, 80),
+		})
+	}
+	return render.Table(w, []string{"RUN", "STARTED (UTC)", "HOST", "STATE", "MONITOR", "EVENTS", "EXIT", "CASE"}, rows)
+}

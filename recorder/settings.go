@@ -1,0 +1,30 @@
+package recorder
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+const settingsFile = "acrec.yaml"
+
+// Settings is the content of acrec.yaml. Each part is handed its own section.
+type Settings struct {
+	Version yamlfile.At[int] `yaml:"version"`
+	// Trust lists the signers whose runs are accepted, beside this machine's.
+	Trust []token.PublicKey `yaml:"trust"`
+}
+
+func readSettings(path string) (Settings, error) {
+	var s Settings
+	err := yamlfile.Read(path, &s)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	}
+	if s.Version.Value > 1 {
+		return s, yamlfile.Errorf(path, s.Version.Line, "version %d is newer than this acrec reads: upgrade acrec", s.Version.Value)
+	}
+	return s, err
+}
