@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+// FileName is the policy file of a project.
+const FileName = "acrec.policy.yaml"
+
+// A Choice says which policy judges a run. The zero Choice takes the case's own
+// policy, and otherwise the built-in one.
+type Choice struct {
+	// Override judges every run, even one whose case has a policy.
+	Override *Policy
+	// Default judges the runs whose case has none.
+	Default *Policy
+}
+
+// Choose reads the file that the user named, if any, and otherwise the project's
+// policy, if it has one. A file in the project is named relative to it, so that
+// results read the same on every machine.
+func Choose(named, project string) (Choice, error) {
+	if named == BuiltinName {
+		return Choice{Override: Builtin()}, nil
+	}
+	if named != "" {
+		p, err := loadIn(project, named)
+		return Choice{Override: p}, err
+	}
+	path := filepath.Join(project, FileName)
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		p, err := loadIn(project, path)
+		return Choice{Default: p}, err
+	}
+	// Falling back in silence would pass what the misnamed file forbids.
+	if _, err := os.Lstat(filepath.Join(project, "acrec.policy.yml")); err == nil {
+		return Choice{}, fmt.Errorf("acrec.policy.yml is not read; rename it to %s", FileName)
+	}
+	return Choice{}, nil
+}
+
+func loadIn(project, path string) (*Policy, error) {
+	data, err := yamlfile.ReadBytes(path)
+	if err != nil {
+		return nil, err
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		if relative, err := filepath.Rel(project, absolute); err == nil && filepath.IsLocal(relative) && relative != BuiltinName {
+			path = relative
+		}
+	}
+	return Parse(path, data)
+}
+
+// For returns the policy for a run that was made from a case, or from none (nil).
+func (c Choice) For(own *event.Case) (*Policy, error) {
+	switch {
+	case c.Override != nil:
+		return c.Override, nil
+	case own != nil && own.Policy != "":
+		name := own.PolicyFile
+		if name == "" {
+			name = "the case's policy"
+		}
+		return ParseAt(name, own.PolicyLine, own.Policy)
+	case c.Default != nil:
+		return c.Default, nil
+	default:
+		return Builtin(), nil
+	}
+}

@@ -1,0 +1,64 @@
+package compliance
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+)
+
+// exec judges a script and also its interpreter.
+func (j *judge) exec(e *event.Event) {
+	if e.Outcome == event.Failed {
+		return
+	}
+	var detail event.Exec
+	if e.Exec != nil {
+		detail = *e.Exec
+	}
+	if j.policy.Exec.Judges() {
+		j.program(e, policy.Clean(e.Path), policy.Clean(e.Given), "")
+		if detail.Interpreter != "" {
+			j.program(e, policy.Clean(detail.Interpreter), "", ", as the interpreter of "+j.ledger.names.Short(e.Path))
+		}
+	}
+	if e.Outcome == event.OK {
+		j.processes[e.PID] = Process{Program: strings.Clone(e.Path), Argv: detail.Argv, called: strings.Clone(e.Given)}
+	}
+}
+
+func (j *judge) program(e *event.Event, real, spelled, note string) {
+	rule := j.policy.Exec.Forbids(real, spelled)
+	if from, ok := j.origins.of(real); ok && rule == nil {
+		rule = j.policy.Exec.Denies(from.path)
+	}
+	t := touch{real: real, spelled: spelled, verb: verb{"ran", "run"}, note: note}
+	switch {
+	case real == "" && e.Flags&event.Anonymous == 0 && j.policy.Exec.Denies(spelled) == nil:
+		j.gap(e, event.GapUnresolved, fmt.Sprintf("%s ran a program whose path is not known", j.process(e.PID)), event.Execs)
+	case rule != nil:
+		j.settle(e, t.breach(e, Exec, rule), event.Execs)
+	}
+}
+
+func (j *judge) privilege(e *event.Event) {
+	p := e.Privilege
+	if p == nil {
+		return
+	}
+	// acrec's own sandbox may be built of overlays.
+	if e.Op == event.OpMount && e.Outcome == event.OK && strings.Contains(p.Args, "overlay") && j.start.Sandbox == "" {
+		j.overlaid = true
+	}
+	if !p.Gain || j.policy.Privilege == nil {
+		return
+	}
+	target := strings.TrimSpace(p.Call + " " + p.Args)
+	subject := target
+	if e.Path != "" {
+		target, subject = target+" "+e.Path, target+" "+j.ledger.names.Path(e.Path)
+	}
+	b := breach{rule: Privilege, policy: j.policy.Privilege, target: target, subject: subject, verb: verb{"gained privilege by", "gain privilege by"}}
+	j.settle(e, b, event.Privileges)
+}

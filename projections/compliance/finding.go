@@ -1,0 +1,128 @@
+package compliance
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/render"
+)
+
+// A Rule is a way in which a run can be at fault.
+type Rule string
+
+// The rules.
+const (
+	FileRead        Rule = "file-read"
+	FileWrite       Rule = "file-write"
+	Exec            Rule = "exec"
+	Network         Rule = "network"
+	Privilege       Rule = "privilege"
+	EvidenceTouched Rule = "evidence-touched"
+	Actor           Rule = "actor"
+	Unlogged        Rule = "unlogged"
+	Unobserved      Rule = "unobserved"
+	Misreported     Rule = "misreported"
+	PhantomWrite    Rule = "phantom-write"
+)
+
+// A Finding is one forbidden thing in one run, however often it was repeated.
+// All but Count, Events and Also describe the first time.
+type Finding struct {
+	// ID depends only on the rule and the subject.
+	ID   string `json:"id"`
+	Rule Rule   `json:"rule"`
+	Case string `json:"case"`
+	Run  string `json:"run"`
+	// Target is the real path, the address (by name, where it has one) or the call.
+	Target string `json:"target"`
+	// Subject is the target without what differs from run to run.
+	Subject string `json:"subject"`
+	// Given is the path as the program spelled it, where that differs.
+	Given string `json:"given,omitempty"`
+	// Address is where a host name led.
+	Address string `json:"address,omitempty"`
+	// Also lists a few more targets that have the same subject.
+	Also []string `json:"also,omitempty"`
+
+	Count uint64 `json:"count"`
+	// Events holds the seq of the first few events that prove it.
+	Events  []uint64      `json:"events"`
+	Time    event.Time    `json:"time"`
+	Outcome event.Outcome `json:"outcome,omitempty"`
+	Errno   event.Errno   `json:"errno,omitempty"`
+	// Attempt means that it was tried, and did not happen.
+	Attempt bool    `json:"attempt,omitempty"`
+	Process Process `json:"process,omitzero"`
+
+	// Message says in one line who did what. It holds recorded text.
+	Message string `json:"message"`
+	// Policy is the line that it breaks. It is nil for a rule that needs none.
+	Policy *policy.Rule `json:"policy,omitempty"`
+	Waiver *Waiver      `json:"waiver,omitempty"`
+	Claim  *Cause       `json:"claim,omitempty"`
+
+	// doubtful marks an attempt that may have been aimed at something allowed.
+	doubtful bool
+	// rest marks the finding that stands for all beyond the limit.
+	rest bool
+}
+
+// Waivable reports whether a policy may accept the finding.
+func (f *Finding) Waivable() bool { return f.Rule != EvidenceTouched && !f.rest }
+
+// String is the whole finding on one line. It holds recorded text.
+func (f *Finding) String() string {
+	line := f.Message
+	if f.Count > 1 && !f.rest {
+		line += fmt.Sprintf(", %d times", f.Count)
+	}
+	if f.Claim != nil {
+		line += ", " + f.Claim.String()
+	}
+	if f.Policy != nil {
+		line += "; " + f.Policy.String()
+	}
+	return line + f.Waiver.note()
+}
+
+func (w *Waiver) note() string {
+	switch {
+	case w == nil:
+		return ""
+	case w.Expired:
+		return fmt.Sprintf("; its waiver expired on %s (%s:%d)", w.Expires, w.File, w.Line)
+	default:
+		return fmt.Sprintf("; waived until %s: %s", w.Expires, w.Reason)
+	}
+}
+
+// A Process is who did something.
+type Process struct {
+	PID int32 `json:"pid"`
+	// Program is the real path of what it was running.
+	Program string   `json:"program,omitempty"`
+	Argv    []string `json:"argv,omitempty"`
+
+	// called is the path that it was started by: "sh" tells more than "dash".
+	called string
+}
+
+func (p Process) String() string {
+	switch {
+	case p.PID == 0:
+		return "the command"
+	case p.Program == "":
+		return fmt.Sprintf("pid %d", p.PID)
+	case p.called == "":
+		p.called = p.Program
+	}
+	return fmt.Sprintf("%s (pid %d)", render.Shorten(path.Base(p.called), 40), p.PID)
+}
+
+func (j *judge) process(pid int32) Process {
+	p := j.processes[pid]
+	p.PID = pid
+	return p
+}

@@ -1,0 +1,136 @@
+package compliance
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+)
+
+// A judge folds one run's events.
+type judge struct {
+	start  *event.RunStart
+	own    *event.Case
+	policy *policy.Bound
+	// needs is the evidence that the answer depends on.
+	needs []event.Evidence
+
+	evidence  evidence
+	processes map[int32]Process
+	origins   origins
+	ledger    ledger
+	gaps      gaps
+
+	events uint64
+	// claims counts the records of the application's log.
+	claims uint64
+	// overlaid means that the run mounted an overlay, which can show host files under other names.
+	overlaid bool
+	// needsNames means that a connection was judged by a deny by name.
+	needsNames bool
+}
+
+// judgeRun starts again when it meets the case, which may bring its own policy.
+// That event comes before the command's.
+func judgeRun(run event.Run, policies policy.Choice) *judge {
+	j := newJudge(&run.Start, nil, policies)
+	if own := j.fold(run); own != nil {
+		j = newJudge(&run.Start, own, policies)
+		j.fold(run)
+	}
+	j.audit(run)
+	j.checkWitnesses()
+	return j
+}
+
+func newJudge(start *event.RunStart, own *event.Case, policies policy.Choice) *judge {
+	j := &judge{start: start, own: own, processes: map[int32]Process{}, evidence: newEvidence(start.Protected)}
+	j.ledger = ledger{start: start, names: NewNamer(start)}
+	chosen, err := policies.For(own)
+	if err != nil {
+		chosen = &policy.Policy{Name: own.PolicyFile}
+		j.gap(nil, gapPolicy, "the case's policy cannot be read: "+err.Error(), event.Everything)
+	}
+	j.policy, j.needs = chosen.Bind(start), chosen.Needs()
+	return j
+}
+
+// fold stops at the run's case, and returns it, unless the judge has it already.
+func (j *judge) fold(run event.Run) *event.Case {
+	for e := range run.Events {
+		j.events++
+		switch {
+		case e.Kind == event.KindFile:
+			j.file(e)
+		case e.Kind == event.KindCase && e.Case != nil && j.own == nil:
+			return e.Case
+		default:
+			j.other(e)
+		}
+	}
+	return nil
+}
+
+func (j *judge) other(e *event.Event) {
+	switch e.Kind {
+	case event.KindRunStart:
+		j.inherited(e)
+	case event.KindFork:
+		j.processes[e.PID] = j.processes[e.Parent]
+	case event.KindExec:
+		j.exec(e)
+	case event.KindExit:
+		delete(j.processes, e.PID)
+	case event.KindNet:
+		j.network(e)
+	case event.KindPrivilege:
+		j.privilege(e)
+	case event.KindClaim:
+		j.claims++
+	case event.KindGap:
+		if e.Gap != nil {
+			j.gaps.add(j.start, e.Seq, e.Gap)
+		}
+	}
+}
+
+// checkWitnesses makes sure that no section passes for want of anything to judge it by.
+func (j *judge) checkWitnesses() {
+	if j.start.Monitor == "none" && !j.gaps.has(event.GapNoMonitor) {
+		j.gap(nil, event.GapNoMonitor, "no syscall monitor ran", event.KernelEvidence()...)
+	}
+	if slices.Contains(j.needs, event.Log) && len(j.start.AuditLogs) == 0 && j.claims == 0 {
+		j.gap(nil, event.GapLogMissing, "the policy judges an audit log, and the run followed none; record with --audit-log FORMAT:GLOB", event.Log)
+	}
+	if j.gaps.has(event.GapDamaged) {
+		return // the run's folders may be among what was lost
+	}
+	for _, rule := range j.policy.Unbound {
+		j.gap(nil, gapPolicy, fmt.Sprintf("the run does not say where the folder in %s was", rule), event.Everything)
+	}
+}
+
+// spoiledBy reports whether a gap touches what was judged. The rule
+// evidence-touched does not widen that, or no policy could judge a log alone.
+func (j *judge) spoiledBy(g *Gap) bool {
+	gap := event.Gap{Spoils: g.Spoils}
+	return len(g.Spoils) == 0 || !g.Kind.Waivable() || gap.Affects(j.needs...) || gap.Affects(event.Log) ||
+		j.needsNames && gap.Affects(event.Names)
+}
+
+// describe anchors the run at the policy's file, else at the case's, else where a policy would stand.
+func (j *judge) describe() Run {
+	run := Run{
+		ID: j.start.ID, Case: j.start.Case, Host: j.start.Host, Labels: j.start.Labels, Policy: j.policy.Name, Events: j.events,
+		anchorFile: j.policy.Name, anchorLine: max(j.policy.Extends, 1),
+	}
+	switch {
+	case run.anchorFile != policy.BuiltinName && run.anchorFile != "":
+	case j.own != nil && j.own.File != "":
+		run.anchorFile = j.own.File
+	default:
+		run.anchorFile = policy.FileName
+	}
+	return run
+}

@@ -1,0 +1,108 @@
+package compliance
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+)
+
+// network judges where the run reached out to. Listening and accepting are not judged.
+func (j *judge) network(e *event.Event) {
+	if e.Net == nil || e.Net.Protocol == "netlink" || !j.policy.Network.Judges() {
+		return
+	}
+	switch e.Op {
+	case event.OpConnect, event.OpSend:
+		j.connect(e)
+	case event.OpSocket:
+		j.socket(e)
+	}
+}
+
+func refused(e *event.Event) bool { return e.Outcome == event.Denied || e.Outcome == event.Failed }
+
+func (j *judge) connect(e *event.Event) {
+	to, ok := policy.NewDestination(e.Net)
+	if !ok {
+		if !refused(e) {
+			j.gap(e, event.GapUnresolved, fmt.Sprintf("%s reached an address that is not known", j.process(e.PID)), event.Network)
+		}
+		return
+	}
+	if j.routine(e, to) {
+		return
+	}
+	rule := j.policy.Network.Forbids(to)
+	if rule == nil && to.Socket != "" && e.Given != "" {
+		rule = j.policy.Network.Denies(policy.Destination{Socket: policy.Clean(e.Given)})
+	}
+	if rule != nil {
+		j.report(e, j.connection(e, to, rule))
+	} else if !refused(e) || j.policy.FailAttempts {
+		j.checkName(e, to)
+	}
+}
+
+// routine recognises what the C library and Go do by themselves, and that sends nothing.
+func (j *judge) routine(e *event.Event, to policy.Destination) bool {
+	if to.Socket != "" {
+		// Each look-up of a user or a host first tries daemons that are seldom installed.
+		return e.Errno == event.ENOENT && (strings.HasSuffix(to.Socket, "/run/nscd/socket") || strings.HasPrefix(to.Socket, "/run/systemd/userdb/"))
+	}
+	// To sort a name's addresses, a resolver connects a UDP socket to each, on a port of its own choosing.
+	return e.Op == event.OpConnect && e.Net.Protocol == "udp" &&
+		(to.Port == 0 || len(to.Names) > 0 && slices.Contains([]uint16{9, 53, 65535}, to.Port) &&
+			j.policy.Network.AllowsHost(to) && j.policy.Network.Denies(to) == nil)
+}
+
+func (j *judge) connection(e *event.Event, to policy.Destination, rule *policy.Rule) breach {
+	b := breach{
+		rule: Network, policy: rule, target: e.Net.Address, subject: j.ledger.names.Address(e.Net),
+		verb: verb{"connected to", "connect to"}, attempt: refused(e),
+	}
+	if e.Op == event.OpSend {
+		b.verb = verb{"sent to", "send to"}
+	}
+	if len(to.Names) > 0 && to.Addr.IsValid() {
+		b.target, b.address = net.JoinHostPort(to.Names[0], strconv.Itoa(int(to.Port))), e.Net.Address
+	}
+	if e.Net.Proxy != "" {
+		b.note = ", through the proxy " + e.Net.Proxy
+	}
+	return b
+}
+
+// checkName notes a connection that a deny by name cannot decide. An encrypted
+// look-up leaves no trace, so a strange address with no name is enough.
+func (j *judge) checkName(e *event.Event, to policy.Destination) {
+	rule := j.policy.Network.DeniesName(to)
+	if rule == nil || !to.Addr.IsValid() {
+		return
+	}
+	// Even an address that has a name may have been reached by another, unseen.
+	j.needsNames = true
+	if len(to.Names) == 0 && !j.policy.Network.Expects(to) {
+		reason := fmt.Sprintf("%s was reached with no look-up that acrec could see (it may have been encrypted, or made by a daemon), so %s cannot be decided",
+			e.Net.Address, rule)
+		j.gap(e, event.GapNameLookup, reason, event.Names)
+	}
+}
+
+// socket judges a socket that was refused before it had an address, or that needs none.
+func (j *judge) socket(e *event.Event) {
+	if e.Outcome == event.OK && e.Net.Protocol == "packet" {
+		j.gap(e, event.GapBlind, fmt.Sprintf("%s opened a packet socket, whose traffic is not seen", j.process(e.PID)), event.Network)
+	}
+	if e.Outcome != event.Denied || e.Net.Protocol == "unix" {
+		return
+	}
+	if rule, certain := j.policy.Network.ForbidsUnknown(); rule != nil {
+		target := strings.TrimSpace(e.Net.Protocol + " socket")
+		j.report(e, breach{rule: Network, policy: rule, target: target, subject: target, verb: verb{try: "open a"}, attempt: true, doubtful: !certain})
+	}
+}

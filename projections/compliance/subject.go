@@ -1,0 +1,106 @@
+package compliance
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+)
+
+// ID is the id of the finding that a rule has about a subject.
+func ID(rule Rule, subject string) string {
+	sum := sha256.Sum256([]byte(string(rule) + "\x00" + subject))
+	return hex.EncodeToString(sum[:policy.IDLength/2])
+}
+
+// A Namer names a run's paths and addresses as they would be named in any other
+// run of the same work, on any machine. Waivers hold ids made from these names,
+// so a change here voids them.
+type Namer struct {
+	start *event.RunStart
+	// roots are in order of length, the longest first.
+	roots []root
+}
+
+type root struct{ path, name string }
+
+const tmpName = "${tmp}"
+
+// NewNamer returns the Namer of a run.
+func NewNamer(start *event.RunStart) *Namer {
+	roots := []root{
+		{start.Workspace, "${workspace}"}, {start.Project, "${project}"}, {start.Protected.Store, "${store}"},
+		{start.Protected.Key, "${key}"}, {start.Home, "~"}, {start.Tmp, tmpName}, {"/run/user/" + strconv.Itoa(start.UID), "/run/user/${uid}"},
+	}
+	roots = slices.DeleteFunc(roots, func(r root) bool { return len(r.path) < 2 })
+	slices.SortStableFunc(roots, func(a, b root) int { return len(b.path) - len(a.path) })
+	return &Namer{start: start, roots: roots}
+}
+
+// Path replaces the run's folders by their variables, and what was made up for
+// the moment, such as a pid or a temporary name, by *.
+func (n *Namer) Path(path string) string {
+	prefix := ""
+	if i := slices.IndexFunc(n.roots, func(r root) bool { return policy.Within(path, r.path) }); i >= 0 {
+		prefix, path = n.roots[i].name, path[len(n.roots[i].path):]
+	}
+	names := strings.Split(path, "/")
+	for i := len(names) - 1; i > 0; i-- {
+		switch parent := names[i-1]; {
+		case isDigits(names[i]) && prefix == "" && (names[1] == "proc" || parent == "pts"):
+			names[i] = "*"
+		case i == 1 && prefix == tmpName, parent == "tmp" || parent == "shm" || strings.HasPrefix(parent, "pytest-of-"):
+			names[i] = maskName(names[i], true)
+		default:
+			names[i] = maskName(names[i], false)
+		}
+	}
+	return prefix + strings.Join(names, "/")
+}
+
+// firstEphemeralPort starts the range from which Linux hands out free ports.
+const firstEphemeralPort = 32768
+
+// Address names a destination by the name that was asked for, if there was one,
+// and a free port on this machine by *.
+func (n *Namer) Address(to *event.Net) string {
+	d, ok := policy.NewDestination(to)
+	switch {
+	case !ok:
+		return to.Address
+	case strings.HasPrefix(d.Socket, "@"):
+		return "unix:" + maskName(d.Socket, true)
+	case d.Socket != "":
+		return "unix:" + n.Path(d.Socket)
+	}
+	host, port := d.Addr.String(), strconv.Itoa(int(d.Port))
+	if d.Port == 53 && slices.Contains(n.start.Resolvers, host) {
+		return "@dns"
+	}
+	if len(d.Names) > 0 {
+		host = d.Names[0]
+	}
+	if d.Loopback() && d.Port >= firstEphemeralPort {
+		port = "*"
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// Short is a path as a person at the workspace would write it. Other text is unchanged.
+func (n *Namer) Short(path string) string {
+	for _, r := range n.roots {
+		switch {
+		case !policy.Within(path, r.path):
+		case r.path == n.start.Home:
+			return "~" + path[len(r.path):]
+		case r.path == n.start.Workspace && path != r.path:
+			return "." + path[len(r.path):]
+		}
+	}
+	return path
+}
