@@ -1,6 +1,10 @@
 package event
 
-import "time"
+import (
+	"net/url"
+	"strings"
+	"time"
+)
 
 // A Claim is what one record of the application's own log says happened. It
 // holds no prompt and no file content. Its event's Time is when it was read.
@@ -53,11 +57,55 @@ const (
 	ActionSearch = "search"
 )
 
+// FileAction returns read, write or delete for an action that does so if its
+// target is a file, and "" for any other. exact is false for a mere synonym or
+// HTTP method, whose target may well be something else.
+func FileAction(action string) (canonical string, exact bool) {
+	switch action {
+	case ActionRead, ActionWrite, ActionDelete:
+		return action, true
+	case "GET", "HEAD", "get", "open", "view", "download", "load":
+		return ActionRead, false
+	case "PUT", "POST", "PATCH", "put", "create", "update", "modify", "edit", "append", "upload", "save":
+		return ActionWrite, false
+	case "DELETE", "remove", "unlink":
+		return ActionDelete, false
+	}
+	return "", false
+}
+
+// IsRequest reports whether an action is an HTTP method.
+func IsRequest(action string) bool {
+	switch action {
+	case "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT", "TRACE":
+		return true
+	}
+	return false
+}
+
+// RequestPath returns the decoded path of a request's target, without its host
+// and query. It keeps any ".." in it.
+func RequestPath(target string) string {
+	target, _, _ = strings.Cut(target, "?")
+	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.Contains(scheme, "/") {
+		_, rest, _ = strings.Cut(rest, "/")
+		target = "/" + rest
+	}
+	if decoded, err := url.PathUnescape(target); err == nil {
+		return decoded
+	}
+	return target
+}
+
 // A ClaimedFile is one file that a claim reads, writes or deletes.
 type ClaimedFile struct {
 	Action string `json:"action"`
 	// Path is absolute, or relative to the workspace.
 	Path string `json:"path"`
+	// Real is where Path led when the record was read, if through a symlink.
+	Real string `json:"real,omitempty"`
+	// Optional means that the claim can be true without the file being opened.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // StdoutLog is the Path of a log that was read from the command's stdout.
@@ -87,4 +135,18 @@ type LogFile struct {
 	Unknown int64 `json:"unknown,omitempty"`
 	// Latest is the newest time on any record.
 	Latest Time `json:"latest,omitempty"`
+}
+
+// Unrotated returns the name that a log had before a number, a date or ".old"
+// was put after it, and false if it ends in none of those.
+func Unrotated(path string) (string, bool) {
+	if name, ok := strings.CutSuffix(path, ".old"); ok {
+		return name, true
+	}
+	name := strings.TrimRight(path, "0123456789.-_")
+	suffix := path[len(name):]
+	if len(suffix) < 2 || !strings.Contains(".-_", suffix[:1]) || strings.HasSuffix(name, "/") {
+		return path, false
+	}
+	return name, true
 }

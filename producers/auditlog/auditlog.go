@@ -1,0 +1,136 @@
+// Package auditlog follows an application's own logs and publishes each record
+// as a claim. It keeps what a record says was done, never a prompt or a file's
+// content, and does not know whether any of it is true.
+package auditlog
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// Options say which logs to follow.
+type Options struct {
+	// Specs are of the form FORMAT:GLOB, or FORMAT:- for the command's stdout.
+	Specs []string
+	// Dir is the base of a relative glob.
+	Dir string
+	// Workspace is the base of a relative target, and Home is what ~ stands for.
+	Workspace, Home string
+	Settings        Settings
+	// FromStart reads the files once, whole, instead of following what is added.
+	FromStart bool
+}
+
+// A Tailer follows the logs of one run.
+type Tailer struct {
+	sources []*source
+	files   *fileSet
+	stdout  *stream
+	stop    func()
+}
+
+// Follow notes where each log ends now, and from then on publishes what is
+// added to it. Call it before the command starts, and Close after it has ended.
+func Follow(opts Options, pub event.Publisher) (*Tailer, error) {
+	sources, err := newSources(opts, pub)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tailer{sources: sources, files: newFileSet(), stop: func() {}}
+	for _, s := range sources {
+		if s.glob == event.StdoutLog {
+			t.stdout = &stream{reader: newReader(s, event.StdoutLog)}
+		} else {
+			t.files.sources = append(t.files.sources, s)
+		}
+	}
+	if len(t.files.sources) > 0 && !opts.FromStart {
+		t.files.skipExisting()
+		t.watch()
+	}
+	return t, nil
+}
+
+// Stdout returns the writer to copy the command's stdout into, or nil if no log
+// is read from there. Writing to it never fails.
+func (t *Tailer) Stdout() io.Writer {
+	if t.stdout == nil {
+		return nil
+	}
+	return t.stdout
+}
+
+// Close reads what is left, and reports each log that never appeared as a gap.
+func (t *Tailer) Close() {
+	t.stop()
+	t.files.close()
+	if t.stdout != nil {
+		t.stdout.close()
+	}
+	for _, s := range t.sources {
+		s.reportMissing()
+	}
+	t.sources, t.files = nil, newFileSet()
+}
+
+// The logs are polled, not watched: inotify has a small limit for each user,
+// misses writes on network mounts and to files that were moved away, and takes
+// longer to close than many commands take to run.
+const (
+	pollInterval = 10 * time.Millisecond
+	maxScanRest  = 2 * time.Second
+	// scanRest keeps the search for new files to a fiftieth of a core.
+	scanRest = 50
+)
+
+func (t *Tailer) watch() {
+	quit, done := make(chan struct{}), make(chan struct{})
+	t.stop = sync.OnceFunc(func() { close(quit); <-done })
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(pollInterval)
+		defer ticker.Stop()
+		var nextScan time.Time
+		for {
+			select {
+			case <-quit:
+				return
+			case <-ticker.C:
+			}
+			t.files.poll()
+			if !time.Now().Before(nextScan) {
+				cost := t.files.scan()
+				nextScan = time.Now().Add(min(scanRest*cost, maxScanRest))
+			}
+		}
+	}()
+}
+
+// A stream is a log that is handed over as it is written.
+type stream struct {
+	mu     sync.Mutex
+	reader *reader
+	closed bool
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed && len(p) > 0 {
+		s.reader.source.found = true
+		s.reader.write(p)
+	}
+	return len(p), nil
+}
+
+func (s *stream) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.closed = true
+		s.reader.close()
+	}
+}

@@ -1,0 +1,110 @@
+package auditlog
+
+import (
+	"crypto/sha256"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// maxDocument bounds a log that is one JSON document.
+const maxDocument = 256 << 20
+
+// A document is a log that is JSON as a whole, not line by line: an array of
+// records, or indented ones. Its writer saves it anew each time, so its records
+// are told apart by their content instead of their place.
+type document struct {
+	content []byte
+	// published counts the records of each digest that have been read.
+	published map[[sha256.Size]byte]int
+}
+
+func newDocument() *document { return &document{published: map[[sha256.Size]byte]int{}} }
+
+func (d *document) append(data []byte) {
+	if len(d.content) <= maxDocument {
+		d.content = append(d.content, data...)
+	}
+}
+
+func (r *reader) isDocument() bool { return r.document != nil }
+
+// opensDocument reports whether a log that begins so is a document.
+func (r *reader) opensDocument(head []byte) bool {
+	if r.format != nil && !r.format.json {
+		return false
+	}
+	head = head[:min(len(head), markSize)]
+	first, _, ended := strings.Cut(strings.TrimSpace(decode(head, sniff(head)))+" ", "\n")
+	first = strings.TrimSpace(first)
+	return ended && first == "{" || first == "[" || first == "[]" || strings.HasPrefix(first, "[{") ||
+		strings.HasPrefix(first, "{") && strings.Contains(first, `"projectHash"`) && strings.Contains(first, `"messages"`)
+}
+
+// rewrite takes the document's new content. While it is half written it is not
+// JSON, which is a fault only if it stays so.
+func (r *reader) rewrite(content []byte) {
+	r.announce()
+	r.document.content = content
+	r.readDocument()
+}
+
+// readDocument publishes the records that are new, and returns the fault that
+// ends the document, if there is one.
+func (r *reader) readDocument() (fault line) {
+	content := r.document.content
+	if len(content) > maxDocument {
+		return line{size: int64(len(content)), fault: "the document is larger than 256 MiB"}
+	}
+	records, fault := splitDocument(decode(content, sniff(content)))
+	present := map[[sha256.Size]byte]int{}
+	for _, l := range records {
+		sum := sha256.Sum256([]byte(l.text))
+		if present[sum]++; present[sum] > r.document.published[sum] {
+			r.document.published[sum]++
+			r.line(l)
+		}
+	}
+	return fault
+}
+
+func (r *reader) closeDocument() {
+	if l := r.readDocument(); l.fault != "" {
+		r.gap(event.GapLogMalformed, l.offset, l.size, l.fault)
+	}
+}
+
+// splitDocument returns the whole values at the top of text, with each array
+// replaced by its elements.
+func splitDocument(text string) (records []line, fault line) {
+	for rest := strings.TrimLeft(text, jsonSpace); rest != ""; {
+		offset, raw := len(text)-len(rest), rest[:valueEnd(rest)]
+		if raw[0] == '[' {
+			records = append(records, elements(raw, offset)...)
+		}
+		if err := checkJSON(raw); err != nil {
+			return records, line{offset: int64(offset), size: int64(len(rest)), fault: err.Error()}
+		}
+		if raw[0] != '[' {
+			records = append(records, line{text: raw, offset: int64(offset), size: int64(len(raw))})
+		}
+		rest = strings.TrimLeft(rest[len(raw):], jsonSpace)
+	}
+	return records, line{}
+}
+
+// elements returns the whole objects in an array, which may itself be unfinished.
+func elements(array string, offset int) []line {
+	var records []line
+	for i := 1; i < len(array); {
+		rest := strings.TrimLeft(array[i:], ","+jsonSpace)
+		i = len(array) - len(rest)
+		raw := rest[:valueEnd(rest)]
+		if rest == "" || rest[0] == ']' || checkJSON(raw) != nil && rest[0] == '{' {
+			break
+		}
+		records = append(records, line{text: raw, offset: int64(offset + i), size: int64(len(raw))})
+		i += len(raw)
+	}
+	return records
+}

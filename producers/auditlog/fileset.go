@@ -1,0 +1,237 @@
+package auditlog
+
+import (
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// maxHeld bounds the files from before the run that are kept open. An agent's
+// folder holds thousands; the older ones are opened again if they change.
+const maxHeld = 64
+
+// A fileSet holds the files that the sources have matched. It knows a file by
+// its inode, so that a renamed log is still the same log.
+type fileSet struct {
+	sources []*source
+	all     []*logFile
+	open    []*logFile
+	byInode map[inode]*logFile
+	// byPath holds the file last seen at each path.
+	byPath map[string]*logFile
+}
+
+type inode struct{ device, number uint64 }
+
+func inodeOf(info fs.FileInfo) inode {
+	stat := info.Sys().(*syscall.Stat_t)
+	return inode{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on macOS
+}
+
+func newFileSet() *fileSet {
+	return &fileSet{byInode: map[inode]*logFile{}, byPath: map[string]*logFile{}}
+}
+
+// A match is a file that a source's glob found.
+type match struct {
+	source *source
+	path   string
+	info   fs.FileInfo
+}
+
+// matches lists the files that are there now, the oldest first.
+func (set *fileSet) matches() []match {
+	var found []match
+	for _, s := range set.sources {
+		for _, path := range s.list() {
+			info, err := os.Stat(path)
+			switch {
+			case err != nil:
+			case info.Mode().IsRegular():
+				found = append(found, match{s, path, info})
+			case !s.wildcard && s.matches(path):
+				s.unreadable[path] = errors.New("it is not a regular file; name the files in a folder as FOLDER/*")
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b match) int { return a.info.ModTime().Compare(b.info.ModTime()) })
+	return found
+}
+
+// skipExisting notes where each file ends, so that only what is added is read.
+func (set *fileSet) skipExisting() {
+	found := set.matches()
+	for i, m := range found {
+		if set.seen(m) != nil || compressed(m.path) {
+			continue
+		}
+		if f := openLog(m); f != nil {
+			held := i >= len(found)-maxHeld
+			set.add(m, f)
+			f.skipToEnd(held)
+			if held {
+				set.open = append(set.open, f)
+			} else {
+				f.file.Close()
+				f.file = nil
+			}
+		}
+	}
+}
+
+// seen returns the file that a match is, if it is known.
+func (set *fileSet) seen(m match) *logFile {
+	f := set.byInode[inodeOf(m.info)]
+	if f != nil {
+		set.byPath[m.path] = f
+		m.source.stale = true
+		m.source.found = m.source.found || f.reader.announced || !m.source.wildcard && m.source.matches(m.path)
+	}
+	return f
+}
+
+func (set *fileSet) add(m match, f *logFile) {
+	set.all = append(set.all, f)
+	set.byInode[inodeOf(f.info)], set.byPath[m.path] = f, f
+	m.source.stale = true
+	if !m.source.wildcard && m.source.matches(m.path) {
+		m.source.found = true
+		f.reader.named = true
+	}
+}
+
+func (set *fileSet) poll() {
+	for _, f := range set.open {
+		f.poll()
+	}
+}
+
+// scan takes up the files that are new, and returns how long the search took.
+func (set *fileSet) scan() time.Duration {
+	began := time.Now()
+	found := set.matches()
+	cost := time.Since(began)
+	for _, m := range found {
+		switch f := set.seen(m); {
+		case f != nil && f.file == nil && f.changed(m.info):
+			set.reopen(m, f)
+		case f == nil && m.source.opts.FromStart:
+			set.readWhole(m)
+		case f == nil && !compressed(m.path):
+			set.adopt(m)
+		}
+	}
+	return cost
+}
+
+func (set *fileSet) reopen(m match, f *logFile) {
+	if again := openLog(m); again != nil {
+		f.file = again.file
+		set.open = append(set.open, f)
+		f.poll()
+	}
+}
+
+// adopt starts on a new file: from its first byte, unless it repeats another.
+func (set *fileSet) adopt(m match) {
+	f := openLog(m)
+	if f == nil {
+		return
+	}
+	if set.byInode[inodeOf(f.info)] != nil || set.replaces(m, f) || set.isCopy(m, f) {
+		if f.file != nil {
+			f.file.Close()
+		}
+		return
+	}
+	set.add(m, f)
+	set.open = append(set.open, f)
+	f.reader.announce()
+	f.poll()
+}
+
+// replaces deals with a log that is saved by renaming a longer copy over it. If
+// f is such a copy, the old file's reader goes on with it.
+func (set *fileSet) replaces(m match, f *logFile) bool {
+	old := set.byPath[m.path]
+	if old == nil || old.file == nil || !old.unlinked() {
+		return false
+	}
+	old.poll()
+	if !old.reader.isDocument() && (old.at.offset == 0 || f.info.Size() <= old.at.offset || !old.at.holds(f.file)) {
+		return false
+	}
+	delete(set.byInode, inodeOf(old.info))
+	old.file.Close()
+	old.file, f.file = f.file, nil
+	set.byInode[inodeOf(f.info)] = old
+	old.poll()
+	return true
+}
+
+// isCopy deals with rotation by copying and truncating. The copy is left alone
+// until the original has been cut, and is then read from where that left off.
+func (set *fileSet) isCopy(m match, f *logFile) bool {
+	name, rotated := event.Unrotated(m.path)
+	original := set.byPath[name]
+	if !rotated || original == nil || original.file == nil {
+		return false
+	}
+	if f.info.Size() == 0 {
+		return true
+	}
+	original.poll()
+	if original.at.beginsLike(f.file) && !original.shrunk {
+		return true
+	}
+	for _, at := range slices.Backward(append(slices.Clip(original.former), original.at)) {
+		if at.offset > 0 && at.holds(f.file) {
+			f.resume(at)
+			break
+		}
+	}
+	return false
+}
+
+func (set *fileSet) readWhole(m match) {
+	f := openLog(m)
+	if f == nil {
+		return
+	}
+	defer f.file.Close()
+	set.byInode[inodeOf(f.info)] = f
+	f.reader.announce()
+	var err error
+	var content io.Reader = io.LimitReader(f.file, f.info.Size())
+	if compressed(m.path) {
+		content, err = gzip.NewReader(content)
+	}
+	if err == nil {
+		err = f.reader.readFrom(content)
+	}
+	if err != nil {
+		m.source.unreadable[m.path] = err
+	}
+	f.reader.close()
+}
+
+func (set *fileSet) close() {
+	set.poll()
+	set.scan()
+	for _, f := range set.all {
+		f.close()
+	}
+}
+
+func compressed(path string) bool {
+	return slices.Contains([]string{".gz", ".bz2", ".xz", ".zst", ".zip"}, strings.ToLower(filepath.Ext(path)))
+}

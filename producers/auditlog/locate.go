@@ -1,0 +1,116 @@
+package auditlog
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// noFiles marks a request that was answered without a file, such as a redirect.
+var noFiles = []event.ClaimedFile{}
+
+// locate works out the files behind a claim, as far as that takes the user's
+// mapping or a look at this machine.
+func (r *reader) locate(c *event.Claim) {
+	action, exact := event.FileAction(c.Action)
+	if c.Files == nil && action != "" && c.Target != "" {
+		if file, ok := r.source.mapTarget(c); ok {
+			c.Files = []event.ClaimedFile{file}
+		} else if !exact || r.log.Format == "k8s-audit" {
+			return
+		} else if resolved := r.resolve(c.Target); resolved != "" {
+			c.Files = []event.ClaimedFile{{Action: action, Path: c.Target, Real: resolved}}
+			return
+		}
+	}
+	for i := range c.Files {
+		c.Files[i].Real = r.resolve(c.Files[i].Path)
+	}
+}
+
+// mapTarget applies the longest of the mapping's prefixes that the target has.
+func (s *source) mapTarget(c *event.Claim) (event.ClaimedFile, bool) {
+	if len(s.Prefixes) == 0 {
+		return event.ClaimedFile{}, false
+	}
+	target := c.Target
+	if event.IsRequest(c.Action) {
+		target = event.RequestPath(target)
+	}
+	action, _ := event.FileAction(c.Action)
+	// Only GET has to open its file: HEAD may stat it, and POST may be about something else.
+	file := event.ClaimedFile{Action: action, Optional: oneOf(c.Action, "HEAD POST PATCH")}
+	if strings.HasSuffix(target, "/") {
+		target, file.Optional = target+s.Index, true
+	}
+	// A sound server removes ".." first. A faulty one follows it out of the folder.
+	for _, spelling := range []string{path.Clean(target), target} {
+		if prefix, ok := s.longestPrefix(spelling); ok {
+			file.Path = path.Join(s.expand(s.Prefixes[prefix]), spelling[len(prefix):])
+			return file, s.Prefixes[prefix] != ""
+		}
+	}
+	return file, false
+}
+
+func (s *source) longestPrefix(target string) (longest string, found bool) {
+	for prefix := range s.Prefixes {
+		rest, ok := strings.CutPrefix(target, prefix)
+		whole := rest == "" || rest[0] == '/' || strings.ContainsAny(lastByte(prefix), "/:") || prefix == ""
+		if ok && whole && len(prefix) >= len(longest) {
+			longest, found = prefix, true
+		}
+	}
+	return longest, found
+}
+
+func (s *source) expand(folder string) string {
+	if rest, ok := strings.CutPrefix(folder, "~/"); ok {
+		return path.Join(s.opts.Home, rest)
+	}
+	return strings.ReplaceAll(folder, "${workspace}", s.opts.Workspace)
+}
+
+// A linkCache holds the real paths looked up for one batch of records.
+type linkCache map[string]string
+
+// resolve returns where a path leads if that is through a symlink, or else "".
+// The kernel reports real paths, and a projection may not look at the disk.
+func (r *reader) resolve(name string) string {
+	if r.source.opts.FromStart {
+		return ""
+	}
+	if !path.IsAbs(name) {
+		name = path.Join(r.source.opts.Workspace, name)
+	}
+	if r.links == nil {
+		r.links = linkCache{}
+	}
+	name = path.Clean(name)
+	if resolved := r.links.follow(name); resolved != name {
+		return resolved
+	}
+	return ""
+}
+
+func (cache linkCache) follow(name string) string {
+	const pathMax = 4096
+	dir := path.Dir(name)
+	if dir == name || len(name) > pathMax {
+		return name
+	}
+	resolved, ok := cache[name]
+	if !ok {
+		resolved = path.Join(cache.follow(dir), path.Base(name))
+		if _, err := os.Readlink(resolved); err == nil {
+			if target, err := filepath.EvalSymlinks(resolved); err == nil {
+				resolved = target
+			}
+		}
+		cache[name] = resolved
+	}
+	return resolved
+}

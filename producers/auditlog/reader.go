@@ -1,0 +1,274 @@
+package auditlog
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// maxGaps bounds the gaps reported for one log. One more counts the rest.
+const maxGaps = 20
+
+// A reader turns the bytes of one log into events.
+type reader struct {
+	source *source
+	log    event.LogFile
+	lines  splitter
+	format *format // nil until `auto` has recognised one
+	parser parser
+	links  linkCache
+	// held are the lines of a record that goes on, and heldSize their size.
+	held     []line
+	heldSize int64
+	// document is set if the log is one JSON document instead of lines.
+	document *document
+	entry    entry
+
+	// muted is set while reading what the log held before the run.
+	muted bool
+	// named means that the glob is this file's exact name.
+	named            bool
+	begun, announced bool
+	gaps, understood int64
+}
+
+func newReader(s *source, path string) *reader {
+	r := &reader{source: s}
+	r.log = event.LogFile{Path: path, Spec: s.spec, Wildcard: s.wildcard, Format: s.Format, Zone: zoneName(s.zone), Window: s.Window}
+	r.lines.emit = r.line
+	r.use(formatNamed(s.Format))
+	return r
+}
+
+func (r *reader) use(f *format) {
+	if r.format = f; f != nil {
+		r.parser, r.log.Format, r.log.Agent = f.open(r.source.dialect), f.name, f.agent
+	}
+}
+
+func (r *reader) write(data []byte) {
+	r.announce()
+	r.links = nil
+	if !r.begun && r.opensDocument(data) {
+		r.document = newDocument()
+	}
+	r.begun = true
+	if r.document != nil {
+		r.document.append(data)
+	} else {
+		r.lines.write(data)
+	}
+}
+
+func (r *reader) readFrom(content io.Reader) error {
+	buffer := make([]byte, chunkSize)
+	for {
+		n, err := content.Read(buffer)
+		if n > 0 {
+			r.write(buffer[:n])
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// prime learns from what a file held before the run, such as its encoding and
+// its header, and prepares to go on at size. It publishes nothing.
+func (r *reader) prime(file io.ReaderAt, size int64) {
+	r.muted = true
+	defer func() { r.muted, r.held, r.heldSize = false, nil, 0 }()
+	head := min(size, chunkSize)
+	_ = r.readFrom(io.NewSectionReader(file, 0, head)) // reading on will meet the same error
+	if r.document != nil {
+		_ = r.readFrom(io.NewSectionReader(file, head, size-head))
+		r.readDocument()
+		return
+	}
+	if size > 2*chunkSize {
+		head = (size - chunkSize) &^ 1
+		r.lines.pending, r.lines.offset, r.lines.dropped = nil, head, 0
+	}
+	_ = r.readFrom(io.NewSectionReader(file, head, size-head))
+	// Half a record is the start of a new one. A whole one only lacks its line end.
+	if last := decode(r.lines.pending, r.lines.wide); !strings.HasPrefix(last, "{") || checkJSON(last) == nil {
+		r.lines.flush()
+	}
+}
+
+// restart prepares to read the file again from its first byte.
+func (r *reader) restart() {
+	r.flush()
+	r.lines, r.begun = splitter{emit: r.line}, false
+}
+
+func (r *reader) line(l line) {
+	switch {
+	case l.fault != "":
+		r.gap(event.GapLogMalformed, l.offset, l.size, l.fault)
+	case len(r.held) > 0:
+		r.hold(l)
+	case strings.TrimSpace(l.text) == "":
+	default:
+		if err := r.record(l); errors.Is(err, errOpenQuote) {
+			r.held, r.heldSize = []line{l}, l.size
+		} else if err != nil {
+			r.malformed(l, err)
+		}
+	}
+}
+
+// maxHeldLines bounds the lines of one quoted value.
+const maxHeldLines = 10_000
+
+// hold adds a line to a record with an open quote.
+func (r *reader) hold(l line) {
+	r.held, r.heldSize = append(r.held, l), r.heldSize+l.size
+	if strings.Count(l.text, `"`)%2 == 0 {
+		if len(r.held) > maxHeldLines || r.heldSize > maxRecord {
+			r.release()
+		}
+		return
+	}
+	texts := make([]string, len(r.held))
+	for i, part := range r.held {
+		texts[i] = part.text
+	}
+	if r.record(line{text: strings.Join(texts, "\n"), offset: r.held[0].offset, size: r.heldSize}) != nil {
+		r.release()
+	} else {
+		r.held = nil
+	}
+}
+
+// release takes the first held line to be cut short, and the others for records.
+func (r *reader) release() {
+	held := r.held
+	r.held = nil
+	r.malformed(held[0], errOpenQuote)
+	for _, l := range held[1:] {
+		r.line(l)
+	}
+}
+
+// malformed reports a line, and saves a whole record that was written onto the
+// end of a cut one.
+func (r *reader) malformed(l line, err error) {
+	if errors.Is(err, errNotJSON) {
+		if i := gluedRecord(l.text); i > 0 {
+			r.gap(event.GapLogMalformed, l.offset, int64(i), "the record is cut short")
+			r.line(line{text: l.text[i:], offset: l.offset + int64(i), size: l.size - int64(i)})
+			return
+		}
+	}
+	r.gap(event.GapLogMalformed, l.offset, l.size, err.Error())
+}
+
+// record parses one record, and publishes the claims that it makes.
+func (r *reader) record(l line) error {
+	if r.format == nil {
+		if r.use(detectFormat(l.text, r.source.dialect)); r.format == nil {
+			return errors.New("its format is not recognised; name one instead of auto")
+		}
+		r.note("reading %s as %s", r.log.Path, r.log.Format)
+	}
+	r.entry = entry{claims: r.entry.claims[:0]}
+	err := r.parser.parse(l.text, &r.entry)
+	if r.muted {
+		return err
+	}
+	if err == nil && !r.entry.layout {
+		r.count()
+	}
+	if len(r.entry.claims) > 0 {
+		r.publish(l)
+	}
+	return err
+}
+
+func (r *reader) count() {
+	r.log.Records++
+	r.log.Latest = max(r.log.Latest, r.entry.time)
+	if r.entry.unknown {
+		r.log.Unknown++
+	} else {
+		r.understood++
+	}
+}
+
+func (r *reader) publish(l line) {
+	sum := sha256.Sum256([]byte(l.text))
+	digest := hex.EncodeToString(sum[:16])
+	for _, c := range r.entry.claims {
+		c.Log, c.Offset, c.Digest = r.log.Path, l.offset, digest
+		if c.Logged == 0 {
+			c.Logged = r.entry.time
+		}
+		if r.format.agent {
+			c.Actor = r.format.name
+		}
+		r.locate(&c)
+		r.source.pub.Publish(&event.Event{Source: event.SourceApp, Kind: event.KindClaim, Detail: event.Detail{Claim: &c}})
+	}
+}
+
+func (r *reader) gap(kind event.GapKind, offset, size int64, why string) {
+	if r.muted {
+		return
+	}
+	r.announce()
+	if r.gaps++; r.gaps <= maxGaps {
+		reason := fmt.Sprintf("%s, at byte %d: %s", r.log.Path, offset, why)
+		r.source.gap(event.Gap{Kind: kind, Log: r.log.Path, Offset: offset, Count: uint64(size), Reason: reason})
+	}
+}
+
+func (r *reader) announce() {
+	if !r.announced && !r.muted {
+		r.announced, r.source.found = true, true
+		r.note("reading %s as %s; times with no zone are %s", r.log.Path, r.log.Format, r.log.Zone)
+	}
+}
+
+func (r *reader) note(format string, args ...any) {
+	if r.muted {
+		return
+	}
+	log := r.log
+	e := event.NewNote(event.SourceApp, "audit-log", fmt.Sprintf(format, args...))
+	e.Note.Log, e.Note.Quiet = &log, true
+	r.source.pub.Publish(e)
+}
+
+// flush reads what is still waiting for its end.
+func (r *reader) flush() {
+	if r.document != nil {
+		r.closeDocument()
+		return
+	}
+	r.lines.flush()
+	for len(r.held) > 0 {
+		r.release()
+	}
+}
+
+func (r *reader) close() {
+	if !r.announced && !r.named {
+		return
+	}
+	r.flush()
+	if r.understood == 0 && r.log.Unknown > 0 && r.gaps == 0 {
+		r.gap(event.GapLogMalformed, 0, 0, r.format.unrecognised)
+	}
+	if more := r.gaps - maxGaps; more > 0 {
+		r.source.gap(event.Gap{Kind: event.GapLogMalformed, Log: r.log.Path, Reason: fmt.Sprintf("%s has %d more faults", r.log.Path, more)})
+	}
+	r.note("read %s as %s: records %d, of unknown type %d", r.log.Path, r.log.Format, r.log.Records, r.log.Unknown)
+}

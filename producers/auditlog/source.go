@@ -1,0 +1,153 @@
+package auditlog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// A source is one FORMAT:GLOB.
+type source struct {
+	*dialect
+	opts Options
+	pub  event.Publisher
+
+	spec string
+	// glob is absolute, and has the special characters of its folder escaped.
+	glob     string
+	wildcard bool
+	// found is set once a log of this run has been seen, and stale once any file has.
+	found, stale bool
+	// unreadable holds why each matching file could not be opened.
+	unreadable map[string]error
+}
+
+func newSources(opts Options, pub event.Publisher) ([]*source, error) {
+	dialects, err := opts.Settings.dialects()
+	if err != nil {
+		return nil, err
+	}
+	var sources []*source
+	for _, spec := range opts.Specs {
+		s := &source{opts: opts, pub: pub, spec: spec, unreadable: map[string]error{}}
+		if err := s.parse(dialects); err != nil {
+			return nil, fmt.Errorf("audit log %q: %w", spec, err)
+		}
+		i := slices.IndexFunc(sources, func(other *source) bool { return other.glob == s.glob })
+		if i < 0 {
+			sources = append(sources, s)
+		} else if sources[i].dialect != s.dialect {
+			return nil, fmt.Errorf("audit logs %q and %q read the same log in two formats", sources[i].spec, spec)
+		}
+	}
+	return sources, nil
+}
+
+func (s *source) parse(dialects map[string]*dialect) error {
+	format, glob, _ := strings.Cut(s.spec, ":")
+	if glob == "" {
+		return errors.New("write FORMAT:GLOB, such as jsonl:audit.log or auto:logs/*.log")
+	}
+	if s.dialect = dialects[strings.ToLower(format)]; s.dialect == nil {
+		return unknownName("format", format, slices.Sorted(maps.Keys(dialects)))
+	}
+	if glob == event.StdoutLog {
+		s.glob = glob
+		return nil
+	}
+	base, glob := s.split(glob)
+	if _, err := os.Lstat(filepath.Join(base, glob)); err == nil {
+		glob = EscapeGlob(glob)
+	}
+	if !doublestar.ValidatePattern(glob) {
+		return errors.New("the glob has an unclosed [ or {")
+	}
+	s.glob, s.wildcard = filepath.Join(EscapeGlob(base), glob), hasWildcard(glob)
+	return nil
+}
+
+// split parts a glob into the folder that it is relative to and the rest.
+func (s *source) split(glob string) (base, rest string) {
+	if rest, ok := strings.CutPrefix(glob, "~/"); ok {
+		return s.opts.Home, rest
+	}
+	if filepath.IsAbs(glob) {
+		return "/", glob
+	}
+	base, _ = filepath.Abs(cmp.Or(s.opts.Dir, s.opts.Workspace))
+	return base, glob
+}
+
+const globSpecials = `*?[]{}\`
+
+// EscapeGlob makes a path fit to stand in the GLOB of FORMAT:GLOB.
+func EscapeGlob(path string) string {
+	var b strings.Builder
+	for i := range len(path) {
+		if strings.IndexByte(globSpecials, path[i]) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(path[i])
+	}
+	return b.String()
+}
+
+func hasWildcard(glob string) bool {
+	for i := 0; i < len(glob); i++ {
+		if glob[i] == '\\' {
+			i++
+		} else if strings.IndexByte(globSpecials, glob[i]) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// list returns the matching paths. While following, it adds the names that
+// rotation gives them, since a log can come and be renamed between two looks.
+func (s *source) list() []string {
+	glob := s.glob
+	if !s.opts.FromStart && !strings.HasSuffix(glob, "*") {
+		glob += "*"
+	}
+	paths, _ := doublestar.FilepathGlob(glob) // the pattern is valid, and unreadable folders match nothing
+	if glob == s.glob {
+		return paths
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		original, _ := event.Unrotated(path)
+		return !s.matches(path) && !s.matches(original)
+	})
+}
+
+func (s *source) matches(path string) bool { return doublestar.MatchUnvalidated(s.glob, path) }
+
+func (s *source) reportMissing() {
+	for _, path := range slices.Sorted(maps.Keys(s.unreadable)) {
+		s.gap(event.Gap{Kind: event.GapLogMissing, Log: path, Reason: fmt.Sprintf("cannot read the audit log %s: %v", path, s.unreadable[path])})
+	}
+	if s.found || len(s.unreadable) > 0 {
+		return
+	}
+	why := "no file matches it"
+	if s.glob == event.StdoutLog {
+		why = "nothing was printed"
+	} else if s.stale {
+		why = "nothing was added to any file that matches it"
+	}
+	s.gap(event.Gap{Kind: event.GapLogMissing, Reason: fmt.Sprintf("the audit log %s never appeared: %s", s.spec, why)})
+}
+
+func (s *source) gap(g event.Gap) {
+	g.Spoils = []event.Evidence{event.Log}
+	s.pub.Publish(&event.Event{Source: event.SourceApp, Kind: event.KindGap, Detail: event.Detail{Gap: &g}})
+}
