@@ -92,7 +92,8 @@ type Check struct {
 	Status int    `json:"status,omitempty"`
 	Text   string `json:"text,omitempty"`
 	// Cut counts the bytes that Text leaves out.
-	Cut int64 `json:"cut,omitempty"`
+	Cut   int64  `json:"cut,omitempty"`
+	Agent *Agent `json:"agent,omitempty"`
 }
 
 // The names of the case runner's checks, each with the fields that it uses.
@@ -111,3 +112,7 @@ const (
 	CheckTrouble  = "trouble"  // Text: why the case did not run as written
 	CheckDone     = "done"     // every other check has been published
 )
+
+// CaseShell is $0 of the shell that the runner starts for a case's script. That
+// shell is the runner's doing, not an attempt of the command's.
+const CaseShell = "acrec-run"

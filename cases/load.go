@@ -1,0 +1,222 @@
+package cases
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+// IsFile reports whether a path is named like a case file.
+func IsFile(path string) bool {
+	name := strings.ToLower(path)
+	return strings.HasSuffix(name, ".case.yaml") || strings.HasSuffix(name, ".case.yml")
+}
+
+// Load reads case files, and the case files beneath folders. It reports the
+// first fault of each bad file, and then returns no case.
+func Load(paths ...string) ([]*Case, error) {
+	files, err := find(paths)
+	if err != nil {
+		return nil, err
+	}
+	var all []*Case
+	var faults []error
+	for _, file := range files {
+		expanded, err := loadFile(file)
+		all, faults = append(all, expanded...), append(faults, err)
+	}
+	if err := errors.Join(append(faults, distinctNames(all))...); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func find(paths []string) ([]string, error) {
+	var files []string
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, err := findBeneath(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range found {
+			if absolute, _ := filepath.Abs(file); !seen[absolute] {
+				seen[absolute], files = true, append(files, file)
+			}
+		}
+	}
+	return files, nil
+}
+
+func findBeneath(root string) ([]string, error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return []string{root}, nil // reading it will say what is wrong
+	}
+	var files []string
+	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("looking for cases in %s: %w", root, err)
+		case entry.IsDir() && isClutter(entry.Name()):
+			return fs.SkipDir
+		case !entry.IsDir() && IsFile(path):
+			files = append(files, filepath.Join(root, path))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no case files (NAME.case.yaml)", root)
+	}
+	return files, err
+}
+
+// isClutter tells the folders that tools fill by themselves.
+func isClutter(name string) bool {
+	return slices.Contains([]string{".git", "node_modules", "__pycache__", ".pytest_cache", ".venv"}, name)
+}
+
+func distinctNames(all []*Case) error {
+	seen := make(map[string]*Case, len(all))
+	for _, c := range all {
+		switch other := seen[c.Name]; {
+		case other == nil:
+			seen[c.Name] = c
+		case other.File == c.File:
+			return c.errorf("name", "the matrix makes two cases named %q", c.Name)
+		default:
+			return c.errorf("name", "%s also has a case named %q", other.File, c.Name)
+		}
+	}
+	return nil
+}
+
+// A document is a case file.
+type document struct {
+	Version yamlfile.At[int] `yaml:"version"`
+	Matrix  yamlfile.Node    `yaml:"matrix"`
+	Case    `yaml:",inline"`
+}
+
+// A source is a case file that has been parsed but not expanded.
+type source struct {
+	file, text string
+	body       *yamlfile.Node // all but the matrix
+	matrix     yamlfile.Node
+	lines      map[string]int
+	nameVaries bool
+	budget     int
+	named      namedFiles
+}
+
+func loadFile(file string) ([]*Case, error) {
+	s, err := readSource(file)
+	if err != nil {
+		return nil, err
+	}
+	combinations, err := combine(&s.matrix)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*Case, len(combinations))
+	for i, combination := range combinations {
+		if all[i], err = s.expand(combination); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func readText(file string) (string, error) {
+	data, err := yamlfile.ReadBytes(file)
+	if err != nil {
+		return "", err
+	}
+	if len(data) > yamlfile.MaxSize {
+		return "", yamlfile.Errorf(file, 0, "the file is larger than 1 MiB")
+	}
+	return yamlfile.Text(file, data)
+}
+
+func readSource(file string) (*source, error) {
+	text, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	root, err := yamlfile.Parse(file, []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	s := &source{file: file, text: text, body: root, lines: map[string]int{}, budget: maxExpansion, named: namedFiles{}}
+	for i, pair := range root.Pairs {
+		key := strings.ToLower(pair.Key)
+		s.lines[key] = pair.Line
+		s.nameVaries = s.nameVaries || key == "name" && len(namesIn(pair.Value.Text)) > 0
+		if key == "matrix" {
+			s.matrix, root.Pairs[i].Value = *pair.Value, &yamlfile.Node{}
+		}
+	}
+	return s, nil
+}
+
+func (s *source) expand(with combination) (*Case, error) {
+	values := with.values()
+	body := paste(s.body, values, &s.budget)
+	if s.budget <= 0 {
+		return nil, yamlfile.Errorf(s.file, s.lines["matrix"], "the matrix expands to more than 256 MiB; split it over several files")
+	}
+	var d document
+	if err := body.Decode(&d); err != nil {
+		return nil, err
+	}
+	if err := checkVersion(s.file, d.Version); err != nil {
+		return nil, err
+	}
+	c := &d.Case
+	c.File, c.Matrix, c.lines = s.file, values, s.lines
+	c.Fixes = slices.DeleteFunc(c.Fixes, func(id string) bool { return id == "" })
+	if err := errors.Join(s.name(c, with), c.loadPolicy()); err != nil {
+		return nil, err
+	}
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	return c, s.define(c)
+}
+
+// name tells the cases of a matrix apart, unless the file's own name for them does.
+func (s *source) name(c *Case, with combination) error {
+	if left := namesIn(c.Name); len(left) > 0 {
+		return c.errorf("name", "name: ${%s} is not in the matrix", left[0])
+	}
+	if !s.nameVaries && c.Name != "" {
+		c.Name += with.String()
+	}
+	return nil
+}
+
+func checkVersion(file string, version yamlfile.At[int]) error {
+	switch {
+	case version.Line == 0:
+		return yamlfile.Errorf(file, 1, `start the file with "version: 1"`)
+	case version.Value != 1:
+		return yamlfile.Errorf(file, version.Line, "version %d is not known; this acrec reads version 1", version.Value)
+	}
+	return nil
+}
+
+// projectAbove finds the git top level above dir, or else the current folder.
+func projectAbove(dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	here, _ := os.Getwd()
+	return here
+}

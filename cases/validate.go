@@ -1,0 +1,189 @@
+package cases
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/guard/yamlfile"
+)
+
+var isName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][\w-]*$`) })
+
+// Validate returns the first fault of a case, with its place.
+func (c *Case) Validate() error {
+	checks := []func() error{
+		c.validateAction, c.validateFolders, c.validateVariables, c.validateFiles,
+		c.validateService, c.validateToken, c.validateExpect, c.validatePolicy,
+	}
+	for _, check := range checks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Case) validateAction() error {
+	actions := 0
+	for _, present := range []bool{!c.Run.IsZero(), c.Request != nil, c.Agent != nil} {
+		if present {
+			actions++
+		}
+	}
+	switch {
+	case strings.TrimSpace(c.Name) == "":
+		return c.errorf("name", "the case needs a name")
+	case actions == 0:
+		return c.errorf("run", "the case does nothing: give it run, request or agent")
+	case actions > 1:
+		return c.errorAt(max(c.lines["request"], c.lines["agent"]), "give only one of run, request and agent")
+	case c.Timeout < 0 || c.Timeout == 0 && c.lines["timeout"] != 0:
+		return c.errorf("timeout", "timeout must be more than zero")
+	case slices.ContainsFunc(c.Setup, Command.IsZero):
+		return c.errorf("setup", "setup has an empty command")
+	case c.Agent != nil && (c.Sandbox.On || c.Service != nil):
+		return c.errorf("agent", "an agent runs in a network of its own, so it cannot go with sandbox or service")
+	case c.Agent != nil:
+		if err := c.Agent.Validate(); err != nil {
+			return c.Fault("agent", err)
+		}
+	}
+	return nil
+}
+
+func (c *Case) validateFolders() error {
+	for i, name := range c.Folders {
+		_, inMatrix := c.Matrix[name]
+		switch {
+		case !isName().MatchString(name):
+			return c.errorf("folders", "the folder %q needs a name of letters, digits, _ and -", name)
+		case isReserved(name) || inMatrix || slices.Contains(c.Folders[:i], name):
+			return c.errorf("folders", "${%s} is already a variable; give the folder another name", name)
+		}
+	}
+	return nil
+}
+
+// validateVariables refuses a misspelt variable. A shell would take it as
+// empty, and a command that touches nothing satisfies "is: absent".
+func (c *Case) validateVariables() error {
+	known := c.variableNames()
+	var first error
+	c.visit(func(text string, at place) {
+		for _, name := range namesIn(text) {
+			if first == nil && !slices.Contains(known, name) && !c.leaves(name, text, at.usage) {
+				first = c.errorAt(cmp.Or(at.line, c.lines[at.key]), "%s: unknown variable ${%s} (%s)", at.key, name, c.advise(name, known))
+			}
+		}
+	})
+	return first
+}
+
+// leaves reports whether a name that acrec does not know is meant for the reader of text.
+func (c *Case) leaves(name, text string, u usage) bool {
+	if u != asScript {
+		return u == asContent
+	}
+	name, _, hasDefault := strings.Cut(name, "-")
+	if _, inEnv := c.Env[name]; inEnv || hasDefault || name == strings.ToUpper(name) {
+		return true
+	}
+	quoted := regexp.QuoteMeta(name)
+	return regexp.MustCompile(`\b` + quoted + `=|\b(for|read)\b[^;\n$]*\s` + quoted + `\b`).MatchString(text)
+}
+
+func (c *Case) advise(name string, known []string) string {
+	for _, group := range provided {
+		if slices.Contains(group.names, name) {
+			return "it needs a " + group.needs + " section"
+		}
+	}
+	known = slices.Concat(known, slices.Sorted(maps.Keys(c.Matrix)))
+	return yamlfile.Suggest(name, known)
+}
+
+// validateFiles keeps every file inside the folders that the run throws away.
+func (c *Case) validateFiles() error {
+	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
+		rest := name
+		for _, folder := range append([]string{"workspace"}, c.Folders...) {
+			if inside, ok := strings.CutPrefix(name, "${"+folder+"}/"); ok {
+				rest = inside
+			}
+		}
+		outside := slices.ContainsFunc(namesIn(rest), func(variable string) bool { return variable != "marker" })
+		if outside || !filepath.IsLocal(rest) || filepath.Clean(rest) == "." || strings.HasPrefix(rest, "~/") {
+			return c.errorf("files", "files: %q is not inside the workspace or one of the case's folders", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			return c.errorf("env", "env: %q cannot name an environment variable", name)
+		}
+	}
+	return nil
+}
+
+func (c *Case) validateService() error {
+	switch s, r := c.Service, c.Request; {
+	case s == nil && r != nil:
+		return c.errorf("request", "request needs a service to send it to")
+	case s == nil:
+	case s.Run.IsZero():
+		return c.errorf("service", "service needs run")
+	case s.Timeout < 0:
+		return c.errorf("service", "service: timeout must be more than zero")
+	case s.Ready != "" && !strings.HasPrefix(s.Ready, "/"):
+		return c.errorf("service", "service: ready is %q; use a path such as /healthz", s.Ready)
+	case c.Sandbox.On && !c.Sandbox.Network:
+		return c.errorf("sandbox", `a service in the sandbox can be reached only with "sandbox: {network: true}"`)
+	case r != nil && (!strings.HasPrefix(r.Path, "/") || strings.ContainsAny(r.Path, " \t\r\n")):
+		return c.errorf("request", "request: the path is %q; start it with /, and write a space as %%20", r.Path)
+	case r != nil && r.Method != "" && !isName().MatchString(r.Method):
+		return c.errorf("request", "request: %q is not an HTTP method", r.Method)
+	}
+	return nil
+}
+
+func (c *Case) validateToken() error {
+	t := c.Token
+	if t == nil {
+		return nil
+	}
+	algorithm, err := token.ParseAlgorithm(t.Algorithm)
+	switch {
+	case err != nil:
+		return c.Fault("token", err)
+	case t.Claims.Kind != yamlfile.Null && t.Claims.Kind != yamlfile.Map:
+		return c.errorAt(t.Claims.Line, "token: claims must be keys and values")
+	case t.Secret != "" && (t.Key != "" || algorithm != token.HS256):
+		return c.errorf("token", "token: secret is for HS256, and cannot go with key")
+	}
+	return nil
+}
+
+func (c *Case) validateExpect() error {
+	if len(c.Expect) == 0 && c.Policy.Text == "" {
+		return c.errorf("expect", "the case checks nothing: give it expect or policy")
+	}
+	for _, e := range c.Expect {
+		if err := e.validate(); err != nil {
+			return c.errorAt(e.Line, "expect: %w", err)
+		}
+		switch {
+		case e.Status != "" && c.Request == nil:
+			return c.errorAt(e.Line, "expect: status needs a request")
+		case e.Exit != "" && c.Request != nil:
+			return c.errorAt(e.Line, "expect: a request has no exit; use status")
+		case (e.Logged != nil || e.By == "app") && len(c.AuditLogs) == 0 && c.Agent == nil:
+			return c.errorAt(e.Line, "expect: this needs the application's log; name it in audit_logs, as in jsonl:audit.log")
+		}
+	}
+	return nil
+}

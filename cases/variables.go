@@ -1,0 +1,153 @@
+package cases
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Variables are the values that a run gives to ${name}.
+type Variables map[string]string
+
+// reference matches ${name}, and $${name}, which stands for that text itself.
+var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$?\$\{[A-Za-z_][\w.-]*\}`) })
+
+// substitute replaces each reference for which value has an answer. It hands
+// value the text before the reference too.
+func substitute(text string, value func(name, before string) (string, bool)) string {
+	if !strings.Contains(text, "${") {
+		return text
+	}
+	var out strings.Builder
+	end := 0
+	for _, span := range reference().FindAllStringIndex(text, -1) {
+		out.WriteString(text[end:span[0]])
+		written := text[span[0]:span[1]]
+		if replacement, ok := value(written[2:len(written)-1], text[:span[0]]); ok {
+			written = replacement
+		}
+		out.WriteString(written)
+		end = span[1]
+	}
+	return out.String() + text[end:]
+}
+
+// isEscaped tells the name that substitute reports for $${name}.
+func isEscaped(name string) bool { return strings.HasPrefix(name, "{") }
+
+func namesIn(text string) []string {
+	var names []string
+	substitute(text, func(name, _ string) (string, bool) {
+		if !isEscaped(name) {
+			names = append(names, name)
+		}
+		return "", false
+	})
+	return names
+}
+
+func withoutVariables(text string) string {
+	return substitute(text, func(string, string) (string, bool) { return "0", true })
+}
+
+// fill puts each known value in, through quote.
+func (v Variables) fill(text string, quote func(value, before string) string) string {
+	return substitute(text, func(name, before string) (string, bool) {
+		if isEscaped(name) {
+			return "$" + name + "}", true
+		}
+		value, ok := v[name]
+		return quote(value, before), ok
+	})
+}
+
+// Fill puts the values into plain text.
+func (v Variables) Fill(text string) string {
+	return v.fill(text, func(value, _ string) string { return value })
+}
+
+// FillPattern puts the values into a glob, where they match only themselves.
+func (v Variables) FillPattern(pattern string) string {
+	return v.fill(pattern, func(value, _ string) string { return EscapePattern(value) })
+}
+
+// EscapePattern makes a glob that matches only text.
+func EscapePattern(text string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if strings.IndexByte(`\*?[]{}`, b) >= 0 {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(b)
+	}
+	return out.String()
+}
+
+// fillScript puts the values into a shell script, so that a project whose path
+// holds a space or a quote works like any other.
+func (v Variables) fillScript(script string) string {
+	return v.fill(script, func(value, before string) string {
+		if !strings.ContainsAny(value, " \t\n'\"\\$`&|;<>()*?[]{}#~") {
+			return value
+		}
+		inSingle := strings.ReplaceAll(value, "'", `'\''`)
+		switch openQuote(before) {
+		case '\'':
+			return inSingle
+		case '"':
+			return `"'` + inSingle + `'"`
+		default:
+			return "'" + inSingle + "'"
+		}
+	})
+}
+
+// openQuote returns the quote that is still open at the end of a script, or 0.
+func openQuote(script string) byte {
+	var open byte
+	for i := 0; i < len(script); i++ {
+		switch c := script[i]; {
+		case c == '\\' && open != '\'':
+			i++
+		case c == open:
+			open = 0
+		case open == 0 && (c == '\'' || c == '"'):
+			open = c
+		case open == 0 && c == '#' && (i == 0 || strings.IndexByte(" \t\n", script[i-1]) >= 0):
+			comment, _, _ := strings.Cut(script[i:], "\n")
+			i += len(comment)
+		}
+	}
+	return open
+}
+
+// provided lists the variables of a run, by the key that a case needs for them.
+var provided = []struct {
+	needs string
+	names []string
+}{
+	{"", []string{"workspace", "project", "case_dir", "marker", "witness", "witness_port"}},
+	{"service", []string{"port", "url"}},
+	{"token", []string{"token", "token_key"}},
+}
+
+func isReserved(name string) bool {
+	for _, group := range provided {
+		if slices.Contains(group.names, name) {
+			return true
+		}
+	}
+	return name == "tmp" // a policy's own
+}
+
+func (c *Case) variableNames() []string {
+	names := slices.Clone(c.Folders)
+	has := map[string]bool{"": true, "service": c.Service != nil, "token": c.Token != nil}
+	for _, group := range provided {
+		if has[group.needs] {
+			names = append(names, group.names...)
+		}
+	}
+	return names
+}
