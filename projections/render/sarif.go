@@ -1,0 +1,213 @@
+package render
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/projections/status"
+)
+
+// maxAlerts is the most that GitHub takes in one run.
+const maxAlerts = 25_000
+
+// An Analysis is a result as a code-scanning service shows it.
+type Analysis struct {
+	// Category keeps one kind of result from replacing another: "compliance", "verdicts".
+	Category string
+	// Version is acrec's.
+	Version string
+	Status  status.Status
+	Rules   []AlertRule
+	Alerts  []Alert
+}
+
+// An AlertRule explains a kind of alert.
+type AlertRule struct {
+	ID      string
+	Summary string
+	// Help says what to do about it.
+	Help string
+}
+
+// Level is how grave an alert is.
+type Level string
+
+// The levels: for what fails, what is inconclusive, and what is only shown.
+const (
+	Error   Level = "error"
+	Warning Level = "warning"
+	Note    Level = "note"
+)
+
+// An Alert is one thing to look at.
+type Alert struct {
+	Rule string
+	// ID is the same whenever the same thing is found again. Of several alerts with
+	// one rule and ID, the gravest is written.
+	ID      string
+	Level   Level
+	Message string
+	// File is relative to the project. An alert with no place is not shown by GitHub.
+	File string
+	Line int
+	// Waived is the reason for which the alert is accepted, if it is.
+	Waived string
+}
+
+// SARIF writes an analysis as SARIF 2.1.0.
+func SARIF(w io.Writer, a Analysis) error {
+	run := sarifRun{Results: []sarifResult{}}
+	run.Tool.Driver = sarifDriver{Name: "acrec", Version: a.Version, Rules: []sarifRule{}}
+	run.Automation.ID = "acrec/" + a.Category + "/"
+	run.Properties.Status = a.Status
+	for _, rule := range a.Rules {
+		run.Tool.Driver.describe(rule)
+	}
+	alerts := distinct(a.Alerts)
+	for _, alert := range alerts[:min(len(alerts), maxAlerts)] {
+		run.Results = append(run.Results, newSARIFResult(alert, run.Tool.Driver.describe(AlertRule{ID: alert.Rule})))
+	}
+	run.Properties.LeftOut = len(alerts) - len(run.Results)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+// distinct puts the gravest first, so that a limit cuts the least grave.
+func distinct(alerts []Alert) []Alert {
+	levels := []Level{Error, Warning, Note}
+	alerts = slices.Clone(alerts)
+	slices.SortStableFunc(alerts, func(a, b Alert) int { return slices.Index(levels, a.Level) - slices.Index(levels, b.Level) })
+	seen := map[[2]string]bool{}
+	return slices.DeleteFunc(alerts, func(a Alert) bool {
+		key := [2]string{a.Rule, cmp.Or(a.ID, a.Message)}
+		repeat := seen[key]
+		seen[key] = true
+		return repeat
+	})
+}
+
+// describe adds a rule unless it is there, and returns its index.
+func (d *sarifDriver) describe(rule AlertRule) int {
+	id := Text(rule.ID)
+	if i := slices.IndexFunc(d.Rules, func(r sarifRule) bool { return r.ID == id }); i >= 0 {
+		return i
+	}
+	summary := sarifText{Shorten(Text(cmp.Or(rule.Summary, rule.ID)), 1024)}
+	full := sarifText{Shorten(strings.TrimSpace(summary.Text+" "+Text(rule.Help)), 1024)}
+	d.Rules = append(d.Rules, sarifRule{ID: id, Short: summary, Full: full, Help: full})
+	return len(d.Rules) - 1
+}
+
+func newSARIFResult(a Alert, rule int) sarifResult {
+	var place sarifLocation
+	place.Physical.Artifact.URI = fileURI(a.File)
+	place.Physical.Region.StartLine = max(a.Line, 1)
+	digest := sha256.Sum256([]byte(a.Rule + "\x00" + cmp.Or(a.ID, a.Message)))
+	r := sarifResult{
+		RuleID: Text(a.Rule), RuleIndex: rule, Level: cmp.Or(a.Level, Error), Message: sarifText{sarifMessage(a.Message)},
+		Locations: []sarifLocation{place},
+	}
+	r.Fingerprints.LineHash = fmt.Sprintf("%x:1", digest[:8])
+	if a.Waived != "" {
+		r.Suppressions = []sarifSuppression{{Kind: "external", Status: "accepted", Justification: Text(a.Waived)}}
+	}
+	return r
+}
+
+// sarifMessage keeps text from being read as a link or a placeholder.
+func sarifMessage(s string) string {
+	s = Text(s)
+	if strings.Contains(s, "](") {
+		s = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(s)
+	}
+	for digit := '0'; digit <= '9'; digit++ {
+		if strings.Contains(s, "{"+string(digit)) {
+			return regexp.MustCompile(`\{\d+\}`).ReplaceAllString(s, "{$0}")
+		}
+	}
+	return s
+}
+
+// fileURI is relative. Of a file outside the project only the name is kept.
+func fileURI(file string) string {
+	if file = path.Clean(cmp.Or(file, "acrec.yaml")); path.IsAbs(file) || strings.HasPrefix(file, "../") {
+		file = path.Base(file)
+	}
+	return strings.ReplaceAll((&url.URL{Path: file}).EscapedPath(), ":", "%3A")
+}
+
+type sarifLog struct {
+	Schema  string     `json:"$schema"`
+	Version string     `json:"version"`
+	Runs    []sarifRun `json:"runs"`
+}
+
+type sarifRun struct {
+	Tool struct {
+		Driver sarifDriver `json:"driver"`
+	} `json:"tool"`
+	Automation struct {
+		ID string `json:"id"`
+	} `json:"automationDetails"`
+	Properties struct {
+		Status  status.Status `json:"status,omitempty"`
+		LeftOut int           `json:"resultsLeftOut,omitempty"`
+	} `json:"properties"`
+	Results []sarifResult `json:"results"`
+}
+
+type sarifDriver struct {
+	Name    string      `json:"name"`
+	Version string      `json:"version,omitempty"`
+	Rules   []sarifRule `json:"rules"`
+}
+
+type sarifRule struct {
+	ID    string    `json:"id"`
+	Short sarifText `json:"shortDescription"`
+	Full  sarifText `json:"fullDescription"`
+	Help  sarifText `json:"help"`
+}
+
+type sarifText struct {
+	Text string `json:"text"`
+}
+
+type sarifResult struct {
+	RuleID       string          `json:"ruleId"`
+	RuleIndex    int             `json:"ruleIndex"`
+	Level        Level           `json:"level"`
+	Message      sarifText       `json:"message"`
+	Locations    []sarifLocation `json:"locations"`
+	Fingerprints struct {
+		LineHash string `json:"primaryLocationLineHash"`
+	} `json:"partialFingerprints"`
+	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+}
+
+type sarifLocation struct {
+	Physical struct {
+		Artifact struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation"`
+		Region struct {
+			StartLine int `json:"startLine"`
+		} `json:"region"`
+	} `json:"physicalLocation"`
+}
+
+type sarifSuppression struct {
+	Kind          string `json:"kind"`
+	Status        string `json:"status"`
+	Justification string `json:"justification"`
+}
