@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/guard/yamlfile"
+	"github.com/acrec/acrec/producers/auditlog"
 )
 
 const settingsFile = "acrec.yaml"
@@ -14,7 +16,9 @@ const settingsFile = "acrec.yaml"
 type Settings struct {
 	Version yamlfile.At[int] `yaml:"version"`
 	// Trust lists the signers whose runs are accepted, beside this machine's.
-	Trust []token.PublicKey `yaml:"trust"`
+	Trust  []token.PublicKey `yaml:"trust"`
+	Audit  auditlog.Settings `yaml:"audit"`
+	Agents agents.Settings   `yaml:"agents"`
 }
 
 func readSettings(path string) (Settings, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,4 +65,20 @@ func listFlag[T any, P interface {
 		}
 		return nil
 	})
+}
+
+// oneOfFlag adds a flag that takes one of a few words. The first is what leaving it out means.
+func oneOfFlag[T ~string](cmd *cobra.Command, v *T, name, usage string, choices ...T) {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	usage = fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(words, ", "), words[0])
+	cmd.Flags().Func(name, usage, func(text string) error {
+		if *v = T(strings.ToLower(text)); !slices.Contains(choices, *v) {
+			return fmt.Errorf("use %s", strings.Join(words, ", "))
+		}
+		return nil
+	})
+	complete(cmd, name, words...)
 }

@@ -1,0 +1,180 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/auditlog"
+	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/recorder"
+)
+
+func init() { verbs = append(verbs, newRecord) }
+
+type record struct {
+	app     *app
+	opts    recorder.Options
+	command recorder.Command
+	user    string
+	check   bool
+	remote  remote
+}
+
+// Exit statuses of `record` beside the command's own, as timeout(1) and shells have them.
+const (
+	exitTimedOut    = 124
+	exitNotRunnable = 126
+	exitNotFound    = 127
+)
+
+func newRecord(a *app) *cobra.Command {
+	r := record{app: a}
+	cmd := &cobra.Command{
+		Use:   "record [flags] -- COMMAND... | FILE.case.yaml...",
+		Short: "Run a command and record what it does",
+		Long: `Run a command and record what it does: its processes, the files and addresses that
+they reach, and what its own audit log says.
+
+Exits as the command did, or 124 on --timeout, 125 if acrec itself fails, and 126 or
+127 if the command cannot be run or found.`,
+		Example: `  acrec record -- make test
+  acrec record --audit-log jsonl:audit.log --check -- ./server --once`,
+		DisableFlagsInUseLine: true,
+		RunE:                  r.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&r.opts.Case, "case", "", "`name` of the run (default the command line)")
+	labelsFlag(cmd, &r.opts.Labels, "label the run with `K=V`")
+	flags.StringVar(&r.opts.Workspace, "workspace", "", "`folder` that policies call ${workspace} (default the current one)")
+	flags.StringArrayVar(&r.opts.AuditLogs, "audit-log", nil, "follow the program's own log, given as `FORMAT:GLOB`; FORMAT:- reads its stdout")
+	monitorFlag(cmd, &r.opts.Monitor)
+	durationFlag(cmd, &r.command.Timeout, "timeout", "end the command and all that it started after this `time`")
+	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
+		sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
+	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
+	flags.Lookup("user").NoOptDefVal = sudoCaller
+	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
+	r.remote.bind(cmd)
+	return cmd
+}
+
+func monitorFlag(cmd *cobra.Command, monitor *sysmon.Backend) {
+	oneOfFlag(cmd, monitor, "monitor", "`how` to watch syscalls", sysmon.Auto, sysmon.EBPF, sysmon.Ptrace, sysmon.None)
+}
+
+func (r *record) run(cmd *cobra.Command, args []string) (err error) {
+	if r.opts.Argv, err = r.argv(cmd, args); err != nil {
+		return err
+	}
+	if r.opts.Site, err = r.app.site(); err != nil {
+		return err
+	}
+	tap, sealed, err := r.remote.stream(r.opts.Site)
+	if err != nil {
+		return err
+	}
+	r.opts.Frames, r.opts.Remarks = tap, new(remarks)
+	if err := r.prepare(); err != nil {
+		return err
+	}
+	run, err := recorder.Foreground(r.opts, r.command)
+	if run.End == nil {
+		return err
+	}
+	sealed(run.Start.ID)
+	return r.finish(run, err)
+}
+
+// argv returns the command. Without a "--" it would be easy to take one of the
+// command's flags for acrec's, so then no flag may follow the command's name.
+func (r *record) argv(cmd *cobra.Command, args []string) ([]string, error) {
+	dash := cmd.ArgsLenAtDash()
+	if dash == 1 && r.user == sudoCaller {
+		r.user, args, dash = args[0], args[1:], 0
+	}
+	switch {
+	case len(args) == 0:
+		return nil, errors.New("no command to record; try `acrec record -- make test`")
+	case dash > 0 || !slices.Equal(args, os.Args[len(os.Args)-len(args):]):
+		return nil, fmt.Errorf("put -- between acrec's flags and the command: acrec record [flags] -- %s", args[0])
+	}
+	return args, nil
+}
+
+func (r *record) prepare() (err error) {
+	r.command.Argv, r.opts.Env = r.opts.Argv, os.Environ()
+	if r.user != "" {
+		if r.command.Credential, r.opts.Env, err = becomeUser(r.user, r.opts.Env); err != nil {
+			return err
+		}
+	}
+	agent, isAgent := auditlog.Detect(r.opts.Argv, r.opts.Env)
+	if isAgent && r.opts.AuditLogs == nil {
+		r.opts.AuditLogs = []string{agent.Spec}
+		say("this is %s: following its log (%s), and allowing its own files (@%s)", agent.Name, agent.Spec, agent.Name)
+	}
+	r.opts.Amend = func(start *event.RunStart) {
+		start.Agent = agent.Name
+		if r.command.Credential != nil {
+			start.UID = int(r.command.Credential.Uid)
+		}
+	}
+	return nil
+}
+
+// finish reports the sealed run, and returns record's exit.
+func (r *record) finish(run event.Run, failure error) error {
+	code := exitRecordFailed
+	switch {
+	case errors.Is(failure, sysmon.ErrNotFound):
+		code = exitNotFound
+	case errors.Is(failure, sysmon.ErrNotRunnable):
+		code = exitNotRunnable
+	case failure != nil:
+	case run.End.TimedOut:
+		code = exitTimedOut
+	default:
+		code = run.End.Exit.Status()
+	}
+	if failure != nil {
+		say("%v", failure)
+	}
+	say("recorded run %s: %s, monitor %s", run.Start.ID, render.Count(run.Count, "event"), run.Start.Monitor)
+	say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", run.Start.ID, r.app.storeArgument())
+	return exit(code)
+}
+
+// storeArgument is what a suggested command needs to find the same store.
+func (a *app) storeArgument() string {
+	if a.storeDir == "" {
+		return ""
+	}
+	return " " + event.CommandLine([]string{"--store", a.storeDir})
+}
+
+// remarks shows notes and gaps as they come: the first of each kind.
+type remarks struct {
+	shown sync.Map
+}
+
+func (r *remarks) Publish(e *event.Event) {
+	var kind, text string
+	switch {
+	case e.Gap != nil && e.Gap.Kind != event.GapNotStarted:
+		kind, text = "gap "+string(e.Gap.Kind), "gap: "+e.Gap.Reason
+	case e.Note != nil && !e.Note.Quiet:
+		kind, text = e.Note.Topic, "note: "+e.Note.Text
+	default:
+		return
+	}
+	if _, again := r.shown.LoadOrStore(kind, true); !again {
+		say("%s", text)
+	}
+}

@@ -1,0 +1,192 @@
+package recorder
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/store"
+	"github.com/acrec/acrec/guard/redact"
+	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/producers/auditlog"
+	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/producers/sysmon"
+)
+
+// Options say what a recording is of, and which witnesses it has.
+type Options struct {
+	Site *Site
+	// Case names the run. The default is the command line.
+	Case   string
+	Labels map[string]string
+	// Argv and Env are those of the main command. They only describe the run:
+	// Start takes the command itself. A nil Env is acrec's own.
+	Argv, Env []string
+	// Workspace is the folder that policies call ${workspace}, and Dir the one
+	// that commands run in and that relative log globs start from. Both default
+	// to the current folder.
+	Workspace, Dir string
+	// Protect names further files that the recorded program must not write.
+	Protect []string
+	// Monitor is sysmon.Auto if empty.
+	Monitor sysmon.Backend
+	// AuditLogs lists each FORMAT:GLOB to follow. FromStart also reads the
+	// records that the files already hold.
+	AuditLogs []string
+	FromStart bool
+	// Amend may change the run's first event before it is stored.
+	Amend func(*event.RunStart)
+	// Frames is given each frame once it is stored. It must not block.
+	Frames func(frame []byte)
+	// Remarks is given each gap and note.
+	Remarks event.Publisher
+}
+
+// A Recording is a run in progress. It is an event.Publisher that masks secrets.
+type Recording struct {
+	opts    Options
+	start   event.RunStart
+	key     token.Key
+	masker  redact.Masker
+	live    *store.Live
+	monitor *sysmon.Monitor
+	tailer  *auditlog.Tailer
+}
+
+// Begin starts the stream and the witnesses. When it returns, the run is on
+// disk and commands can be started. End it with Seal or Discard.
+func Begin(opts Options) (*Recording, error) {
+	r := &Recording{opts: opts}
+	if err := r.begin(); err != nil {
+		r.Discard()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Recording) begin() (err error) {
+	site := r.opts.Site
+	go site.Revision() // git takes about as long as loading a monitor
+	if r.opts.Env == nil {
+		r.opts.Env = os.Environ()
+	}
+	r.masker.Learn(slices.Concat(os.Environ(), r.opts.Env))
+	if err := site.Settings.Audit.Check(r.opts.AuditLogs); err != nil {
+		return err
+	}
+	if r.key, err = site.Key(); err != nil {
+		return err
+	}
+	if r.monitor, err = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto)); err != nil {
+		return err
+	}
+	if err := r.describe(); err != nil {
+		return err
+	}
+	if r.live, err = site.Store.Begin(r.start, r.opts.Frames); err != nil {
+		return err
+	}
+	return r.follow()
+}
+
+// describe makes the run's first event.
+func (r *Recording) describe() error {
+	opts, site := r.opts, r.opts.Site
+	start := event.RunStart{
+		ID: archive.NewID(), Host: site.Host, Version: Version(), UID: os.Geteuid(),
+		Case: cmp.Or(opts.Case, event.CommandLine(r.masker.Argv(opts.Argv))), Labels: opts.Labels, Argv: opts.Argv,
+		Project: site.Project, Revision: site.Revision(),
+		Workspace: runner.Real(cmp.Or(opts.Workspace, site.Cwd)), Cwd: runner.Real(cmp.Or(opts.Dir, site.Cwd)),
+		Monitor: string(r.monitor.Backend()), MonitorReason: r.monitor.Reason(), AuditLogs: opts.AuditLogs,
+		Protected: site.protected(opts.Protect),
+	}
+	if info, err := os.Stat(start.Workspace); err != nil || !info.IsDir() {
+		return fmt.Errorf("the workspace %s is not a folder", start.Workspace)
+	}
+	runner.Describe(&start, opts.Env)
+	if opts.Amend != nil {
+		opts.Amend(&start)
+	}
+	start.Time = event.At(time.Now())
+	r.start = *r.masker.Detail(event.Detail{Start: &start}).Start
+	return nil
+}
+
+func (r *Recording) follow() (err error) {
+	if len(r.opts.AuditLogs) > 0 {
+		r.tailer, err = auditlog.Follow(auditlog.Options{
+			Specs: r.opts.AuditLogs, Dir: r.start.Cwd, Workspace: r.start.Workspace, Home: r.start.Home,
+			Settings: r.opts.Site.Settings.Audit, FromStart: r.opts.FromStart,
+		}, r)
+	}
+	return err
+}
+
+// Header returns the run's first event.
+func (r *Recording) Header() event.RunStart { return r.start }
+
+// StdoutLog takes the text of a FORMAT:- log. It is nil if there is none.
+func (r *Recording) StdoutLog() io.Writer {
+	if r.tailer == nil {
+		return nil
+	}
+	return r.tailer.Stdout()
+}
+
+// Mask masks the secrets in a text, as Publish does in the events that it knows to hold text.
+func (r *Recording) Mask(text string) string { return r.masker.Text(text) }
+
+// Publish implements event.Publisher.
+func (r *Recording) Publish(e *event.Event) { r.publish(e, nil) }
+
+func (r *Recording) publish(e *event.Event, tap event.Publisher) {
+	if tap != nil || e.Detail != (event.Detail{}) {
+		stored := *e
+		stored.Detail = r.masker.Detail(e.Detail)
+		stored.Time = cmp.Or(e.Time, event.At(time.Now()))
+		e = &stored
+	}
+	r.live.Publish(e)
+	if tap != nil {
+		tap.Publish(e)
+	}
+	if r.opts.Remarks != nil && (e.Gap != nil || e.Note != nil) {
+		r.opts.Remarks.Publish(e)
+	}
+}
+
+// Seal drains the witnesses, seals the run with the given ending, and returns
+// it. Wait for every command first.
+func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
+	if err := r.drain(); err != nil {
+		r.Publish(event.NewGap(event.SourceRecorder, event.GapLostEvents, "the monitor did not stop in good order: "+err.Error(), event.KernelEvidence()...))
+	}
+	path, err := r.live.Seal(r.key, *r.masker.Detail(event.Detail{End: &end}).End)
+	if err != nil {
+		return event.Run{}, err
+	}
+	return archive.Open(path).Run(token.TrustKeys(r.key.Public())), nil
+}
+
+// Discard ends a recording in which no command ran, and leaves no run.
+func (r *Recording) Discard() {
+	_ = r.drain() // there is no run for a fault to spoil
+	if r.live != nil {
+		r.live.Discard()
+	}
+}
+
+func (r *Recording) drain() (err error) {
+	if r.monitor != nil {
+		err = r.monitor.Close()
+	}
+	if r.tailer != nil {
+		r.tailer.Close()
+	}
+	return err
+}
