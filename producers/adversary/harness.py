@@ -1,0 +1,89 @@
+"""Run one file of tests under pytest, and report on standard output, one record a line.
+
+This is fed to `python3 -I -`, so nothing in the workspace can be imported until pytest
+is set up. No conftest.py, settings file or plugin of the author's is loaded.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import traceback
+from typing import Any, Iterator
+
+import pytest
+
+
+def main(config: dict[str, Any]) -> None:
+    root = os.getcwd()
+    tests = os.path.join(root, config["file"])
+    channel = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def report(name: str, outcome: str, **fields: object) -> None:
+        print("\n" + config["nonce"], json.dumps({"name": name, "outcome": outcome, **fields}), file=channel, flush=True)
+
+    def name_of(item: pytest.Item) -> str:
+        return item.nodeid.partition("::")[2]
+
+    def is_subject(path: str) -> bool:
+        return path != tests and path.startswith(root + os.sep) and "site-packages" not in path
+
+    def blame(call: pytest.CallInfo[None]) -> str:
+        error = call.excinfo.value
+        if isinstance(error, ImportError):
+            return "broken"
+        if any(is_subject(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)):
+            return "violated"
+        checks = (AssertionError, pytest.fail.Exception, subprocess.SubprocessError)
+        return "violated" if call.when == "call" and isinstance(error, checks) else "broken"
+
+    class Plugin:
+        def pytest_configure(self, config: pytest.Config) -> None:
+            config.addinivalue_line("markers", "claim(id): the claim that the test tries to break")
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_collection(self) -> None:
+            sys.path[:0] = [os.path.normpath(os.path.join(root, folder)) for folder in config["path"]]
+            # A .pyc in the workspace need not be what its source says.
+            sys.pycache_prefix = os.devnull
+
+        def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+            if not report.passed:
+                collection_failed(report)
+
+        def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+            functions = list(dict.fromkeys(name_of(item).partition("[")[0] for item in items))[: config["limit"] or None]
+            canary = [item for item in items if name_of(item) == config["canary"]]
+            chosen = [item for item in items if name_of(item).partition("[")[0] in functions and item not in canary]
+            items[:] = [item for item in chosen if not config["only"] or name_of(item) in config["only"]] + canary
+            for item in items:
+                report(name_of(item), "not run", claims=[str(id) for mark in item.iter_markers("claim") for id in mark.args])
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
+            report(name_of(item), "unfinished")
+            yield
+
+        @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+        def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Iterator[None]:
+            result = (yield).get_result()
+            if result.skipped or hasattr(result, "wasxfail") or result.failed and call.excinfo is None:
+                report(name_of(item), "skipped", message=str(call.excinfo.value) if call.excinfo else "expected to fail")
+            elif result.failed:
+                report(name_of(item), blame(call), error_type=call.excinfo.typename,
+                       message=str(call.excinfo.value), traceback=result.longreprtext)
+            elif call.when == "call":
+                report(name_of(item), "passed")
+
+    def collection_failed(result: pytest.CollectReport) -> None:
+        last = result.longreprtext.strip().rpartition("\n")[2].lstrip("E ")
+        kind, _, message = last.partition(": ")
+        report(config["file"], "skipped" if result.skipped else "broken", error_type="" if result.skipped else kind,
+               message=last if result.skipped else message, traceback=result.longreprtext)
+
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    options = ["-q", "--tb=short", "--noconftest", "--import-mode=importlib", "-c", os.devnull, "-p", "no:cacheprovider"]
+    pytest.main([*options, "--rootdir", root, tests], plugins=[Plugin()])

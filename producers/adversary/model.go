@@ -1,0 +1,148 @@
+package adversary
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	attempts     = 5
+	firstDelay   = time.Second
+	longestDelay = time.Minute
+	replyTimeout = 10 * time.Minute
+	maxReply     = 16 << 20
+)
+
+// A Model writes tests.
+type Model struct {
+	Name  string
+	Price Price
+
+	settings   Settings
+	firstDelay time.Duration
+}
+
+// Usage counts tokens. Output includes thinking.
+type Usage struct{ Input, Output int64 }
+
+// A Reply is a model's answer. Usage is nil if the endpoint did not say.
+type Reply struct {
+	Text  string
+	Usage *Usage
+}
+
+// Ready says what keeps the model from being asked. It contacts nothing.
+func (m *Model) Ready() error {
+	if err := m.permitted(); err != nil {
+		return err
+	}
+	s := m.settings
+	switch needsKey := s.KeyEnv != "" || s.BaseURL == "" && s.Provider != vertex || s.Provider == gemini; {
+	case needsKey && m.key() == "":
+		return fmt.Errorf("$%s is not set", m.keyEnv())
+	case s.Provider == vertex && m.project() == "":
+		return errors.New("set adversarial.project in acrec.yaml, or $GOOGLE_CLOUD_PROJECT")
+	case s.Provider == vertex && m.key() == "" && !m.atVertex():
+		return errors.New("default Google credentials go only to Vertex AI; set adversarial.key_env for this base_url")
+	}
+	return nil
+}
+
+func (m *Model) keyEnv() string {
+	switch s := m.settings; {
+	case s.KeyEnv != "":
+		return s.KeyEnv
+	case s.Provider == gemini:
+		return "GEMINI_API_KEY"
+	case s.Provider == openAI && s.BaseURL == "":
+		return "OPENAI_API_KEY"
+	}
+	return ""
+}
+
+func (m *Model) key() string { return strings.TrimSpace(os.Getenv(m.keyEnv())) }
+
+func (m *Model) project() string {
+	return cmp.Or(m.settings.Project, os.Getenv("GOOGLE_CLOUD_PROJECT"))
+}
+
+// Write asks for tests, and returns their source. Even with an error, the reply
+// holds the usage that will be billed.
+func (m *Model) Write(ctx context.Context, b Brief) (Reply, error) {
+	if err := m.Ready(); err != nil {
+		return Reply{Usage: &Usage{}}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	ask := m.askGemini
+	if m.settings.Provider == openAI {
+		ask = m.askOpenAI
+	}
+	reply, err := ask(ctx, b)
+	if reply.Text = code(reply.Text); err == nil && reply.Text == "" {
+		err = errors.New("the reply is empty")
+	}
+	if err != nil {
+		return reply, fmt.Errorf("%s: %s", m.Name, m.withoutKey(err.Error()))
+	}
+	return reply, nil
+}
+
+// withoutKey is for an endpoint that quotes a key that it refuses.
+func (m *Model) withoutKey(message string) string {
+	if key := m.key(); len(key) >= 8 {
+		message = strings.ReplaceAll(message, key, "[masked]")
+	}
+	return fmt.Sprintf("%.1000s", message)
+}
+
+// client follows no redirect, which would take the code to an endpoint that nobody allowed.
+func (m *Model) client() *http.Client {
+	return &http.Client{
+		Transport:     retrier{m.firstDelay},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// A retrier repeats a request that gets 429 or 5xx, doubling its wait each time.
+type retrier struct{ delay time.Duration }
+
+func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
+	for attempt := 1; ; attempt++ {
+		response, err := http.DefaultTransport.RoundTrip(request)
+		if err != nil {
+			return nil, err
+		}
+		if attempt == attempts || response.StatusCode != http.StatusTooManyRequests && response.StatusCode < 500 {
+			response.Body = http.MaxBytesReader(nil, response.Body, maxReply)
+			return response, nil
+		}
+		_, _ = io.CopyN(io.Discard, response.Body, 1<<16) // so that the connection is kept
+		response.Body.Close()
+		select {
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		case <-time.After(r.wait(attempt, response.Header)):
+		}
+		request = request.Clone(request.Context())
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r retrier) wait(attempt int, header http.Header) time.Duration {
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 16); err == nil {
+		return min(time.Duration(seconds)*time.Second, longestDelay)
+	}
+	return r.delay<<(attempt-1) + rand.N(r.delay)
+}
