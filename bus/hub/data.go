@@ -1,0 +1,81 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/acrec/acrec/bus/internal/durable"
+)
+
+// alone is the name of a node that is in no cluster.
+const alone = "alone"
+
+// nodeName names a node after its address in the cluster, or after its host if that address is every one.
+func nodeName(cluster string) string {
+	host, port, _ := net.SplitHostPort(cluster)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host, _ = os.Hostname()
+	}
+	return strings.NewReplacer(".", "-", ":", "-").Replace(host) + "-" + port
+}
+
+// claimData locks a node's data folder, and ties it to the node's name.
+// JetStream does neither: two servers on one folder lose messages in silence,
+// and one that joins a cluster may delete the streams that it had alone.
+func claimData(dir, name string) (release func(), err error) {
+	if err := durable.MkdirAll(dir); err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("another node is serving from %s; give each its own folder with --data", dir)
+	}
+	if err == nil {
+		err = checkOwner(dir, name)
+	}
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return func() { lock.Close() }, nil
+}
+
+func checkOwner(dir, name string) error {
+	path := filepath.Join(dir, "node")
+	text, err := os.ReadFile(path)
+	switch owner := strings.TrimSpace(string(text)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return writeFile(path, []byte(name+"\n"))
+	case err != nil, owner == name:
+		return err
+	case owner == alone:
+		return fmt.Errorf("%s holds the runs of a hub that serves alone, and cannot join a cluster; name an empty folder with --data", dir)
+	default:
+		return fmt.Errorf("%s belongs to the cluster's node %q; start it with its --cluster and --peer flags and --name %[2]s, or name another folder with --data", dir, owner)
+	}
+}
+
+// syncFolders makes durable the folders that JetStream made. It syncs only its files.
+func syncFolders(data string) error {
+	if data == "" {
+		return nil
+	}
+	return filepath.WalkDir(data, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = durable.SyncDir(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // one of the server's scratch folders
+			return nil
+		}
+		return err
+	})
+}

@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/hub/internal/wire"
+)
+
+const (
+	framesPrefix = "acrec.frames"
+	chainHeader  = "Acrec-Chain"
+	closedHeader = "Acrec-Closed"
+	// readLimit bounds the messages behind one reply, and so the time that it takes.
+	readLimit = 256
+)
+
+// A part is the body of one message of a run: some frames, or the seal.
+type part struct {
+	Frames [][]byte `cbor:"1,keyasint,omitempty"`
+	Seal   string   `cbor:"2,keyasint,omitempty"`
+}
+
+// A Tail is where a run's frames have got to. It goes stale when another
+// request adds to the run, and a write through it then fails.
+type Tail struct {
+	Chain archive.Chain
+	// Seal is set once the run is closed.
+	Seal string
+
+	subject string
+	last    uint64
+}
+
+// Tail finds the end of a run, which may be empty.
+func (l *Ledger) Tail(ctx context.Context, run wire.Name) (*Tail, error) {
+	t := &Tail{subject: subjectOf(framesPrefix, run)}
+	message, err := l.frames.GetLastMsgForSubject(ctx, t.subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return t, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	saved, _ := hex.DecodeString(message.Header.Get(chainHeader))
+	if t.Chain.UnmarshalBinary(saved) != nil {
+		return nil, damaged(message)
+	}
+	var p part
+	if message.Header.Get(closedHeader) != "" {
+		err = l.decode(ctx, message, &p)
+	}
+	t.last, t.Seal = message.Sequence, p.Seal
+	return t, err
+}
+
+// Append adds frames at the tail, and moves it. chains[i] is the chain after frames[i].
+func (l *Ledger) Append(ctx context.Context, t *Tail, frames [][]byte, chains []archive.Chain) error {
+	const overhead = 16 // more than the encoding adds to a frame
+	for len(frames) > 0 {
+		n, size := 1, len(frames[0])+overhead
+		for ; n < len(frames) && size+len(frames[n])+overhead <= pieceSize; n++ {
+			size += len(frames[n]) + overhead
+		}
+		if err := l.add(ctx, t, part{Frames: frames[:n]}, chains[n-1]); err != nil {
+			return err
+		}
+		frames, chains = frames[n:], chains[n:]
+	}
+	return nil
+}
+
+// Close ends a run with its seal. Since that is a write at the tail, no frame
+// can slip in between the checking of a seal and its storing.
+func (l *Ledger) Close(ctx context.Context, t *Tail, seal string) error {
+	return l.add(ctx, t, part{Seal: seal}, t.Chain)
+}
+
+func (l *Ledger) add(ctx context.Context, t *Tail, p part, chain archive.Chain) error {
+	saved, err1 := chain.MarshalBinary()
+	body, err2 := wire.Encode(p)
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	header := nats.Header{chainHeader: {hex.EncodeToString(saved)}}
+	if p.Seal != "" {
+		header.Set(closedHeader, "true")
+	}
+	seq, err := l.put(ctx, t.subject, header, body, t.last)
+	if err == nil {
+		t.Chain, t.Seal, t.last = chain, p.Seal, seq
+	}
+	return err
+}
+
+// Read returns some of a run's frames, from a cursor that an earlier Read gave or from 0.
+func (l *Ledger) Read(ctx context.Context, run wire.Name, cursor uint64) (wire.Reply, error) {
+	reply := wire.Reply{Cursor: cursor}
+	for n, size := 0, 0; n < readLimit && size < wire.BatchSize; n++ {
+		message, err := next(ctx, l.frames, subjectOf(framesPrefix, run), reply.Cursor)
+		if message == nil {
+			return reply, err
+		}
+		var p part
+		if err := l.decode(ctx, message, &p); err != nil {
+			return reply, err
+		}
+		reply.Cursor, reply.Seal, reply.Frames = message.Sequence, p.Seal, append(reply.Frames, p.Frames...)
+		if p.Seal != "" {
+			return reply, nil
+		}
+		for _, data := range p.Frames {
+			size += len(data)
+		}
+	}
+	reply.More = true
+	return reply, nil
+}

@@ -1,0 +1,172 @@
+// Package ledger keeps a hub's runs in two JetStream streams, to which it only
+// ever adds. It does not know who may do what.
+//
+//	ACREC_FRAMES   acrec.frames.HOST.ID        a run's frames in order, then its seal
+//	               acrec.pieces.DIGEST.N       the parts of a message that is too large for NATS
+//	ACREC_CATALOG  acrec.catalog.open.HOST.ID  a run has begun to arrive
+//	               acrec.catalog.seal.HOST.ID  it is whole
+//	               acrec.catalog.revoke.HOST.T the machine's tokens up to T are withdrawn
+//
+// Every write names the message that it expects to be the last of its subject.
+// Unlike a message id, which is forgotten after the duplicate window and shared
+// by all subjects, that stores each frame once and in order for good.
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/hub/internal/wire"
+)
+
+// The names of the streams.
+const (
+	FramesStream  = "ACREC_FRAMES"
+	CatalogStream = "ACREC_CATALOG"
+)
+
+// pieceSize keeps every message well within NATS's default max_payload of 1 MiB.
+const pieceSize = 512 << 10
+
+const (
+	piecesHeader = "Acrec-Pieces"
+	// wrongLastSequence is the code that a cluster gives while another write to the subject is under way.
+	wrongLastSequence jetstream.ErrorCode = 10164
+)
+
+// errConflict means that another write came first. The caller should look again.
+var errConflict = errors.New("another request is writing the same run")
+
+// A Ledger is safe for concurrent use, and any number can share the streams.
+type Ledger struct {
+	js              jetstream.JetStream
+	frames, catalog jetstream.Stream
+	index           index
+}
+
+// Open attaches to the streams, first making them if need be.
+func Open(ctx context.Context, js jetstream.JetStream, replicas int) (*Ledger, error) {
+	l := &Ledger{js: js, index: index{turn: make(chan struct{}, 1), places: map[wire.Name]int{}, revoked: map[string]event.Time{}}}
+	var err error
+	if l.frames, err = attach(ctx, js, FramesStream, replicas, "acrec.frames.>", "acrec.pieces.>"); err != nil {
+		return nil, err
+	}
+	l.catalog, err = attach(ctx, js, CatalogStream, replicas, "acrec.catalog.>")
+	return l, err
+}
+
+func attach(ctx context.Context, js jetstream.JetStream, name string, replicas int, subjects ...string) (jetstream.Stream, error) {
+	stream, err := js.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		// Without AllowDirect the leader answers every read, so none is stale.
+		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: name, Subjects: subjects, Storage: jetstream.FileStorage, Replicas: replicas,
+			Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true,
+		})
+	}
+	if hopeless(err) {
+		return nil, wire.Refuse("cannot use the stream %s: %v", name, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := stream.CachedInfo().Config
+	limited := c.Discard == jetstream.DiscardOld && (c.MaxMsgs > 0 || c.MaxBytes > 0)
+	if limited || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 || c.Retention != jetstream.LimitsPolicy || c.Storage != jetstream.FileStorage {
+		return nil, wire.Refuse("the stream %s is set to discard messages, and would lose evidence; give it file storage and no limit on age or count", name)
+	}
+	return stream, nil
+}
+
+// hopeless tells a server that is set up wrongly from a cluster that is not ready.
+func hopeless(err error) bool {
+	const noPeers, replicasNotSupported = 10005, 10074
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.Code == 400 && api.ErrorCode != noPeers || api.ErrorCode == replicasNotSupported ||
+			api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabledForAccount
+	}
+	return false
+}
+
+// subjectOf puts a run's name after a prefix. The name must have been checked.
+func subjectOf(prefix string, run wire.Name) string {
+	return prefix + "." + strings.ReplaceAll(run.Host, ".", "~") + "." + run.ID
+}
+
+// put stores a message if after is still the last of its subject, and returns its sequence number.
+func (l *Ledger) put(ctx context.Context, subject string, header nats.Header, body []byte, after uint64) (uint64, error) {
+	if len(body) > pieceSize {
+		digest, count := fmt.Sprintf("%x", sha256.Sum256(body)), 0
+		for piece := range slices.Chunk(body, pieceSize) {
+			if err := l.putOnce(ctx, pieceSubject(digest, count), piece); err != nil {
+				return 0, err
+			}
+			count++
+		}
+		header.Set(piecesHeader, strconv.Itoa(count))
+		body = []byte(digest)
+	}
+	ack, err := l.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Header: header, Data: body}, jetstream.WithExpectLastSequencePerSubject(after))
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == wrongLastSequence) {
+		return 0, errConflict
+	}
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+// putOnce stores a piece unless it is there.
+func (l *Ledger) putOnce(ctx context.Context, subject string, piece []byte) error {
+	_, err := l.put(ctx, subject, nats.Header{}, piece, 0)
+	if errors.Is(err, errConflict) { // the other write may yet fail
+		_, err = l.frames.GetLastMsgForSubject(ctx, subject)
+	}
+	return err
+}
+
+func pieceSubject(digest string, n int) string { return fmt.Sprintf("acrec.pieces.%s.%d", digest, n) }
+
+// decode reads the body that was given to put.
+func (l *Ledger) decode(ctx context.Context, message *jetstream.RawStreamMsg, v any) error {
+	body := message.Data
+	if count, _ := strconv.Atoi(message.Header.Get(piecesHeader)); count > 0 {
+		body = nil
+		for n := range count {
+			piece, err := l.frames.GetLastMsgForSubject(ctx, pieceSubject(string(message.Data), n))
+			if errors.Is(err, jetstream.ErrMsgNotFound) {
+				return damaged(message)
+			}
+			if err != nil {
+				return err
+			}
+			body = append(body, piece.Data...)
+		}
+	}
+	if wire.Decode(body, v) != nil {
+		return damaged(message)
+	}
+	return nil
+}
+
+func damaged(message *jetstream.RawStreamMsg) error {
+	return wire.Refuse("the hub's storage is damaged at message %d (%s)", message.Sequence, message.Subject)
+}
+
+// next returns a subject's first message after a sequence number, or nil.
+func next(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
+	message, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return message, err
+}

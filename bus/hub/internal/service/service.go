@@ -1,0 +1,175 @@
+// Package service answers machines' requests. It stands between them and the
+// ledger, and decides what each may add and read. It keeps no state of its own,
+// so any node can go on where another stopped.
+package service
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/acrec/acrec/bus/hub/internal/ledger"
+	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/guard/token"
+)
+
+const (
+	// patience is how long the ledger may take over one request. It is less than a
+	// machine waits, so that the machine hears why and can turn to another node.
+	patience = 4 * time.Second
+	// maxInFlight bounds one token's requests, so that no machine crowds out the rest.
+	maxInFlight = 64
+)
+
+// A Service serves the machines that are connected to one node.
+type Service struct {
+	log    func(format string, args ...any)
+	ledger atomic.Pointer[ledger.Ledger]
+
+	enrolments wire.Enrolments
+
+	mu       sync.Mutex
+	inFlight map[string]int
+}
+
+// Start answers requests on conn. Until it is given a ledger, it tells machines to wait.
+func Start(conn *nats.Conn, hub token.PublicKey, log func(format string, args ...any)) (*Service, error) {
+	s := &Service{enrolments: wire.Enrolments{Hub: hub}, log: log, inFlight: map[string]int{}}
+	sub, err := conn.Subscribe(wire.Subject(conn.ConnectedServerId(), "*"), s.receive)
+	if err != nil {
+		return nil, err
+	}
+	return s, errors.Join(sub.SetPendingLimits(-1, 1<<30), conn.Flush())
+}
+
+// Use gives the service its ledger.
+func (s *Service) Use(l *ledger.Ledger) { s.ledger.Store(l) }
+
+func (s *Service) receive(message *nats.Msg) {
+	tokenID := message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]
+	// The sender chooses the reply subject, and NATS does not check it. To answer
+	// anywhere else would let one machine speak as, or to, another.
+	if !strings.HasPrefix(message.Reply, wire.Inbox(tokenID)+".") {
+		return
+	}
+	if !s.count(tokenID, +1) {
+		s.count(tokenID, -1)
+		respond(message, wire.Reply{Unavailable: "it has too many requests from this machine at once"})
+		return
+	}
+	go func() {
+		defer s.count(tokenID, -1)
+		respond(message, s.answer(tokenID, message.Data))
+	}()
+}
+
+func (s *Service) count(tokenID string, change int) (withinLimit bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inFlight[tokenID] += change; s.inFlight[tokenID] == 0 {
+		delete(s.inFlight, tokenID)
+	}
+	return s.inFlight[tokenID] <= maxInFlight
+}
+
+func respond(message *nats.Msg, reply wire.Reply) {
+	if data, err := wire.Encode(reply); err == nil {
+		_ = message.Respond(data) // a machine that hears nothing asks again
+	}
+}
+
+// A call is one request from a machine whose token holds.
+type call struct {
+	wire.Request
+	machine *wire.Enrolment
+	ledger  *ledger.Ledger
+
+	enrolments *wire.Enrolments
+}
+
+func (s *Service) answer(tokenID string, data []byte) wire.Reply {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	c := call{ledger: s.ledger.Load(), enrolments: &s.enrolments}
+	var reply wire.Reply
+	err := s.admit(ctx, &c, tokenID, data)
+	if err == nil {
+		reply, err = c.dispatch(ctx)
+	}
+	switch {
+	case err == nil:
+		return reply
+	case errors.Is(err, wire.ErrRefused):
+		if c.machine != nil {
+			s.log("refused %s: %v", c.machine.Subject, err)
+		}
+		return wire.Reply{Refused: err.Error()}
+	case outOfSpace(err):
+		s.log("cannot store: %v", err)
+		return wire.Reply{Refused: "its storage is full or cannot be written: " + err.Error()}
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse):
+		return wire.Reply{Unavailable: "its storage does not answer (a cluster needs a majority of its nodes)"}
+	}
+	return wire.Reply{Unavailable: err.Error()}
+}
+
+func outOfSpace(err error) bool {
+	const accountLimit, serverLimit, storeFailed = 10002, 10023, 10077
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (api.ErrorCode == accountLimit || api.ErrorCode == serverLimit ||
+		api.ErrorCode == storeFailed && (strings.Contains(api.Description, "maximum") || strings.Contains(api.Description, "space")))
+}
+
+// admit checks the token on every request, so that it stops working at once
+// when it expires or is revoked.
+func (s *Service) admit(ctx context.Context, c *call, tokenID string, data []byte) error {
+	if err := wire.Decode(data, &c.Request); err != nil || c.Version != wire.Version {
+		return wire.Refuse("it cannot read the request: upgrade acrec on the hub and on this machine")
+	}
+	// Readers see other machines' tokens. Only the subject proves whose request this is.
+	machine, err := s.enrolments.Parse(c.Token)
+	if err != nil || machine.ID != tokenID {
+		return wire.Refuse("the token is not the one that this connection was made with")
+	}
+	c.machine = machine
+	if err := machine.CheckExpiry(); err != nil {
+		return err
+	}
+	if c.ledger == nil {
+		return errors.New("it is starting, or waiting for the other nodes")
+	}
+	if err := c.ledger.CatchUp(ctx); err != nil {
+		return err
+	}
+	if c.ledger.Revoked(machine) {
+		return wire.Refuse("the token of %s has been revoked", machine.Subject)
+	}
+	return nil
+}
+
+func (c *call) dispatch(ctx context.Context) (wire.Reply, error) {
+	switch c.Verb {
+	case wire.Hello:
+		return wire.Reply{}, nil
+	case wire.Status:
+		return c.status(ctx)
+	case wire.Append:
+		return c.append(ctx)
+	case wire.Finish:
+		return wire.Reply{}, c.finish(ctx)
+	case wire.List, wire.Read:
+		return c.read(ctx)
+	case wire.Revoke:
+		if !c.machine.Admin || wire.CheckMachine(c.Revocation.Machine) != nil {
+			return wire.Reply{}, wire.Refuse("only the holder of the hub's key can revoke a machine")
+		}
+		return wire.Reply{}, c.ledger.Revoke(ctx, c.Revocation)
+	}
+	return wire.Reply{}, wire.Refuse("it knows no request %.20q", c.Verb)
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/hub"
+	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/projections/timeline"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+// follow shows events as they arrive: those of the runs named until they end,
+// or else those of every live and later run until it is interrupted.
+func (r *remote) follow(c *choice, args []string, write func(io.Writer, timeline.Events) error) error {
+	follower, err := r.follower(c)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	w := bufio.NewWriter(os.Stdout)
+	failure := write(w, func(yield func(*event.Run, *event.Event) bool) {
+		follower.Show = func(run *event.Run, events []event.Event) error {
+			for i := range events {
+				if !yield(run, &events[i]) {
+					return io.ErrClosedPipe
+				}
+			}
+			return w.Flush()
+		}
+		if len(args) > 0 {
+			err = followNamed(ctx, follower, c, args)
+			return
+		}
+		say("following the runs on %s; Ctrl-C stops", r.addresses)
+		if err = follower.All(ctx, c.filter()); ctx.Err() != nil {
+			err = nil
+		}
+	})
+	return cmp.Or(failure, w.Flush(), err)
+}
+
+func (r *remote) follower(c *choice) (*hub.Follower, error) {
+	if !r.wanted() {
+		return nil, errors.New("--follow needs --hub")
+	}
+	site, err := c.app.site()
+	if err != nil {
+		return nil, err
+	}
+	f := &hub.Follower{}
+	if f.Trust, err = site.Trust(c.trust); err != nil {
+		return nil, err
+	}
+	f.Client, err = r.connect(site)
+	return f, err
+}
+
+func followNamed(ctx context.Context, follower *hub.Follower, c *choice, args []string) error {
+	entries, err := c.list(args)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(entries, func(e archive.Entry) bool { return !hub.Holds(e.Run) }) {
+		return errors.New("--follow takes runs on the hub, not files")
+	}
+	runs, err := follower.These(ctx, entries)
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
+	return c.shown(runs)
+}
+
+// filter returns a function that keeps the runs that the flags allow.
+func (c *choice) filter() func([]archive.Entry) []archive.Entry {
+	query := c.query
+	query.Default = selection.All
+	if c.since > 0 {
+		query.Since = event.At(time.Now().Add(-c.since))
+	}
+	if site, err := c.app.site(); err == nil && c.rev != "" {
+		query.Commit = cmp.Or(runner.ResolveRevision(site.Project, c.rev), strings.ToLower(c.rev))
+	}
+	return func(entries []archive.Entry) []archive.Entry {
+		entries, _ = query.Select(theseRuns(entries)) // theseRuns cannot fail
+		return entries
+	}
+}
+
+// theseRuns is the selection.Source of a list.
+type theseRuns []archive.Entry
+
+func (t theseRuns) List(string) ([]archive.Entry, error)     { return t, nil }
+func (theseRuns) File(string) ([]archive.Entry, bool, error) { return nil, false, nil }
