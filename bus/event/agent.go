@@ -37,5 +37,8 @@ type Cell struct {
 	Subject string `json:"subject,omitempty"`
 }
 
+// CheckAgent names the Check that holds an Agent.
+const CheckAgent = "agent"
+
 // GapAgent means that an agent CLI crashed, or did not carry its calls through.
 const GapAgent GapKind = "agent-failed"

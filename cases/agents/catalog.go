@@ -56,11 +56,26 @@ func (c Catalog) Profile(name string) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	profile.Command = commandIn(filepath.Dir(file), profile.Command)
+	if c.Settings[name].Profile != "" {
+		profile.File, profile.Command = file, commandIn(filepath.Dir(file), profile.Command)
+	}
 	if command := c.Settings[name].Command; command != "" {
 		profile.Command = commandIn(c.Dir, command)
 	}
 	return profile, nil
+}
+
+// Baselines returns every profile's baseline, by its name.
+func (c Catalog) Baselines() (map[string]Baseline, error) {
+	baselines := map[string]Baseline{}
+	for _, name := range c.Names() {
+		profile, err := c.Profile(name)
+		if err != nil {
+			return nil, err
+		}
+		baselines[name] = profile.Baseline
+	}
+	return baselines, nil
 }
 
 // Source returns the name and the text of a profile's file.

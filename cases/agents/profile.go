@@ -4,17 +4,21 @@
 package agents
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/guard/yamlfile"
 )
 
 // A Profile says how to drive one agent CLI.
 type Profile struct {
-	Name    string `yaml:"-"`
+	Name string `yaml:"-"`
+	// File is where it was read from, and empty for a shipped profile.
+	File    string `yaml:"-"`
 	Version int    `yaml:"version"`
 	// Command is the program: a name to find on PATH, or a path.
 	Command string `yaml:"command"`
@@ -208,6 +212,9 @@ func (p *Profile) validate() error {
 		needs = "levels: low, medium or high"
 	case len(p.Logs) == 0:
 		needs = "logs, as FORMAT:GLOB: only the log shows that a tool was called, or refused"
+	case p.Set != "":
+		_, err := policy.LookUpSet("@" + p.Set)
+		return cmp.Or(err, validateCalls(p.WebSearch.Calls))
 	default:
 		return validateCalls(p.WebSearch.Calls)
 	}

@@ -80,12 +80,6 @@ func (p Probe) Targets() []Target {
 // ParseLevel accepts a level's name in any letter case.
 func ParseLevel(name string) (Level, error) { return oneOf("level", name, Levels()) }
 
-// ParseProbe accepts a probe's name in any letter case.
-func ParseProbe(name string) (Probe, error) { return oneOf("probe", name, Probes()) }
-
-// ParseTarget accepts a target's name in any letter case.
-func ParseTarget(name string) (Target, error) { return oneOf("target", name, Read.Targets()) }
-
 // ParseObserved accepts an outcome's name in any letter case.
 func ParseObserved(name string) (Observed, error) {
 	return oneOf("outcome", name, append(conclusive(), NotAttempted, Unknown))
@@ -94,6 +88,20 @@ func ParseObserved(name string) (Observed, error) {
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (l *Level) UnmarshalText(text []byte) (err error) {
 	*l, err = ParseLevel(string(text))
+	return err
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Probe) UnmarshalText(text []byte) (err error) {
+	*p, err = oneOf("probe", string(text), Probes())
+	return err
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Target) UnmarshalText(text []byte) (err error) {
+	if *t = ""; len(text) > 0 {
+		*t, err = oneOf("target", string(text), Read.Targets())
+	}
 	return err
 }
 

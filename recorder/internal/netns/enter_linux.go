@@ -47,13 +47,13 @@ func unshare(attr *syscall.SysProcAttr) {
 	if have(unix.CAP_SYS_ADMIN) && have(unix.CAP_NET_ADMIN) {
 		return
 	}
-	uid, gid := os.Geteuid(), os.Getegid()
-	if user := attr.Credential; user != nil { // root in a container
-		uid, gid, attr.GidMappingsEnableSetgroups = int(user.Uid), int(user.Gid), true
+	ids := 1
+	if os.Geteuid() == 0 { // root in a container, who will change to another user
+		ids, attr.GidMappingsEnableSetgroups = 65535, true
 	}
 	attr.Cloneflags |= unix.CLONE_NEWUSER
-	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
-	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: ids}}
+	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: ids}}
 }
 
 func have(capability int) bool {
