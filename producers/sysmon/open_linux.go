@@ -4,13 +4,16 @@ import (
 	"fmt"
 
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/ptrace"
 )
 
 func open(name Backend) (backend.Backend, error) {
 	switch name {
 	case EBPF:
 		return openEBPF()
-	case Ptrace, None:
+	case Ptrace:
+		return ptrace.Open()
+	case None:
 		return unwatched{}, nil
 	default:
 		return nil, fmt.Errorf("unknown monitor %q (use auto, ebpf, ptrace or none)", name)

@@ -79,6 +79,7 @@ const (
 	Read
 	Write
 	Close
+	Splice // sends data that never passes through the process
 )
 
 // Buffer is the way in which a call passes data.

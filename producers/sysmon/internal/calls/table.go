@@ -84,6 +84,10 @@ var Table = []Spec{
 	{Name: "recvmmsg", Numbers: [3]int16{299, 337, 243}, Class: Read, Buffer: Messages, Flags: 4},
 	{Name: "recvmmsg_time64", Numbers: [3]int16{-1, 417, -1}, Class: Read, Buffer: Messages, Flags: 4},
 	{Name: "close", Numbers: [3]int16{3, 6, 57}, Class: Close},
+	{Name: "sendfile", Numbers: [3]int16{40, 187, 71}, Class: Splice},
+	{Name: "sendfile64", Numbers: [3]int16{-1, 239, -1}, Class: Splice},
+	{Name: "splice", Numbers: [3]int16{275, 313, 76}, Class: Splice},
+	{Name: "io_submit", Numbers: [3]int16{209, 248, 2}, Class: Splice},
 
 	{Name: "setuid", Numbers: [3]int16{105, 23, 146}, Class: SetUID, Op: event.OpSetID, IDs: 1},
 	{Name: "setuid32", Numbers: [3]int16{-1, 213, -1}, Class: SetUID, Op: event.OpSetID, IDs: 1},

@@ -1,0 +1,204 @@
+package ptrace
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+)
+
+// A pending is a call between its entry and its exit.
+type pending struct {
+	calls.Call // with no Spec, a call that is not understood
+	active     bool
+	number     uint64
+	// reached means that the call got as far as our filter's stop.
+	reached bool
+	cloned  bool
+
+	names [2]name
+	// addresses are the destinations of a connect or a send, and unreadable means that one is missing.
+	addresses  [][]byte
+	unreadable bool
+	// socket is the inode of a watched socket that the call uses.
+	socket uint64
+}
+
+func (t *tracer) syscallStop(k *task) {
+	info := &t.info
+	if info.read(k.tid) != nil {
+		return // killed: it reports again
+	}
+	switch info.op {
+	case unix.PTRACE_SYSCALL_INFO_ENTRY:
+		t.enter(k, info)
+		t.countStep(k)
+	case unix.PTRACE_SYSCALL_INFO_SECCOMP:
+		if !k.call.active {
+			t.enter(k, info)
+		}
+		t.intervene(k, info)
+	case unix.PTRACE_SYSCALL_INFO_EXIT:
+		if k.call.active {
+			t.leave(k, int64(info.number))
+		}
+	}
+	k.resume(0)
+}
+
+// enter reads what a call asks for, and decides whether its exit is wanted.
+func (t *tracer) enter(k *task, info *syscallInfo) {
+	abi, known := abiOf(info.arch)
+	number := uint64(uint32(info.number))
+	spec := calls.Lookup(abi, number)
+	if known && spec == nil && number <= calls.Newest {
+		return
+	}
+	c := &k.call
+	*c = pending{Call: calls.Call{PID: k.pid(), ABI: abi, Args: info.args}, number: number}
+	if !known || spec == nil {
+		c.active = true
+		return
+	}
+	if c.Spec = spec; abi == calls.I386 && !t.narrow(k) {
+		return
+	}
+	if t.started || spec.Class == calls.Exec {
+		c.active = t.prepare(k)
+	}
+}
+
+// narrow makes a 32-bit call look like any other. It reports false if there is nothing more to do.
+func (t *tracer) narrow(k *task) bool {
+	c := &k.call
+	for i, arg := range c.Args {
+		c.Args[i] = uint64(uint32(arg))
+	}
+	if c.Spec.Class != calls.Socketcall {
+		return true
+	}
+	spec, count := calls.Unwrap(c.Args[0])
+	if spec == nil {
+		return false
+	}
+	args := k.memory().words(c.Args[1], count)
+	if len(args) < count {
+		c.Spec, c.active = nil, true
+		return false
+	}
+	c.Spec, c.Args = spec, [6]uint64{}
+	copy(c.Args[:], args)
+	return true
+}
+
+func (t *tracer) prepare(k *task) bool {
+	c := &k.call
+	spec := c.Spec
+	if spec.Class >= calls.Read || spec.Class == calls.Send {
+		return t.prepareTransfer(k)
+	}
+	if !spec.When.Holds(&c.Args) {
+		return false
+	}
+	if spec.Struct != 0 {
+		c.Struct = k.memory().bytes(c.Arg(spec.Struct), int(spec.StructSize))
+	}
+	if spec.Text != 0 {
+		c.Text, _, _ = k.memory().path(c.Arg(spec.Text))
+	}
+	t.readNames(k)
+	switch spec.Class {
+	case calls.Exec:
+		t.prepareExec(k)
+	case calls.Connect, calls.Bind:
+		t.readAddresses(k)
+	case calls.SocketError:
+		c.socket = t.watchedSocket(k)
+		return c.socket != 0
+	case calls.SetUID, calls.SetGID, calls.Capset:
+		c.Before = t.credentials(k)
+	}
+	return true
+}
+
+// intervene changes the few calls that cannot be left to run, at our filter's stop.
+func (t *tracer) intervene(k *task, info *syscallInfo) {
+	c := &k.call
+	c.reached = true
+	switch {
+	case info.mark != filterMark:
+		// The program's own filter asked for a tracer. Unrecorded, it has none.
+		skipCall(k.tid, -int64(unix.ENOSYS))
+	case !c.active || c.Spec == nil:
+	case c.Spec.Class == calls.Ring:
+		skipCall(k.tid, -int64(unix.ENOSYS))
+		t.routineNote(k, "io_uring", "was refused io_uring, which ptrace cannot see into; --monitor ebpf allows it")
+	case c.Spec.Name == "prctl":
+		t.keepDumpable(k)
+	}
+}
+
+func (t *tracer) leave(k *task, result int64) {
+	const firstRestart, lastRestart = -516, -512
+	c := &k.call
+	if c.ABI == calls.I386 {
+		result = int64(int32(result))
+	}
+	if c.Result = result; result >= firstRestart && result <= lastRestart {
+		// The call will be made again, or fail with EINTR. Only a connect goes on meanwhile.
+		if c.Result = -int64(unix.EINTR); c.Spec == nil || c.Spec.Class != calls.Connect {
+			c.active = false
+			return
+		}
+	}
+	if k.process.filtered && !c.reached && result == rolledBack(c) && t.killedByFilter(k) {
+		if c.End = calls.Killed; t.supervised {
+			c.End = calls.Unseen
+		}
+	}
+	t.finish(k)
+}
+
+// killedByFilter tells a call that seccomp undid from one that a listener let through.
+func (t *tracer) killedByFilter(k *task) bool {
+	if k.call.Spec == nil || k.call.Spec.Class < calls.Read && k.call.Spec.When.Holds(&k.call.Args) && !t.supervised {
+		return true
+	}
+	return readStatus(k.tid).number("SigPnd", 16)&(1<<(unix.SIGSYS-1)) != 0
+}
+
+// finish finds out what a call did, and reports it.
+func (t *tracer) finish(k *task) {
+	c := &k.call
+	c.active = false
+	if c.Spec == nil {
+		if c.Succeeded() || c.End == calls.Unseen {
+			t.gap(k, event.GapBlind, fmt.Sprintf("made a syscall that acrec does not understand (number %#x)", c.number))
+		}
+		return
+	}
+	switch c.Spec.Class {
+	case calls.Open:
+		t.finishOpen(k)
+	case calls.Change:
+		t.finishChange(k)
+	case calls.Socket, calls.Connect, calls.Bind, calls.Listen, calls.Accept, calls.Send:
+		t.finishNet(k)
+	case calls.SocketError, calls.Read, calls.Write, calls.Close, calls.Splice:
+		t.finishTransfer(k)
+	default:
+		t.finishPrivileged(k)
+		t.events.Call(&c.Call)
+	}
+}
+
+// checkSight reports a process that may not be looked into.
+func (t *tracer) checkSight(k *task, err error) {
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) {
+		t.gap(k, event.GapBlind, "may not be looked into (it changed user, or its program is unreadable); "+
+			"use --monitor ebpf, or give acrec CAP_SYS_PTRACE (--cap-add SYS_PTRACE for a container)")
+	}
+}

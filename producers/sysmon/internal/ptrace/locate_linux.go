@@ -1,0 +1,218 @@
+package ptrace
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+	"github.com/acrec/acrec/producers/sysmon/internal/mounts"
+)
+
+// A locator finds the host path of what a task has open, or names.
+type locator struct {
+	// host is our own mounts as they were when the command started, so that a
+	// bind mount that the command makes is seen through even in our namespace.
+	host   mounts.Table
+	hostID map[uint64]*mounts.Mount
+	others map[uint64]*foreignMount
+	// rearranged means that some task may see other mounts, or another root, than we do.
+	rearranged bool
+	generation int
+	// fuse means that the tree has opened /dev/fuse.
+	fuse bool
+}
+
+type foreignMount struct {
+	mounts.Mount
+	// ours means that it appeared in our own namespace after the start.
+	ours bool
+	// generation tells whether mounts have changed since this was read.
+	generation int
+}
+
+func newLocator() (*locator, error) {
+	host, err := mounts.Read("/proc/self/mountinfo")
+	if err != nil {
+		return nil, fmt.Errorf("reading the mount table: %w", err)
+	}
+	l := &locator{host: host, hostID: map[uint64]*mounts.Mount{}, others: map[uint64]*foreignMount{}}
+	for i := range host {
+		l.hostID[host[i].ID] = &host[i]
+	}
+	return l, nil
+}
+
+func (l *locator) mountsChanged() {
+	l.rearranged = true
+	l.generation++
+}
+
+// A place is where an open file is.
+type place struct {
+	calls.File
+	// seen is its path in its own mount namespace.
+	seen string
+	stat unix.Statx_t
+}
+
+func itoa(n int) string { return strconv.Itoa(n) }
+
+func (k *task) descriptorDir() int {
+	if k.descriptors == 0 {
+		fd, err := unix.Open(procPath(k.tid, "fd"), unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return -1
+		}
+		k.descriptors = fd
+	}
+	return k.descriptors
+}
+
+// borrow copies one of a task's descriptors. Docker forbids it by default.
+func (k *task) borrow(fd int) (int, error) {
+	pidfd, err := unix.PidfdOpen(k.process.pid, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pidfd)
+	return unix.PidfdGetfd(pidfd, fd, 0)
+}
+
+// descriptor locates a task's descriptor, or with AT_FDCWD its current folder.
+func (l *locator) descriptor(k *task, fd int) (place, error) {
+	if fd == unix.AT_FDCWD {
+		return l.link(k, unix.AT_FDCWD, procPath(k.tid, "cwd"))
+	}
+	p, err := l.link(k, k.descriptorDir(), itoa(fd))
+	if os.IsPermission(err) {
+		// In a user namespace of ours we may trace a task whose /proc folder is another user's.
+		if own, err := k.borrow(fd); err == nil {
+			defer unix.Close(own)
+			return l.own(k, own), nil
+		}
+	}
+	return p, err
+}
+
+// own locates a descriptor of ours.
+func (l *locator) own(k *task, fd int) place {
+	p, _ := l.link(k, unix.AT_FDCWD, "/proc/self/fd/"+itoa(fd))
+	return p
+}
+
+// link locates the target of one of /proc's links to open files.
+func (l *locator) link(k *task, dir int, link string) (p place, err error) {
+	if p.seen, err = readlink(dir, link); err == nil {
+		err = statx(dir, link, 0, &p.stat)
+	}
+	if err != nil {
+		return place{}, err
+	}
+	if p.stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		p.Flags = event.Folder
+	}
+	l.onHost(k, &p)
+	trimDeleted(&p)
+	return p, nil
+}
+
+func (l *locator) onHost(k *task, p *place) {
+	if !strings.HasPrefix(p.seen, "/") {
+		p.Path, p.Flags = p.seen, event.Anonymous
+		return
+	}
+	if m := l.hostID[p.stat.Mnt_id]; m != nil && strings.HasPrefix(p.seen, m.Point) {
+		p.Path = p.seen
+		return
+	}
+	m := l.foreign(k, p.stat.Mnt_id)
+	if m != nil {
+		l.throughMount(m, p)
+	}
+	if m != nil && m.generation == l.generation && p.Path != "" {
+		return
+	}
+	// The mount is in no table that we can read now. A guess counts if it is the very same file.
+	switch guess := p.Path; {
+	case guess != "" && isAt(guess, p):
+	case isAt(p.seen, p):
+		p.Path, p.Flags = p.seen, p.Flags&event.Folder
+	case p.stat.Nlink == 0 && (strings.HasPrefix(p.seen, "/memfd:") || p.seen == "/secretmem (deleted)"):
+		p.Path, p.Flags = p.seen, event.Anonymous
+	case p.Flags&event.Private == 0 || m.Device != mounts.Device{Major: p.stat.Dev_major, Minor: p.stat.Dev_minor}:
+		p.Path = ""
+	}
+}
+
+func (l *locator) throughMount(m *foreignMount, p *place) {
+	inside, ok := m.Inside(p.seen)
+	if !ok {
+		return
+	}
+	if p.Path, ok = l.host.Locate(m.Device, inside, p.seen); ok {
+		return
+	}
+	p.Path, p.Layered = p.seen, m.Type == "overlay"
+	if !m.ours {
+		if p.Flags |= event.Private; mounts.Shadows(m.Point, p.seen) {
+			p.Flags |= event.Shadowed
+		}
+	}
+}
+
+// foreign may return what was last known of a mount that the task no longer sees, as after a chroot.
+func (l *locator) foreign(k *task, id uint64) *foreignMount {
+	if m := l.others[id]; m != nil && m.generation == l.generation {
+		return m
+	}
+	// A task's table is relative to its root, and its links to the root of its namespace.
+	root, _ := readlink(unix.AT_FDCWD, procPath(k.tid, "root"))
+	theirs, _ := mounts.Read(procPath(k.tid, "mountinfo"))
+	for _, m := range theirs {
+		m.Point = path.Join(root, m.Point)
+		l.others[m.ID] = &foreignMount{Mount: m, generation: l.generation}
+	}
+	ours, _ := mounts.Read("/proc/self/mountinfo")
+	for _, m := range ours {
+		l.others[m.ID] = &foreignMount{Mount: m, ours: true, generation: l.generation}
+	}
+	return l.others[id]
+}
+
+func isAt(file string, p *place) bool {
+	var stat unix.Statx_t
+	return statx(unix.AT_FDCWD, file, unix.AT_SYMLINK_NOFOLLOW, &stat) == nil && sameFile(&stat, &p.stat)
+}
+
+// trimDeleted takes off the kernel's mark, unless it is really part of the name.
+func trimDeleted(p *place) {
+	const mark = " (deleted)"
+	if strings.HasSuffix(p.seen, mark) && (p.stat.Nlink == 0 || p.Flags&event.Private == 0 && !isAt(p.Path, p)) {
+		p.Path, p.seen = strings.TrimSuffix(p.Path, mark), strings.TrimSuffix(p.seen, mark)
+	}
+}
+
+// base is the folder that a name is relative to, as the task sees it.
+func (l *locator) base(k *task, n *name) string {
+	if strings.HasPrefix(n.text, "/") {
+		return ""
+	}
+	dir, link := unix.AT_FDCWD, procPath(k.tid, "cwd")
+	if n.dir != unix.AT_FDCWD {
+		dir, link = k.descriptorDir(), itoa(n.dir)
+	}
+	seen, _ := readlink(dir, link)
+	return seen
+}
+
+// leadsTo is a quick test that a path is a name for an open file. It may wrongly say no.
+func (l *locator) leadsTo(file string, p *place) bool {
+	var stat unix.Statx_t
+	return !l.rearranged && statx(unix.AT_FDCWD, file, 0, &stat) == nil && sameFile(&stat, &p.stat)
+}

@@ -1,0 +1,121 @@
+package ptrace
+
+import (
+	"bytes"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+	"github.com/acrec/acrec/producers/sysmon/internal/decode"
+)
+
+// destinations reads the addresses that a call passes. A message with none has a nil one.
+func destinations(k *task) (addresses [][]byte, whole, control bool) {
+	c, m := &k.call, k.memory()
+	list := []message{{name: c.Args[1], nameSize: c.Args[2]}}
+	if c.Spec.Class == calls.Send {
+		list = m.messages(&c.Call, false)
+	}
+	whole = len(list) > 0
+	for _, msg := range list {
+		address, ok := m.address(msg.name, msg.nameSize)
+		addresses, whole, control = append(addresses, address), whole && ok, control || msg.control
+	}
+	return addresses, whole, control
+}
+
+func (t *tracer) readAddresses(k *task) {
+	c := &k.call
+	addresses, whole, control := destinations(k)
+	c.addresses, c.unreadable = addresses, !whole
+	if control {
+		t.mayHaveShared(k.process)
+	}
+	if c.Spec.Class != calls.Send {
+		c.Files[0] = t.socketFile(k, addresses[0])
+	}
+}
+
+func (t *tracer) socketFile(k *task, address []byte) calls.File {
+	text := decode.UnixPath(address)
+	if text == "" {
+		return calls.File{}
+	}
+	return t.files.resolve(k, &name{text: text, dir: unix.AT_FDCWD, follow: k.call.Spec.Class != calls.Bind}).file(true)
+}
+
+func (t *tracer) finishNet(k *task) {
+	c := &k.call
+	switch c.Spec.Class {
+	case calls.Socket:
+		t.noteSocket(k)
+		t.events.Call(&c.Call)
+	case calls.Accept:
+		if c.Succeeded() {
+			c.Socket = inspect(k, int(c.Result)).Sock
+		}
+		t.events.Call(&c.Call)
+	default:
+		t.finishAddressed(k)
+	}
+}
+
+func hasAddress(address []byte) bool { return address != nil }
+
+func (t *tracer) finishAddressed(k *task) {
+	c := &k.call
+	t.confirmAddresses(k)
+	if c.Spec.Class == calls.Send && !slices.ContainsFunc(c.addresses, hasAddress) {
+		t.finishTransfer(k)
+		return
+	}
+	s := inspect(k, c.fd())
+	c.Socket = s.Sock
+	if c.Spec.Class == calls.Listen {
+		t.events.Call(&c.Call)
+		return
+	}
+	t.reportAddresses(k)
+	if s.established {
+		t.events.Settled(s.ID, 0)
+	}
+	if c.Spec.Class == calls.Connect && s.Type == unix.SOCK_DGRAM && !k.process.unshared[s.ID] {
+		t.events.Sent(c.PID, s.ID, nil) // whoever else holds it is not being stepped
+	}
+	t.syncWatch(k, s.ID)
+	if c.Spec.Class == calls.Send && k.process.sockets[s.ID] {
+		c.socket = s.ID
+		t.finishTransfer(k)
+	}
+}
+
+func (c *pending) fd() int { return int(int32(c.Args[0])) }
+
+func (t *tracer) reportAddresses(k *task) {
+	c := &k.call
+	addresses := c.addresses
+	if c.Spec.Buffer == calls.Messages {
+		addresses = addresses[:min(len(addresses), int(max(c.Result, 1)))]
+	}
+	for _, address := range slices.CompactFunc(addresses, bytes.Equal) {
+		if c.Address = address; c.Spec.Class == calls.Send {
+			c.Files[0] = t.socketFile(k, address)
+		}
+		t.events.Call(&c.Call)
+	}
+}
+
+// confirmAddresses reports a destination that is not known for sure.
+func (t *tracer) confirmAddresses(k *task) {
+	c := &k.call
+	if c.Spec.Class == calls.Listen || !c.Succeeded() && c.Errno() != event.EINPROGRESS {
+		return
+	}
+	if c.unreadable && (c.Spec.Buffer != calls.Messages || c.Result > 0) {
+		t.gap(k, event.GapUnresolved, "passed an address that could not be read to "+c.Spec.Name, event.Network)
+	} else if again, whole, _ := destinations(k); whole && !slices.EqualFunc(again, c.addresses, bytes.Equal) {
+		t.gap(k, event.GapUnresolved, "changed an address in memory while the kernel was reading it", event.Network)
+	}
+}

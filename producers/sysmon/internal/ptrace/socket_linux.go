@@ -1,0 +1,125 @@
+package ptrace
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+	"github.com/acrec/acrec/producers/sysmon/internal/decode"
+)
+
+type socket struct {
+	calls.Sock
+	// established means that a TCP handshake has been completed.
+	established bool
+}
+
+const tcpSynSent, tcpClosed = 2, 7
+
+// socketID returns the inode of a task's socket, or zero.
+func socketID(k *task, fd int) uint64 {
+	var stat unix.Statx_t
+	err := statx(k.descriptorDir(), itoa(fd), 0, &stat)
+	if errors.Is(err, unix.EACCES) {
+		if own, borrowErr := k.borrow(fd); borrowErr == nil {
+			err = statx(own, "", 0, &stat)
+			unix.Close(own)
+		}
+	}
+	if err != nil || stat.Mode&unix.S_IFMT != unix.S_IFSOCK {
+		return 0
+	}
+	return stat.Ino
+}
+
+// inspect asks the kernel about a task's socket, and changes nothing in it.
+func inspect(k *task, fd int) (s socket) {
+	if s.ID = socketID(k, fd); s.ID == 0 {
+		return s
+	}
+	s.Namespace = namespaceOf(k.tid, "net")
+	own, err := k.borrow(fd)
+	if err != nil {
+		s.fromProc(k, fd)
+		return s
+	}
+	defer unix.Close(own)
+	s.Family, _ = unix.GetsockoptInt(own, unix.SOL_SOCKET, unix.SO_DOMAIN)
+	s.Type, _ = unix.GetsockoptInt(own, unix.SOL_SOCKET, unix.SO_TYPE)
+	if s.Family == unix.AF_UNIX {
+		if local, _ := unix.Getsockname(own); local != nil {
+			s.Name = "unix:" + local.(*unix.SockaddrUnix).Name
+		}
+	}
+	if s.Family == unix.AF_INET || s.Family == unix.AF_INET6 {
+		s.fromDescriptor(own)
+	}
+	return s
+}
+
+func (s *socket) fromDescriptor(fd int) {
+	s.Protocol, _ = unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PROTOCOL)
+	var address [unix.SizeofSockaddrInet6]byte
+	size := uint32(len(address))
+	if _, _, errno := unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd), uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size))); errno == 0 {
+		s.Local = decode.Inet(address[:])
+	}
+	// Unlike getpeername, this answers while the handshake is under way. It wants the exact size.
+	if _, _, errno := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_PEERNAME,
+		uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size)), 0); errno == 0 {
+		s.Peer = decode.Inet(address[:])
+	}
+	if s.Type == unix.SOCK_STREAM {
+		info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+		s.established = err == nil && (info.State != tcpSynSent && info.State != tcpClosed || info.Bytes_acked > 0)
+	}
+}
+
+var kindsByName = map[string]struct{ family, kind int }{
+	"TCP": {unix.AF_INET, unix.SOCK_STREAM}, "TCPv6": {unix.AF_INET6, unix.SOCK_STREAM},
+	"UDP": {unix.AF_INET, unix.SOCK_DGRAM}, "UDPv6": {unix.AF_INET6, unix.SOCK_DGRAM},
+	"UNIX": {unix.AF_UNIX, unix.SOCK_DGRAM}, "UNIX-STREAM": {unix.AF_UNIX, unix.SOCK_STREAM},
+}
+
+// fromProc is the slow way, for where descriptors cannot be borrowed.
+func (s *socket) fromProc(k *task, fd int) {
+	var buf [32]byte
+	n, _ := unix.Getxattr(procPath(k.tid, "fd/"+itoa(fd)), "system.sockprotoname", buf[:])
+	name := strings.TrimRight(string(buf[:max(n, 0)]), "\x00")
+	kind := kindsByName[name]
+	if s.Family, s.Type = kind.family, kind.kind; s.Family != unix.AF_INET && s.Family != unix.AF_INET6 {
+		return
+	}
+	table := readAll(procPath(k.tid, "net/"+strings.ToLower(strings.Replace(name, "v6", "6", 1))))
+	inode := strconv.FormatUint(s.ID, 10)
+	for line := range strings.Lines(string(table)) {
+		if f := strings.Fields(line); len(f) > 9 && f[9] == inode {
+			state, _ := strconv.ParseUint(f[3], 16, 8)
+			s.Local, s.Peer = procAddress(f[1]), procAddress(f[2])
+			s.established = s.Type == unix.SOCK_STREAM && state != tcpSynSent && state != tcpClosed
+		}
+	}
+}
+
+// procAddress parses "0100007F:0050", whose 32-bit words are in the machine's order.
+func procAddress(text string) netip.AddrPort {
+	host, port, _ := strings.Cut(text, ":")
+	raw, _ := hex.DecodeString(host)
+	for word := range slices.Chunk(raw, 4) {
+		slices.Reverse(word)
+	}
+	addr, ok := netip.AddrFromSlice(raw)
+	number, _ := hex.DecodeString(port)
+	if !ok || len(number) != 2 || binary.BigEndian.Uint16(number) == 0 {
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(addr.Unmap(), binary.BigEndian.Uint16(number))
+}

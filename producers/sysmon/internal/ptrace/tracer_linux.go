@@ -1,0 +1,136 @@
+package ptrace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/decode"
+	"github.com/acrec/acrec/producers/sysmon/internal/launch"
+)
+
+// A tracer follows one tree, on one thread.
+type tracer struct {
+	tree    *tree
+	events  *decode.Decoder
+	stopped func(syscall.Signal)
+	files   *locator
+	self    status
+	userNS  uint64
+
+	tasks map[int]*task
+	// holders counts the processes that hold each watched socket.
+	holders map[uint64]int
+	info    syscallInfo
+
+	// started means that the stub has become the command.
+	started     bool
+	rootStopped bool
+	// supervised means that the tree has a seccomp listener, which can run or fake a call at will.
+	supervised bool
+}
+
+func newTracer(tr *tree, cmd *launch.Command, pub event.Publisher) (*tracer, error) {
+	files, err := newLocator()
+	if err != nil {
+		return nil, err
+	}
+	return &tracer{
+		tree: tr, events: decode.New(pub), stopped: cmd.Stopped, files: files,
+		self: readStatus(os.Getpid()), userNS: namespaceOf(os.Getpid(), "user"),
+		tasks: map[int]*task{}, holders: map[uint64]int{},
+	}, nil
+}
+
+func (t *tracer) run() error {
+	defer t.events.Flush()
+	var w waiter
+	for {
+		reports, err := w.next(len(t.tasks))
+		if errors.Is(err, unix.ECHILD) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("waiting for the recorded processes: %w", err)
+		}
+		for _, r := range reports {
+			t.handle(r.tid, r.status)
+		}
+	}
+}
+
+func (t *tracer) handle(tid int, status unix.WaitStatus) {
+	k := t.tasks[tid]
+	switch {
+	case k == nil:
+		if status.Stopped() {
+			t.adopt(tid)
+			t.handle(tid, status)
+		}
+	case status.Stopped():
+		t.stop(k, status.StopSignal(), int(status>>16))
+	default:
+		t.ended(k, launch.ExitOf(syscall.WaitStatus(status)))
+	}
+}
+
+func (t *tracer) stop(k *task, sig syscall.Signal, cause int) {
+	const syscallStop = unix.SIGTRAP | 0x80
+	switch cause {
+	case unix.PTRACE_EVENT_SECCOMP:
+		t.syscallStop(k)
+	case unix.PTRACE_EVENT_FORK, unix.PTRACE_EVENT_VFORK, unix.PTRACE_EVENT_CLONE:
+		t.cloned(k)
+	case unix.PTRACE_EVENT_EXEC:
+		t.executed(k)
+	case unix.PTRACE_EVENT_EXIT:
+		t.dying(k)
+	case unix.PTRACE_EVENT_STOP:
+		t.trapped(k, sig)
+	default:
+		if sig == syscallStop {
+			t.syscallStop(k)
+			return
+		}
+		hideWakeUp(k.tid) // even an ignored signal wakes a traced task
+		k.resume(sig)
+	}
+}
+
+// trapped handles a job-control stop, its end, a new task's first stop, and our own interruption.
+func (t *tracer) trapped(k *task, sig syscall.Signal) {
+	stopping := sig != unix.SIGTRAP
+	if k.process.pid == t.tree.PID() && stopping != t.rootStopped && t.stopped != nil {
+		if t.rootStopped = stopping; stopping {
+			t.stopped(sig)
+		} else {
+			t.stopped(unix.SIGCONT)
+		}
+	}
+	if stopping {
+		_ = request(unix.PTRACE_LISTEN, k.tid, 0) // a task that was killed reports that next
+		return
+	}
+	if k.interrupted {
+		k.interrupted = false
+		hideWakeUp(k.tid)
+	}
+	k.resume(0)
+}
+
+func (t *tracer) gap(k *task, kind event.GapKind, reason string, spoils ...event.Evidence) {
+	t.events.Gap(k.pid(), kind, reason, spoils...)
+}
+
+// note says how tracing changed the program. The text follows the program's name.
+func (t *tracer) note(k *task, topic, text string) {
+	t.events.Note(k.pid(), event.Note{Topic: topic, Text: t.events.Program(k.pid()) + " " + text})
+}
+
+// routineNote is for what well-behaved programs meet every day.
+func (t *tracer) routineNote(k *task, topic, text string) {
+	t.events.Note(k.pid(), event.Note{Topic: topic, Text: t.events.Program(k.pid()) + " " + text, Quiet: true})
+}

@@ -1,0 +1,237 @@
+package ptrace
+
+import (
+	"encoding/binary"
+	"math"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+	"github.com/acrec/acrec/producers/sysmon/internal/decode"
+	"github.com/acrec/acrec/producers/sysmon/internal/names"
+)
+
+// A seccomp filter cannot tell a socket from a file, and to stop every read and
+// write would slow every program. So a process stops at all its syscalls only
+// while it holds a socket that the decoder is watching: from a connect to the
+// first bytes, or for the length of a DNS lookup.
+
+// syncWatch starts or stops stepping for a socket, as the decoder wishes.
+func (t *tracer) syncWatch(k *task, id uint64) {
+	p := k.process
+	switch wanted := t.events.Watching(id); {
+	case wanted && !p.sockets[id]:
+		if p.sockets == nil {
+			p.sockets = map[uint64]bool{}
+		}
+		p.sockets[id] = true
+		t.holders[id]++
+		k.stepOthers()
+	case !wanted && p.sockets[id]:
+		t.dropSocket(p, id)
+	}
+}
+
+func (t *tracer) dropSocket(p *process, id uint64) {
+	delete(p.sockets, id)
+	if t.holders[id]--; t.holders[id] == 0 {
+		delete(t.holders, id)
+		t.events.Closed(id)
+	}
+}
+
+// noteSocket remembers a new UDP socket, so that a connect which sends nothing can be left out.
+func (t *tracer) noteSocket(k *task) {
+	const typeMask, most = 0xf, 4096
+	c, p := &k.call, k.process
+	if !c.Succeeded() || c.Args[1]&typeMask != unix.SOCK_DGRAM {
+		return
+	}
+	if p.unshared == nil || len(p.unshared) >= most {
+		p.unshared = map[uint64]bool{}
+	}
+	p.unshared[socketID(k, int(c.Result))] = true
+}
+
+// mayHaveShared is for when a process's sockets can be used without our seeing it.
+func (t *tracer) mayHaveShared(p *process) {
+	clear(p.unshared)
+	for id := range p.sockets {
+		if !t.events.Connecting(id) {
+			t.events.Sent(int32(p.pid), id, nil)
+		}
+	}
+}
+
+func (t *tracer) watchedSocket(k *task) uint64 {
+	if len(k.process.sockets) > 0 {
+		if id := socketID(k, k.call.fd()); k.process.sockets[id] {
+			return id
+		}
+	}
+	return 0
+}
+
+func (t *tracer) prepareTransfer(k *task) bool {
+	c := &k.call
+	if c.Spec.Class == calls.Splice {
+		if len(k.process.sockets) > 0 {
+			t.mayHaveShared(k.process)
+		}
+		c.socket = t.watchedSocket(k)
+		return c.socket != 0
+	}
+	c.socket = t.watchedSocket(k)
+	if c.Spec.Class == calls.Close && c.socket != 0 {
+		t.settle(k, c.fd())
+	}
+	if c.Spec.Class == calls.Send && c.Spec.When.Holds(&c.Args) {
+		t.readAddresses(k)
+		return c.socket != 0 || c.unreadable || slices.ContainsFunc(c.addresses, hasAddress)
+	}
+	return c.socket != 0
+}
+
+func (t *tracer) finishTransfer(k *task) {
+	c := &k.call
+	switch errno := c.Errno(); {
+	case c.socket == 0:
+		return
+	case c.Spec.Class == calls.Close:
+		t.checkSockets(k)
+	case c.Spec.Class == calls.Splice || c.End == calls.Unseen && c.Spec.Class != calls.Read:
+		t.events.Lost(c.socket)
+	case c.Succeeded() && c.Spec.Class == calls.SocketError:
+		t.readSocketError(k)
+	case c.Succeeded():
+		t.readPayloads(k)
+	case slices.Contains(connectErrors, unix.Errno(errno)):
+		t.events.Settled(c.socket, errno)
+	}
+	t.syncWatch(k, c.socket)
+}
+
+// connectErrors are what a read or a write returns on behalf of a connect that failed.
+var connectErrors = []unix.Errno{unix.ECONNREFUSED, unix.ETIMEDOUT, unix.EHOSTUNREACH, unix.ENETUNREACH}
+
+func (t *tracer) readSocketError(k *task) {
+	c := &k.call
+	value := k.memory().bytes(c.Args[3], 4)
+	if uint32(c.Args[1]) != unix.SOL_SOCKET || len(value) < 4 || !t.events.Connecting(c.socket) {
+		return
+	}
+	// No error may also mean no answer yet.
+	if inspect(k, c.fd()).established {
+		t.events.Settled(c.socket, 0)
+	} else if errno := event.Errno(binary.LittleEndian.Uint32(value)); errno != 0 {
+		t.events.Settled(c.socket, errno)
+	}
+}
+
+func (t *tracer) readPayloads(k *task) {
+	c, m := &k.call, k.memory()
+	limit := names.HeadSize
+	if t.events.Resolving(c.socket) {
+		limit = math.MaxUint16 + 2
+	}
+	for _, msg := range m.messages(&c.Call, true) {
+		if c.Spec.Class != calls.Read {
+			t.events.Sent(c.PID, c.socket, m.payload(&msg, names.HeadSize))
+		} else if c.Flags()&(unix.MSG_PEEK|unix.MSG_ERRQUEUE) == 0 && msg.size > 0 {
+			t.events.Received(c.PID, c.socket, sender(m, &msg), m.payload(&msg, limit))
+		}
+	}
+}
+
+func sender(m memory, msg *message) netip.AddrPort {
+	if msg.name == 0 {
+		return netip.AddrPort{}
+	}
+	return decode.Inet(m.bytes(msg.name, unix.SizeofSockaddrInet6))
+}
+
+// settle learns how a connect ended from a socket that is about to be closed.
+// Only then may we ask for its error, as asking clears it.
+func (t *tracer) settle(k *task, fd int) {
+	id := socketID(k, fd)
+	if !t.events.Connecting(id) {
+		return
+	}
+	if inspect(k, fd).established {
+		t.events.Settled(id, 0)
+		return
+	}
+	copies := 0
+	for _, held := range openSockets(k) {
+		if held == id {
+			copies++
+		}
+	}
+	if own, err := k.borrow(fd); err == nil {
+		defer unix.Close(own)
+		if t.holders[id] == 1 && copies == 1 {
+			if errno, _ := unix.GetsockoptInt(own, unix.SOL_SOCKET, unix.SO_ERROR); errno != 0 {
+				t.events.Settled(id, event.Errno(errno))
+			}
+		}
+	}
+}
+
+// settleAll is for the end of a process, which closes everything.
+func (t *tracer) settleAll(k *task) {
+	for _, other := range k.process.threads {
+		if other != k && !other.dying {
+			return
+		}
+	}
+	for fd, id := range openSockets(k) {
+		if k.process.sockets[id] {
+			t.settle(k, fd)
+		}
+	}
+}
+
+// openSockets maps a task's descriptors to socket inodes. It is nil if they cannot be listed.
+func openSockets(k *task) map[int]uint64 {
+	entries, err := os.ReadDir(procPath(k.tid, "fd"))
+	if err != nil {
+		return nil
+	}
+	open := map[int]uint64{}
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if id := socketID(k, fd); id != 0 {
+			open[fd] = id
+		}
+	}
+	return open
+}
+
+// checkSockets stops watching the sockets of which the process has no copy left.
+func (t *tracer) checkSockets(k *task) {
+	p, held := k.process, map[uint64]bool{}
+	for _, id := range openSockets(k) {
+		held[id] = true
+	}
+	p.steps = 0
+	for id := range p.sockets {
+		if !held[id] || !t.events.Watching(id) {
+			t.dropSocket(p, id)
+		}
+	}
+}
+
+// countStep catches up now and then with the ways of losing a descriptor other than close.
+func (t *tracer) countStep(k *task) {
+	const interval = 1024
+	if p := k.process; len(p.sockets) > 0 {
+		if p.steps++; p.steps >= interval {
+			t.checkSockets(k)
+		}
+	}
+}
