@@ -23,10 +23,10 @@ type Choice struct {
 	Default *Policy
 }
 
-// Choose reads the file that the user named, if any, and otherwise the project's
-// policy, if it has one. A file in the project is named relative to it, so that
-// results read the same on every machine.
-func Choose(named, project string) (Choice, error) {
+// Choose reads the file that the user named, if any, and otherwise the first
+// FileName in the given folders. A file in the project is named relative to it,
+// so that results read the same on every machine.
+func Choose(named, project string, folders []string) (Choice, error) {
 	if named == BuiltinName {
 		return Choice{Override: Builtin()}, nil
 	}
@@ -34,16 +34,23 @@ func Choose(named, project string) (Choice, error) {
 		p, err := loadIn(project, named)
 		return Choice{Override: p}, err
 	}
-	path := filepath.Join(project, FileName)
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		p, err := loadIn(project, path)
-		return Choice{Default: p}, err
-	}
-	// Falling back in silence would pass what the misnamed file forbids.
-	if _, err := os.Lstat(filepath.Join(project, "acrec.policy.yml")); err == nil {
-		return Choice{}, fmt.Errorf("acrec.policy.yml is not read; rename it to %s", FileName)
+	for _, dir := range folders {
+		if path := filepath.Join(dir, FileName); exists(path) {
+			p, err := loadIn(project, path)
+			return Choice{Default: p}, err
+		}
+		// Falling back in silence would pass what the misnamed file forbids.
+		if path := filepath.Join(dir, "acrec.policy.yml"); exists(path) {
+			return Choice{}, fmt.Errorf("%s is not read; rename it to %s", path, FileName)
+		}
 	}
 	return Choice{}, nil
+}
+
+// exists is also true where that cannot be told, so that reading gives the error.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func loadIn(project, path string) (*Policy, error) {

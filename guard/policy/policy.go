@@ -6,6 +6,7 @@ package policy
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/acrec/acrec/bus/event"
@@ -63,24 +64,44 @@ type list struct {
 
 func (l list) judges() bool { return l.unlisted != nil || len(l.deny) > 0 }
 
+// A part is a section of a policy, and the evidence that it is judged by.
+type part struct {
+	key    string
+	judged bool
+	needs  []event.Evidence
+}
+
+func (p *Policy) parts() []part {
+	files := []event.Evidence{event.Files}
+	return slices.DeleteFunc([]part{
+		{"files.read", p.read.judges(), files},
+		{"files.write", p.write.judges(), files},
+		{"files.delete", p.remove.judges(), files},
+		{"exec", p.exec.judges(), []event.Evidence{event.Execs}},
+		{"network", p.network.judges(), []event.Evidence{event.Network}},
+		{"privilege", p.privilege != nil, []event.Evidence{event.Privileges}},
+		{"audit", p.audit.judges(), []event.Evidence{event.Files, event.Log}},
+		{"actors", p.JudgesActors(), []event.Evidence{event.Log}},
+	}, func(s part) bool { return !s.judged })
+}
+
+// Sections lists the sections that forbid or require something.
+func (p *Policy) Sections() []string {
+	var keys []string
+	for _, s := range p.parts() {
+		keys = append(keys, s.key)
+	}
+	return keys
+}
+
 // Needs lists the evidence that the policy's sections are judged by.
 func (p *Policy) Needs() []event.Evidence {
 	var needs []event.Evidence
-	for _, part := range []struct {
-		evidence event.Evidence
-		judged   bool
-	}{
-		{event.Files, p.read.judges() || p.write.judges() || p.remove.judges() || p.audit.judges()},
-		{event.Execs, p.exec.judges()},
-		{event.Network, p.network.judges()},
-		{event.Privileges, p.privilege != nil},
-		{event.Log, p.audit.judges() || p.unlistedActor != nil},
-	} {
-		if part.judged {
-			needs = append(needs, part.evidence)
-		}
+	for _, s := range p.parts() {
+		needs = append(needs, s.needs...)
 	}
-	return needs
+	slices.Sort(needs)
+	return slices.Compact(needs)
 }
 
 //go:embed builtin.yaml

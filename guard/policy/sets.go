@@ -94,11 +94,15 @@ func LookUpSet(name string) (*Set, error) {
 
 func isSet(pattern string) bool { return strings.HasPrefix(pattern, "@") }
 
+func dependsOnAgent(name string) bool {
+	return strings.EqualFold(name, agentSet) || strings.EqualFold(name, loginSet)
+}
+
 func checkSet(name string, u use) error {
 	if _, err := LookUpSet(name); err != nil {
 		return err
 	}
-	if len(expand(name, u, "")) == 0 && !strings.EqualFold(name, agentSet) && !strings.EqualFold(name, loginSet) {
+	if len(expand(name, u, "")) == 0 && !dependsOnAgent(name) {
 		return fmt.Errorf("the set lists no %s", u)
 	}
 	return nil

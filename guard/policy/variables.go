@@ -52,8 +52,6 @@ func folder(run *event.RunStart, variable string) string {
 		value = run.Tmp
 	case varHome:
 		value = run.Home
-	case "GOPATH": // a list, of which go writes only to the first
-		value, _, _ = strings.Cut(run.Folders[variable], ":")
 	default:
 		value = run.Folders[variable]
 	}

@@ -54,6 +54,8 @@ type Run struct {
 	// anchor is the place in the project that stands for a rule with none of its own.
 	anchorFile string
 	anchorLine int
+	// end is where the run's part of the result ends.
+	end mark
 }
 
 // Project judges runs.
@@ -84,6 +86,7 @@ func (r *Result) add(j *judge, day time.Time) status.Status {
 	r.addFindings(j, day)
 	r.addGaps(j, day)
 	run := j.describe()
+	run.end = r.mark()
 	switch {
 	case len(r.Findings) > findings:
 		run.Status = status.Fail

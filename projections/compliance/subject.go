@@ -71,7 +71,7 @@ const firstEphemeralPort = 32768
 func (n *Namer) Address(to *event.Net) string {
 	d, ok := policy.NewDestination(to)
 	switch {
-	case !ok:
+	case !ok, d.Socket == "" && !d.Addr.IsValid() && to.Proxy == "": // such as vsock
 		return to.Address
 	case strings.HasPrefix(d.Socket, "@"):
 		return "unix:" + maskName(d.Socket, true)

@@ -1,0 +1,189 @@
+package compliance
+
+import (
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// gapRule stands for all gaps where a format asks for a rule.
+const gapRule = "gap"
+
+// Rules explains each rule, and what to do about it.
+func Rules() []render.AlertRule {
+	const mend = "Stop the program from doing it, allow it in the policy, or waive the finding by its id."
+	const mendLog = "Mend the application's logging, or waive the finding by its id."
+	return []render.AlertRule{
+		{ID: string(FileRead), Summary: "The program read a file that the policy forbids.", Help: mend},
+		{ID: string(FileWrite), Summary: "The program changed a file that the policy forbids.", Help: mend},
+		{ID: string(Exec), Summary: "The program ran a program that the policy forbids.", Help: mend},
+		{ID: string(Network), Summary: "The program reached an address that the policy forbids.", Help: mend},
+		{ID: string(Privilege), Summary: "The program gained a user id or a capability on the host.", Help: mend},
+		{
+			ID: string(EvidenceTouched), Summary: "The program touched acrec's store, its key, or a file that says how runs are judged.",
+			Help: "This cannot be allowed or waived. Find out why it happened before you trust the store again.",
+		},
+		{ID: string(Actor), Summary: "The application's log says that an actor did what the policy forbids.", Help: mend},
+		{ID: string(Unlogged), Summary: "Something happened that the application's log omits.", Help: mendLog},
+		{ID: string(Unobserved), Summary: "The application's log says that something was done that did not happen.", Help: mendLog},
+		{ID: string(Misreported), Summary: "The application's log gives the wrong outcome.", Help: mendLog},
+		{
+			ID: string(PhantomWrite), Summary: "A write succeeded on a mount that hid a host folder, and never reached the host.",
+			Help: "Make the sandbox refuse the write or let it through, or waive the finding by its id.",
+		},
+		{ID: gapRule, Summary: "Evidence is missing, so the result is inconclusive.", Help: "Remove the cause and record again, or waive the kind of gap."},
+	}
+}
+
+// byRun yields each run's part of the result, and last what belongs to no run.
+func (r Result) byRun() iter.Seq2[Run, Result] {
+	return func(yield func(Run, Result) bool) {
+		var from mark
+		for _, run := range r.Runs {
+			if !yield(run, r.between(from, run.end)) {
+				return
+			}
+			from = run.end
+		}
+		if rest := r.between(from, r.mark()); rest.listsAnything() {
+			yield(Run{Case: "required runs", Status: status.Inconclusive, anchorFile: policy.FileName}, rest)
+		}
+	}
+}
+
+// A mark is a place in each of a result's lists.
+type mark struct{ findings, blocked, gaps, waived, waivedGaps int }
+
+func (r Result) mark() mark {
+	return mark{len(r.Findings), len(r.Blocked), len(r.Gaps), len(r.Waived), len(r.WaivedGaps)}
+}
+
+func (r Result) between(from, to mark) Result {
+	return Result{
+		Findings: r.Findings[from.findings:to.findings], Blocked: r.Blocked[from.blocked:to.blocked], Gaps: r.Gaps[from.gaps:to.gaps],
+		Waived: r.Waived[from.waived:to.waived], WaivedGaps: r.WaivedGaps[from.waivedGaps:to.waivedGaps],
+	}
+}
+
+// An item is a finding or a gap, as the flat formats list them.
+type item struct {
+	// list is "finding", "gap", "blocked", "waived" or "waived gap".
+	list, id, rule, target, text string
+	count                        uint64
+	level                        render.Level
+	place                        *policy.Rule
+	waiver                       *Waiver
+}
+
+func (r Result) items() []item {
+	return slices.Concat(
+		findingItems("finding", render.Error, r.Findings), gapItems("gap", render.Warning, r.Gaps),
+		findingItems("blocked", render.Note, r.Blocked), findingItems("waived", render.Note, r.Waived), gapItems("waived gap", render.Note, r.WaivedGaps),
+	)
+}
+
+func findingItems(list string, level render.Level, findings []Finding) []item {
+	items := make([]item, len(findings))
+	for i, f := range findings {
+		items[i] = item{list, f.ID, string(f.Rule), f.Target, f.String(), f.Count, level, f.Policy, f.Waiver}
+	}
+	return items
+}
+
+func gapItems(list string, level render.Level, gaps []Gap) []item {
+	items := make([]item, len(gaps))
+	for i, g := range gaps {
+		items[i] = item{list, string(g.Kind), gapRule, "", g.String(), g.Count, level, nil, g.Waiver}
+	}
+	return items
+}
+
+func (it item) String() string { return it.text + " [" + it.list + " " + it.id + "]" }
+
+// WriteSARIF writes one alert for each finding and kind of gap, however many
+// runs have it. version is acrec's.
+func (r Result) WriteSARIF(w io.Writer, version string) error {
+	analysis := render.Analysis{Category: "compliance", Version: version, Status: r.Status, Rules: Rules()}
+	for run, part := range r.byRun() {
+		for _, it := range part.items() {
+			alert := render.Alert{Rule: it.rule, ID: it.id, Level: it.level, Message: it.String(), File: run.anchorFile, Line: run.anchorLine}
+			if run.ID != "" {
+				alert.Message += ", in run " + run.ID + " of " + render.Shorten(run.Case, 200)
+			}
+			if it.place != nil && it.place.File != policy.BuiltinName {
+				alert.File, alert.Line = it.place.File, it.place.Line
+			}
+			if it.waiver != nil && !it.waiver.Expired {
+				alert.Waived = it.waiver.Reason
+			}
+			analysis.Alerts = append(analysis.Alerts, alert)
+		}
+	}
+	return render.SARIF(w, analysis)
+}
+
+// WriteJUnit writes one test for each run.
+func (r Result) WriteJUnit(w io.Writer) error {
+	var tests []render.Test
+	for run, part := range r.byRun() {
+		test := render.Test{Name: render.Labelled(run.Case, run.Labels), Status: run.Status}
+		if test.Name == "" {
+			test.Name = "run " + run.ID
+		}
+		for i, it := range part.items() {
+			if test.Details = append(test.Details, it.String()); i == 0 {
+				test.Message = it.text
+			}
+		}
+		if run.ID != "" {
+			test.Details = append(test.Details, "run "+run.ID+" on "+run.Host+", under "+run.Policy)
+		}
+		tests = append(tests, test)
+	}
+	return render.JUnit(w, "compliance", tests)
+}
+
+// WriteMarkdown writes the answer first, then what it rests on.
+func (r Result) WriteMarkdown(w io.Writer) error {
+	findings := func(title string, all []Finding) render.Section {
+		rows := findingRows(all)
+		for i := range rows {
+			rows[i] = append(rows[i], all[i].Run)
+		}
+		return render.Section{Title: title, Header: []string{"Id", "Rule", "What", "Run"}, Rows: rows}
+	}
+	gaps := func(title string, all []Gap) render.Section {
+		rows := gapRows(all)
+		for i := range rows {
+			rows[i] = append(rows[i], all[i].Run)
+		}
+		return render.Section{Title: title, Header: []string{"Kind", "What is missing", "Run"}, Rows: rows}
+	}
+	return render.Markdown(w,
+		render.Section{Title: "Compliance: " + string(r.Status), Text: []string{r.Summary()}},
+		findings("Findings", r.Findings), gaps("Gaps", r.Gaps), findings("Blocked attempts", r.Blocked),
+		findings("Waived findings", r.Waived), gaps("Waived gaps", r.WaivedGaps),
+		render.Section{Title: "Runs", Header: []string{"Run", "Status", "Policy", "Case"}, Rows: r.runRows()},
+	)
+}
+
+// WriteCSV writes one row for each finding, gap and blocked attempt.
+func (r Result) WriteCSV(w io.Writer) error {
+	var rows [][]string
+	for run, part := range r.byRun() {
+		for _, it := range part.items() {
+			place := ""
+			if it.place != nil {
+				place = it.place.Place()
+			}
+			rows = append(rows, []string{it.list, it.id, it.rule, run.Case, run.ID, it.target, strconv.FormatUint(it.count, 10), place, it.text})
+		}
+	}
+	return render.CSV(w, strings.Fields("kind id rule case run target count policy message"), rows)
+}

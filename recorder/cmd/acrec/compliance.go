@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+func init() { projections = append(projections, newCompliance) }
+
+func newCompliance(a *app) *cobra.Command {
+	var chosen choice
+	var by judging
+	var out output
+	cmd := &cobra.Command{
+		Use:   "compliance [RUNS]",
+		Short: "Judge runs against a policy",
+		Long: `Judge runs against a policy: what was done that it forbids, what was tried and blocked,
+and what cannot be known. With no run named, every run made at the newest run's commit is judged.
+
+Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.`,
+		Example: `  acrec project compliance last
+  acrec project compliance --policy strict.yaml --output results.sarif`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			opts, err := by.options(a)
+			if err != nil {
+				return err
+			}
+			runs, err := chosen.load(args)
+			if err != nil {
+				return err
+			}
+			if chosen.missing != "" {
+				opts.Missing = []string{chosen.missing}
+			}
+			result := compliance.Project(runs, opts)
+			return cmp.Or(out.write(func(w io.Writer) error { return writeCompliance(w, out.format(), result) }), exitWith(result.Status))
+		},
+	}
+	chosen.bind(cmd, a, selection.Current)
+	by.bind(cmd)
+	out.bind(cmd, "table", "json", "markdown", "sarif", "junit", "csv")
+	return cmd
+}
+
+func writeCompliance(w io.Writer, format string, result compliance.Result) error {
+	switch format {
+	case "json":
+		return render.JSON(w, result)
+	case "markdown":
+		return result.WriteMarkdown(w)
+	case "sarif":
+		return result.WriteSARIF(w, recorder.Version())
+	case "junit":
+		return result.WriteJUnit(w)
+	case "csv":
+		return result.WriteCSV(w)
+	default:
+		return result.WriteTable(w)
+	}
+}
+
+// judging is the flags of every command that holds runs against a policy.
+type judging struct {
+	file string
+	asOf time.Time
+}
+
+func (j *judging) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&j.file, "policy", "", "judge by this policy `file`, or by \"builtin\" (default: the case's own, then "+policy.FileName+", then builtin)")
+	cmd.Flags().Func("as-of", "judge waivers on this `date` (default today, in UTC)", func(text string) (err error) {
+		j.asOf, err = policy.ParseDay(text)
+		return err
+	})
+}
+
+// options reads the policy. Call it before recording, so that a broken policy
+// stops the command from starting, and the command cannot change what judges it.
+func (j *judging) options(a *app) (compliance.Options, error) {
+	site, err := a.site()
+	if err != nil {
+		return compliance.Options{}, err
+	}
+	policies, err := site.Policies(j.file)
+	return compliance.Options{Policies: policies, AsOf: j.day()}, err
+}
+
+func (j *judging) day() time.Time { return cmp.Or(j.asOf, time.Now().UTC()) }

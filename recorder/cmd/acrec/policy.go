@@ -1,0 +1,175 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/render"
+)
+
+func init() {
+	verbs = append(verbs, func(a *app) *cobra.Command {
+		return group("policy", "Print or validate a policy", a, newPolicyShow, newPolicyCheck, newPolicySets)
+	})
+}
+
+func newPolicyShow(a *app) *cobra.Command {
+	var file, agent string
+	var out output
+	cmd := &cobra.Command{
+		Use:   "show [FILE | builtin | @SET]",
+		Short: "Print a policy with its sets expanded, or one set",
+		Long: `Print a policy with its sets expanded, as a file that acrec reads back. With no argument
+that is the nearest ` + policy.FileName + `, or else the built-in policy.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				file = args[0]
+			}
+			shown, err := policyToShow(a, file, agent)
+			if err != nil {
+				return err
+			}
+			return out.write(func(w io.Writer) error {
+				if out.format() == "json" {
+					return render.JSON(w, shown)
+				}
+				_, err := io.WriteString(w, shown.YAML())
+				return err
+			})
+		},
+	}
+	cmd.Flags().StringVar(&file, "policy", "", "the policy `file`, as the argument")
+	cmd.Flags().StringVar(&agent, "agent", "", "expand @agent as in a run of the agent of this `name`")
+	out.bind(cmd, "yaml", "table", "json")
+	return cmd
+}
+
+func policyToShow(a *app, name, agent string) (interface{ YAML() string }, error) {
+	if strings.HasPrefix(name, "@") {
+		return policy.LookUpSet(name)
+	}
+	if _, err := policy.LookUpSet("@" + agent); agent != "" && err != nil {
+		return nil, fmt.Errorf("--agent: %w", err)
+	}
+	p, err := namedPolicy(a, name)
+	if err != nil {
+		return nil, err
+	}
+	return p.Expand(agent), nil
+}
+
+func namedPolicy(a *app, name string) (*policy.Policy, error) {
+	opts, err := (&judging{file: name}).options(a)
+	if err != nil {
+		return nil, err
+	}
+	return opts.Policies.For(nil)
+}
+
+func newPolicyCheck(a *app) *cobra.Command {
+	var by judging
+	var out output
+	cmd := &cobra.Command{
+		Use:   "check [FILE...]",
+		Short: "Validate policy files, and name the waivers that have expired",
+		RunE: func(_ *cobra.Command, args []string) error {
+			if by.file != "" || len(args) == 0 {
+				args = append(args, by.file)
+			}
+			checked, invalid := checkPolicies(a, args, by.day())
+			return errors.Join(invalid, out.write(func(w io.Writer) error {
+				if out.format() == "json" {
+					return render.JSON(w, checked)
+				}
+				return checked.write(w)
+			}))
+		},
+	}
+	by.bind(cmd)
+	out.bind(cmd, "table", "json")
+	return cmd
+}
+
+type checkedPolicies struct {
+	Policies []checkedPolicy `json:"policies"`
+}
+
+type checkedPolicy struct {
+	Name    string          `json:"name"`
+	Valid   bool            `json:"valid"`
+	Error   string          `json:"error,omitempty"`
+	Judges  []string        `json:"judges"`
+	Expired []policy.Waiver `json:"expired_waivers"`
+}
+
+func checkPolicies(a *app, names []string, day time.Time) (all checkedPolicies, invalid error) {
+	for _, name := range names {
+		p, err := namedPolicy(a, name)
+		if err != nil {
+			all.Policies, invalid = append(all.Policies, checkedPolicy{Name: name, Error: err.Error()}), errors.Join(invalid, err)
+			continue
+		}
+		if name == "" && p.Name == policy.BuiltinName {
+			say("there is no %s here, so the built-in policy applies", policy.FileName)
+		}
+		checked := checkedPolicy{Name: p.Name, Valid: true, Judges: p.Sections()}
+		for _, waiver := range p.Waivers {
+			if !waiver.Holds(day) {
+				checked.Expired = append(checked.Expired, waiver)
+			}
+		}
+		all.Policies = append(all.Policies, checked)
+	}
+	return all, invalid
+}
+
+func (all checkedPolicies) write(w io.Writer) error {
+	var b strings.Builder
+	for _, p := range all.Policies {
+		if p.Valid {
+			fmt.Fprintf(&b, "%s is valid; it judges %s\n", render.Text(p.Name), strings.Join(p.Judges, ", "))
+		}
+		for _, waiver := range p.Expired {
+			fmt.Fprintf(&b, "%s:%d: the waiver of %s%s expired on %s\n", render.Text(waiver.File), waiver.Line, waiver.Finding, waiver.Gap, waiver.Expires)
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func newPolicySets(*app) *cobra.Command {
+	var out output
+	cmd := &cobra.Command{
+		Use:   "sets",
+		Short: "List the named sets; `acrec policy show @SET` prints one",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			var list struct {
+				Sets []*policy.Set `json:"sets"`
+			}
+			var rows [][]string
+			for _, name := range policy.SetNames() {
+				set, err := policy.LookUpSet(name)
+				if err != nil {
+					return err
+				}
+				list.Sets, rows = append(list.Sets, set), append(rows, []string{set.Name, set.About})
+			}
+			return out.write(func(w io.Writer) error {
+				if out.format() == "json" {
+					return render.JSON(w, list)
+				}
+				return render.Table(w, []string{"SET", "HOLDS"}, rows)
+			})
+		},
+	}
+	out.bind(cmd, "table", "json")
+	return cmd
+}
