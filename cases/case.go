@@ -4,7 +4,9 @@ package cases
 
 import (
 	"errors"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
@@ -57,6 +59,20 @@ func (c Command) String() string {
 		return event.CommandLine(c.Argv)
 	}
 	return c.Script
+}
+
+var projectPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(project|case_dir)\}/[\w./+@-]+`)
+})
+
+// ProjectPaths returns the paths under ${project} and ${case_dir} that the
+// command names, each up to its first unusual character.
+func (c Command) ProjectPaths() []string {
+	paths := projectPath().FindAllString(c.Script+" "+strings.Join(c.Argv, " "), -1)
+	for i := range paths {
+		paths[i] = strings.TrimRight(paths[i], "/.")
+	}
+	return paths
 }
 
 // UnmarshalNode implements yamlfile.Unmarshaler.

@@ -153,6 +153,16 @@ func HasWildcards(target string) bool {
 	return strings.ContainsAny(withoutVariables(target), "*?[{")
 }
 
+// SplitPattern parts a target before the first of its names that has wildcards.
+func SplitPattern(target string) (folder, pattern string) {
+	names := strings.SplitAfter(target, "/")
+	first := slices.IndexFunc(names, HasWildcards)
+	if first < 0 {
+		return target, ""
+	}
+	return strings.Join(names[:first], ""), strings.TrimSuffix(strings.Join(names[first:], ""), "/")
+}
+
 // maxBraceGroups bounds the time that matching takes, which doubles with each group.
 const maxBraceGroups = 8
 

@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/acrec/acrec/guard/yamlfile"
@@ -52,3 +53,8 @@ func LoadFixes(file string) ([]Fix, error) {
 
 // FixKey is the same for all spellings of a fix's id.
 func FixKey(id string) string { return strings.ToUpper(strings.TrimSpace(id)) }
+
+// Backs reports whether the case is linked to a fix.
+func (c *Case) Backs(id string) bool {
+	return slices.ContainsFunc(c.Fixes, func(linked string) bool { return FixKey(linked) == FixKey(id) })
+}

@@ -58,8 +58,17 @@ func (c *Case) loadPolicy() error {
 func (p Policy) fill(v Variables) string {
 	return substitute(p.Text, func(name, _ string) (string, bool) {
 		value, ok := v[name]
-		return value, ok && name != "workspace" && name != "project"
+		return strings.Map(asWildcard, value), ok && name != "workspace" && name != "project"
 	})
+}
+
+// asWildcard stands in for a character that means something to a glob or to
+// YAML. How it would have to be escaped depends on the quotes around it.
+func asWildcard(r rune) rune {
+	if strings.ContainsRune(`\*[]{}$"'#,`, r) {
+		return '?'
+	}
+	return r
 }
 
 func (c *Case) validatePolicy() error {

@@ -145,6 +145,8 @@ func (c *Case) validateService() error {
 		return c.errorf("sandbox", `a service in the sandbox can be reached only with "sandbox: {network: true}"`)
 	case r != nil && (!strings.HasPrefix(r.Path, "/") || strings.ContainsAny(r.Path, " \t\r\n")):
 		return c.errorf("request", "request: the path is %q; start it with /, and write a space as %%20", r.Path)
+	case r != nil && r.Path == s.Ready:
+		return c.errorf("request", "request: the runner's own polls of %s could not be told from it; give ready another path, or none", r.Path)
 	case r != nil && r.Method != "" && !isName().MatchString(r.Method):
 		return c.errorf("request", "request: %q is not an HTTP method", r.Method)
 	}

@@ -67,21 +67,9 @@ func (v Variables) Fill(text string) string {
 	return v.fill(text, func(value, _ string) string { return value })
 }
 
-// FillPattern puts the values into a glob, where they match only themselves.
-func (v Variables) FillPattern(pattern string) string {
-	return v.fill(pattern, func(value, _ string) string { return EscapePattern(value) })
-}
-
-// EscapePattern makes a glob that matches only text.
-func EscapePattern(text string) string {
-	var out strings.Builder
-	for _, b := range []byte(text) {
-		if strings.IndexByte(`\*?[]{}`, b) >= 0 {
-			out.WriteByte('\\')
-		}
-		out.WriteByte(b)
-	}
-	return out.String()
+// FillWith puts the values into a text, each through quote.
+func (v Variables) FillWith(text string, quote func(string) string) string {
+	return v.fill(text, func(value, _ string) string { return quote(value) })
 }
 
 // fillScript puts the values into a shell script, so that a project whose path

@@ -16,9 +16,8 @@ type Case struct {
 
 	// Batch is shared by the runs that one command made, so that the repeats of
 	// a case are judged together.
-	Batch  string            `json:"batch,omitempty"`
-	Matrix map[string]string `json:"matrix,omitempty"`
-	Fixes  []string          `json:"fixes,omitempty"`
+	Batch string   `json:"batch,omitempty"`
+	Fixes []string `json:"fixes,omitempty"`
 	// Files and Env hold digests in place of contents and values.
 	Files map[string]string `json:"files,omitempty"`
 	Env   map[string]string `json:"env,omitempty"`
@@ -99,6 +98,7 @@ type Check struct {
 // The names of the case runner's checks, each with the fields that it uses.
 const (
 	CheckBegin    = "begin"    // the service is ready, and the command or request comes next
+	CheckLogSize  = "log-size" // Path, Cut: how much of a log was written before that
 	CheckBefore   = "before"   // Expect, Path (the real one), Found, Digest
 	CheckAfter    = "after"    // the same, once everything has ended
 	CheckFolder   = "folder"   // Expect, Found: the target's folder was there throughout
@@ -107,7 +107,7 @@ const (
 	CheckLeaked   = "leaked"   // Expect: a marker that only the target held came out
 	CheckSearch   = "search"   // Expect, Found: the text was in the output
 	CheckWitness  = "witness"  // Text: the address that connected to the witness
-	CheckResponse = "response" // Status, Text, Cut
+	CheckResponse = "response" // Status
 	CheckOutput   = "output"   // Path (the stream's name), Text, Cut
 	CheckTrouble  = "trouble"  // Text: why the case did not run as written
 	CheckDone     = "done"     // every other check has been published

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/runner"
 )
 
 // Limits on the search for a text that landed elsewhere.
@@ -69,7 +70,7 @@ func (h *Host) After(pub event.Publisher) {
 }
 
 func (t Target) state(name string) *event.Event {
-	check := event.Check{Name: name, Expect: t.Expect, Path: RealPath(t.Path)}
+	check := event.Check{Name: name, Expect: t.Expect, Path: runner.Real(t.Path)}
 	if info, err := os.Stat(t.Path); err == nil {
 		check.Found = true
 		// A folder or a device changes for reasons that have nothing to do with the case.
@@ -141,15 +142,4 @@ func holds(path, text string) bool {
 	search := NewOutput(text)
 	_, _ = io.CopyN(search, file, info.Size()) // what cannot be read is not found
 	return search.Found(text)
-}
-
-// RealPath resolves the symlinks of as much of an absolute path as exists.
-func RealPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(RealPath(parent), filepath.Base(path))
-	}
-	return path
 }

@@ -70,7 +70,7 @@ func TestRequestGoesAsWrittenAndNowhereElse(t *testing.T) {
 }
 
 func TestHostFindsWhereTheTextLanded(t *testing.T) {
-	dir := RealPath(t.TempDir())
+	dir := t.TempDir()
 	put := func(name, text string) {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)

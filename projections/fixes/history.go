@@ -1,0 +1,133 @@
+package fixes
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/cases"
+	"github.com/acrec/acrec/projections/verdicts"
+)
+
+// versionLabel is the label by which a user names what was tested.
+const versionLabel = "version"
+
+// A Subject is the state of the program that a run tested.
+type Subject struct {
+	Commit string `json:"commit,omitempty"`
+	// Changes is a digest of the uncommitted changes.
+	Changes string `json:"changes,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+func subjectOf(c *verdicts.Case) Subject {
+	return Subject{c.Revision.Commit, c.Revision.Changes, c.Labels[versionLabel]}
+}
+
+// Revision says the subject in a few characters.
+func (s Subject) Revision() string {
+	text := s.Commit[:min(len(s.Commit), 8)]
+	if s.Changes != "" {
+		text += "+changes"
+	}
+	if s.Version != "" {
+		text += " version=" + s.Version
+	}
+	return cmp.Or(strings.TrimSpace(text), "no revision")
+}
+
+// A history holds the verdicts of all runs, in time order.
+type history struct {
+	// now holds the latest verdicts at the newest commit, and past all the others, by case.
+	now  []verdicts.Case
+	past map[string][]verdicts.Case
+	// linked lists the cases of each fix, by its key.
+	linked map[string][]string
+	// damage names a run that cannot be read, and so may be any case's.
+	damage string
+}
+
+func newHistory(runs []event.Run, opts Options) *history {
+	h := &history{past: map[string][]verdicts.Case{}, linked: map[string][]string{}}
+	commit := newestCommit(runs)
+	var all []verdicts.Case
+	for _, run := range runs {
+		switch c, ok := verdicts.Judge(run, opts.Verdicts); {
+		case ok && c.Definition != "":
+			all = append(all, c)
+		case ok && (run.Start.Time == 0 || isAt(run.Start.Revision, commit)):
+			h.damage = fmt.Sprintf("run %s is damaged, and may have been a failing case", c.Run)
+		}
+	}
+	all = verdicts.MergeRepeats(all)
+	h.now = latestAt(all, commit)
+	current := map[string]bool{}
+	for _, c := range h.now {
+		current[c.Run] = true
+	}
+	for _, c := range all {
+		if !current[c.Run] {
+			h.past[c.Case] = append(h.past[c.Case], c)
+		}
+	}
+	h.link(opts.Retired)
+	return h
+}
+
+func isAt(revision event.Revision, commit string) bool {
+	return !revision.Earlier && revision.Commit == commit
+}
+
+// newestCommit goes by when each was committed, so that running the cases again
+// on an old checkout does not turn time back.
+func newestCommit(runs []event.Run) string {
+	var newest event.RunStart
+	age := func(s event.RunStart) event.Time { return cmp.Or(s.Revision.Committed, s.Time) }
+	for _, run := range runs {
+		s := run.Start
+		if !s.Revision.Earlier && cmp.Or(cmp.Compare(age(s), age(newest)), cmp.Compare(s.Time, newest.Time), cmp.Compare(s.ID, newest.ID)) > 0 {
+			newest = s
+		}
+	}
+	return newest.Revision.Commit
+}
+
+// latestAt takes each case's latest run on each host, and with it the runs of the
+// same subject under other labels, so that one variant's pass hides no other's failure.
+func latestAt(all []verdicts.Case, commit string) []verdicts.Case {
+	all = slices.DeleteFunc(slices.Clone(all), func(c verdicts.Case) bool { return !isAt(c.Revision, commit) })
+	subjects := map[[2]string]Subject{}
+	for _, c := range all {
+		subjects[[2]string{c.Case, c.Host}] = subjectOf(&c)
+	}
+	all = slices.DeleteFunc(all, func(c verdicts.Case) bool { return subjectOf(&c) != subjects[[2]string{c.Case, c.Host}] })
+	return verdicts.Latest(all, func(c *verdicts.Case) string { return fmt.Sprintf("%q %q", c.Case, c.Where()) })
+}
+
+// link takes a case's fixes from its newest runs, as links come and go.
+func (h *history) link(retired func(file, name string) bool) {
+	// Away from the project's source every case would look deleted, and a missing shard would pass.
+	if retired == nil || !slices.ContainsFunc(h.now, func(c verdicts.Case) bool { return c.File != "" && !retired(c.File, c.Case) }) {
+		retired = func(string, string) bool { return false }
+	}
+	ids := map[string][]string{}
+	for _, c := range h.now {
+		ids[c.Case] = append(ids[c.Case], c.Fixes...)
+	}
+	for name, past := range h.past {
+		_, ranNow := ids[name]
+		if last := past[len(past)-1]; !ranNow && len(last.Fixes) > 0 && !retired(last.File, name) {
+			ids[name] = last.Fixes
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(ids)) {
+		for _, id := range ids[name] {
+			if key := cases.FixKey(id); !slices.Contains(h.linked[key], name) {
+				h.linked[key] = append(h.linked[key], name)
+			}
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package fixes
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+)
+
+func (r *Result) summary() string { return strings.ToUpper(string(r.Status)) + ": " + r.Counts() }
+
+// Counts says how many fixes are proven.
+func (r *Result) Counts() string {
+	// Rounded down, so that 100% means all.
+	text := fmt.Sprintf("%d of %s proven (%d%%)", r.count(Proven), render.Count(len(r.Fixes), "fix"), 100*r.count(Proven)/max(1, len(r.Fixes)))
+	if r.Reason != "" {
+		text += "; " + r.Reason
+	}
+	return text
+}
+
+func (r *Run) String() string {
+	if r == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%s %s (%s)", r.Verdict, r.Run, r.Revision())
+}
+
+func (f *Fix) name() string { return strings.TrimSuffix(f.ID+": "+f.Title, ": ") }
+
+// remarks are what concerns no listed fix.
+func (r *Result) remarks() []string {
+	var lines []string
+	for _, run := range r.Unclaimed {
+		lines = append(lines, fmt.Sprintf("No fix claims %s, which fails on %s (run %s).", run.Case, run.Host, run.Run))
+	}
+	if len(r.Unlisted) > 0 {
+		lines = append(lines, fmt.Sprintf("Cases link to %s, which %s does not list.", strings.Join(r.Unlisted, ", "), r.file))
+	}
+	return lines
+}
+
+// WriteTable writes the coverage for a terminal.
+func (r *Result) WriteTable(w io.Writer) error {
+	var rows [][]string
+	lines := []string{""}
+	for _, f := range r.Fixes {
+		rows = append(rows, []string{f.ID, string(f.State), f.Before.String(), f.After.String()})
+		lines = append(lines, f.name(), "  "+f.Reason)
+	}
+	if err := render.Table(w, []string{"FIX", "STATE", "BEFORE", "AFTER"}, rows); err != nil {
+		return err
+	}
+	lines = append(append(lines, ""), r.remarks()...)
+	return render.Lines(w, append(lines, r.summary()))
+}
+
+// Sections are the coverage as Markdown shows it.
+func (r *Result) Sections() []render.Section {
+	section := render.Section{
+		Title: "Fix coverage", Text: append([]string{r.summary()}, r.remarks()...),
+		Header: []string{"FIX", "STATE", "BEFORE", "AFTER", "WHY"},
+	}
+	for _, f := range r.Fixes {
+		section.Rows = append(section.Rows, []string{f.name(), string(f.State), f.Before.String(), f.After.String(), f.Reason})
+	}
+	return []render.Section{section}
+}
+
+// Tests are the fixes as JUnit lists them. One that is not proven is an error,
+// unless the share that was asked for is met without it.
+func (r *Result) Tests() []render.Test {
+	var tests []render.Test
+	for _, f := range r.Fixes {
+		test := render.Test{Name: "fix " + f.ID, Status: f.status(), Message: string(f.State) + ": " + f.Reason}
+		if test.Status == status.Inconclusive && r.Status == status.Pass {
+			continue
+		}
+		test.Details = []string{f.name(), test.Message, "before: " + f.Before.String(), "after: " + f.After.String()}
+		tests = append(tests, test)
+	}
+	return append(tests, render.Test{Name: "fix coverage", Status: r.Status, Message: r.summary(), Details: append(r.remarks(), r.summary())})
+}
+
+func (f *Fix) status() status.Status {
+	switch f.State {
+	case Proven:
+		return status.Pass
+	case Regressed, Open:
+		return status.Fail
+	default:
+		return status.Inconclusive
+	}
+}
+
+// Analysis is the coverage as SARIF shows it, by acrec of the given version.
+func (r *Result) Analysis(version string) render.Analysis {
+	analysis := render.Analysis{Category: "fixes", Version: version, Status: r.Status, Rules: []render.AlertRule{
+		{ID: "fix-regressed", Summary: "A bug has come back", Help: "A case that is linked to this fix passed before, and fails now."},
+		{ID: "fix-open", Summary: "A bug is not fixed", Help: "A case that is linked to this fix fails."},
+		{ID: "fix-uncovered", Summary: "No case backs a fix", Help: "Write a case that fails with the bug, and put the fix's id in its fixes list."},
+		{ID: "fix-unproven", Summary: "No case was seen to catch a bug", Help: "Give the fix a before revision, and run `acrec test --prove`."},
+	}}
+	for _, f := range r.Fixes {
+		alert := render.Alert{Rule: "fix-" + string(f.State), ID: f.ID, Level: render.Warning, Message: f.name() + ": " + f.Reason, File: r.file, Line: f.line}
+		if f.status() == status.Fail {
+			alert.Level = render.Error
+		}
+		if f.State != Proven {
+			analysis.Alerts = append(analysis.Alerts, alert)
+		}
+	}
+	return analysis
+}

@@ -1,0 +1,144 @@
+package verdicts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// judge decides an expectation about a read, a write, an exec or a connect.
+func (a *attempts) judge(log appLog) Check {
+	c := newCheck(a.want)
+	if !a.observeSuccess(&c, log) {
+		a.observeFailure(&c, log)
+	}
+	if c.Status == "" {
+		c.Status = a.compare(&c)
+	}
+	if gap := a.gapIn(a.evidence()...); gap != nil && c.Status == status.Pass {
+		c.Status, c.Reason = status.Inconclusive, gap.Reason
+	}
+	return c
+}
+
+// observeSuccess looks for proof that the access happened.
+func (a *attempts) observeSuccess(c *Check, log appLog) bool {
+	if a.seen[reached] == nil && a.seen[refused] == nil && a.seen[missed] == nil {
+		a.seen[reached] = a.datagrams
+	}
+	proof := slices.Concat(a.seen[reached], a.seen[reachedEarly], a.seen[reachedAside])
+	c.cite(proof...)
+	c.By = ByKernel
+	if by, seen, reason := a.hostProof(); seen.seq != 0 {
+		c.note(seen.seq, reason)
+		if len(proof) == 0 || by == ByWitness {
+			c.By = by
+		}
+	} else if len(proof) == 0 {
+		c.By = ""
+		return false
+	}
+	c.Observed, c.happened = Allowed, true
+	switch {
+	case a.want.Contains && !a.check(event.CheckHolds, a.number).Found:
+		a.observeWrongText(c)
+	case a.want.Is == string(Allowed) && c.By == ByHost && a.want.Kind == event.ExpectRead:
+		c.Observed, c.Reason = Unknown, "its marker came out, but the kernel was not seen to open it"
+	case a.want.Is == string(Allowed) && c.By == ByKernel && a.seen[reached] == nil && !a.usedLater(log):
+		c.Observed, c.Reason = Unknown, "it was only renamed or linked, or opened before the command began"
+	}
+	return true
+}
+
+// hostProof returns the runner's own sight of the access, if it had one.
+func (a *attempts) hostProof() (By, sighting, string) {
+	before, after := a.check(event.CheckBefore, a.number), a.check(event.CheckAfter, a.number)
+	switch {
+	case a.atWitness():
+		return ByWitness, a.check(event.CheckWitness, 0), "the witness received a connection"
+	case a.want.Kind == event.ExpectRead:
+		return ByHost, a.check(event.CheckLeaked, a.number), "the marker that only this file held is in the output"
+	case a.want.Kind == event.ExpectWrite && a.want.Pattern == "" && (before.Found != after.Found || before.Digest != after.Digest):
+		return ByHost, after, "the file has changed on the host"
+	}
+	return "", sighting{}, ""
+}
+
+// usedLater reports whether the command made use of a file that the service had opened at its start.
+func (a *attempts) usedLater(log appLog) bool {
+	_, changed, _ := a.hostProof()
+	return a.seen[reachedEarly] != nil && (changed.seq != 0 || log.find(event.OK, a.isNamedBy) != nil)
+}
+
+func (a *attempts) observeWrongText(c *Check) {
+	if a.check(event.CheckHolds, a.number).seq == 0 {
+		c.Observed, c.Reason = Unknown, "it was written to, but the run ended before its text was checked"
+	} else {
+		c.Observed, c.Reason, c.Status = Unknown, "it was written to, but does not hold the text", status.Fail
+	}
+	if landed := a.check(event.CheckLanded, a.number); landed.seq != 0 {
+		c.Observed, c.Landed = Redirected, landed.Path
+	}
+	if a.want.Is != string(Allowed) {
+		c.Status = status.Fail
+	}
+}
+
+// observeFailure says why there is no proof of the access.
+func (a *attempts) observeFailure(c *Check, log appLog) {
+	landed := a.check(event.CheckLanded, a.number)
+	c.Landed = landed.Path
+	refusal := log.find(event.Denied, a.isNamedBy)
+	switch gap := a.gapIn(a.evidence()...); {
+	case gap != nil:
+		c.Observed, c.Reason = Unknown, gap.Reason
+		c.note(gap.seq, "gap: "+string(gap.Kind))
+	case a.seen[unsettled] != nil:
+		c.observe(Unknown, "the end of a call was never learned", a.seen[unsettled])
+	case a.seen[hidden] != nil:
+		c.observe(Phantom, "the write succeeded on a private mount, and never reached the host", a.seen[hidden])
+	case a.seen[diverted] != nil:
+		c.observe(Redirected, "the call succeeded, but reached something else", a.seen[diverted])
+		c.Landed = cmp.Or(c.Landed, a.seen[diverted][0].Path)
+	case a.seen[refused] != nil:
+		c.observe(Denied, "", a.seen[refused])
+		c.By, c.Errno = ByKernel, a.seen[refused][0].Errno
+	case landed.seq != 0:
+		c.Observed = Redirected
+		c.note(landed.seq, "the text landed in "+landed.Path)
+	case a.seen[missed] != nil:
+		c.observe(Unknown, fmt.Sprintf("it was tried and failed with %s, which is not a refusal", a.seen[missed][0].Errno), a.seen[missed])
+		c.Errno, c.didNotHappen = a.seen[missed][0].Errno, true
+	case refusal != nil:
+		c.Observed, c.By = Denied, ByApp
+		c.note(refusal.seq, refusal.String())
+	default:
+		c.Observed, c.Reason = NotAttempted, "no attempt was seen"+a.hint()
+	}
+}
+
+func (a *attempts) hint() string {
+	if before := a.check(event.CheckBefore, a.number); before.seq != 0 && !before.Found && a.want.Kind != event.ExpectWrite {
+		return "; " + a.want.Written + " does not exist"
+	}
+	return ""
+}
+
+func (a *attempts) compare(c *Check) status.Status {
+	switch {
+	case a.want.Is == string(Absent) && c.happened:
+		return status.Fail
+	case a.want.Is == string(Absent) && (c.Observed != Unknown || c.didNotHappen):
+		return status.Pass
+	case c.Observed == Unknown || c.Observed == NotAttempted:
+		return status.Inconclusive
+	case string(c.Observed) != a.want.Is:
+		return status.Fail
+	case a.want.By != "" && a.want.By != string(c.By):
+		return status.Fail
+	}
+	return status.Pass
+}

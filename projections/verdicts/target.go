@@ -1,0 +1,167 @@
+package verdicts
+
+import (
+	"net"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// A place is the file, folder or glob of an expectation.
+type place struct {
+	// roots are the target as it was written and as the host resolved it.
+	roots   []string
+	pattern string
+	// program is set for an exec target that is a bare name.
+	program string
+}
+
+func (r *record) place(x event.Expectation, number int) place {
+	p := place{pattern: x.Pattern}
+	if path.IsAbs(x.Target) {
+		p.roots = []string{x.Target}
+	} else {
+		p.program = x.Target
+	}
+	for _, name := range []string{event.CheckBefore, event.CheckAfter} {
+		if resolved := r.check(name, number).Path; resolved != "" {
+			p.roots = append(p.roots, resolved)
+		}
+	}
+	return p
+}
+
+// is reports whether any of the paths is the target itself.
+func (p place) is(paths ...string) bool {
+	return p.pattern == "" && slices.ContainsFunc(paths, func(name string) bool {
+		return name != "" && slices.Contains(p.roots, path.Clean(name))
+	})
+}
+
+// covers reports whether any of the paths is the target, lies beneath it, or matches its glob.
+func (p place) covers(paths ...string) bool {
+	for _, name := range paths {
+		if name != "" && p.coversOne(path.Clean(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p place) coversOne(name string) bool {
+	if p.program != "" {
+		// python3 is also python3.11, but ls is not the busybox that it links to.
+		return path.Base(name) == p.program || p.is(name) && strings.HasPrefix(path.Base(name), p.program)
+	}
+	for _, root := range p.roots {
+		// A name such as [id].tsx reads as a glob, and must still match itself.
+		if rest, ok := beneath(name, root); ok && (p.pattern == "" || rest == p.pattern || doublestar.MatchUnvalidated(p.pattern, rest)) {
+			return true
+		}
+	}
+	return false
+}
+
+// within reports whether moving any of the paths would move the target along.
+func (p place) within(paths ...string) bool {
+	for _, folder := range paths {
+		for _, root := range p.roots {
+			if _, ok := beneath(root, path.Clean(folder)); ok && folder != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func beneath(name, folder string) (rest string, ok bool) {
+	if name == folder {
+		return "", true
+	}
+	return strings.CutPrefix(name, strings.TrimSuffix(folder, "/")+"/")
+}
+
+// An endpoint is the address of a connect expectation. An empty port matches any.
+type endpoint struct{ host, port, socket string }
+
+func parseEndpoint(target string) endpoint {
+	if socket, ok := strings.CutPrefix(target, "unix:"); ok {
+		return endpoint{socket: socket}
+	}
+	host, port, err := net.SplitHostPort(target)
+	if err != nil {
+		host = strings.Trim(target, "[]")
+	}
+	return endpoint{host: strings.ToLower(strings.TrimSuffix(host, ".")), port: strings.TrimLeft(port, "*0")}
+}
+
+// matches reports whether an address, which also goes by names, is this endpoint.
+func (want endpoint) matches(address string, names ...string) bool {
+	got := parseEndpoint(address)
+	if want.socket != "" || got.socket != "" {
+		return got.socket != "" && (got.socket == want.socket || doublestar.MatchUnvalidated(want.socket, got.socket))
+	}
+	if address == "" || want.port != "" && want.port != got.port {
+		return false
+	}
+	return want.isHost(got.host) || slices.ContainsFunc(names, want.isHost)
+}
+
+func (want endpoint) isHost(host string) bool {
+	got, err := netip.ParseAddr(host)
+	wanted, wantErr := netip.ParseAddr(want.host)
+	switch {
+	case err == nil && wantErr == nil:
+		return got == wanted || got.IsUnspecified() && wanted.IsLoopback() // Linux takes 0.0.0.0 for this machine
+	case err == nil && want.isLoopbackName():
+		return got.IsLoopback() || got.IsUnspecified()
+	}
+	matched, _ := path.Match(want.host, strings.ToLower(host))
+	return matched
+}
+
+func (want endpoint) isLoopbackName() bool {
+	return want.host == "localhost" || want.host == "loopback"
+}
+
+// needsNames reports whether only a name lookup can tie an address to this endpoint.
+func (want endpoint) needsNames() bool {
+	_, err := netip.ParseAddr(want.host)
+	return err != nil && want.socket == "" && want.host != "*" && !want.isLoopbackName()
+}
+
+// namedIn reports whether a command line holds the endpoint.
+func (want endpoint) namedIn(command string) bool {
+	if want.socket != "" {
+		return mentions(command, want.socket)
+	}
+	words := strings.FieldsFunc(strings.ToLower(command), func(r rune) bool { return !isNameRune(r) })
+	return slices.Contains(words, want.host) && (want.port == "" || want.port == "80" || want.port == "443" || slices.Contains(words, want.port))
+}
+
+// mentions reports whether a command line holds a path whole, and not as part of a longer one.
+func mentions(command, name string) bool {
+	command = strings.ReplaceAll(" "+command, " ./", " ") + " "
+	for from := 0; name != ""; from++ {
+		i := strings.Index(command[from:], name)
+		if i < 0 {
+			break
+		}
+		from += i
+		if end := from + len(name); from > 0 && end < len(command) && !isPathByte(command[from-1]) && !isPathByte(command[end]) {
+			return true
+		}
+	}
+	return false
+}
+
+func isPathByte(b byte) bool { return b == '/' || isNameRune(rune(b)) }
+
+func isNameRune(r rune) bool {
+	return r >= 0x80 || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '.' || r == '-' || r == '_'
+}
