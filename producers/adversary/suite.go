@@ -1,11 +1,13 @@
 package adversary
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/acrec/acrec/guard/scan"
@@ -190,4 +192,10 @@ func (t *tally) final() []Test {
 		}
 	}
 	return t.tests
+}
+
+// Count is the number of test functions that will run, by the look of the source.
+func (s Suite) Count() int {
+	count := len(regexp.MustCompile(`(?m)^\s*(async\s+)?def test|^func Test`).FindAll(s.File.Source, -1))
+	return min(count, cmp.Or(s.Limit, count))
 }
