@@ -3,7 +3,6 @@ package recorder
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"runtime"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/runner"
-	"github.com/acrec/acrec/producers/sysmon"
 )
 
 // Foreground records one command that stands in acrec's own place: it gets
@@ -37,7 +35,7 @@ func Foreground(opts Options, cmd Command) (event.Run, error) {
 	signals := catchSignals()
 	defer signal.Stop(signals)
 	p, err := r.Start(cmd)
-	if err != nil && !errors.Is(err, sysmon.ErrNotFound) && !errors.Is(err, sysmon.ErrNotRunnable) {
+	if err != nil && !isCommandsFault(err) {
 		r.Discard()
 		return event.Run{}, err
 	}

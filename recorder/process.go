@@ -3,6 +3,7 @@ package recorder
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -58,7 +59,7 @@ func (r *Recording) Start(cmd Command) (*Process, error) {
 		p.pipes.started()
 	}
 	if err != nil {
-		p.pub.Publish(event.NewGap(event.SourceRunner, event.GapNotStarted, "the command did not start: "+err.Error(), event.Everything))
+		p.pub.Publish(notStartedGap(err))
 		return nil, err
 	}
 	if cmd.Timeout > 0 {
@@ -69,6 +70,9 @@ func (r *Recording) Start(cmd Command) (*Process, error) {
 
 func (r *Recording) launch(cmd Command, pub event.Publisher) (tree, error) {
 	cmd.Dir = cmp.Or(cmd.Dir, r.start.Cwd)
+	if r.sandbox != nil {
+		return r.launchConfined(cmd.Command, pub)
+	}
 	if cmd.Env == nil {
 		cmd.Env = r.opts.Env
 	}
@@ -117,13 +121,34 @@ func (p *Process) Wait(ctx context.Context) (event.RunEnd, error) {
 		p.stop(done, event.GapInterrupted, "the command was cancelled before it finished")
 	}
 	p.pipes.drain()
+	if confined, ok := p.tree.(interface{ outOfMemory() bool }); ok && confined.outOfMemory() {
+		end.OutOfMemory = true
+		p.pub.Publish(event.NewNote(event.SourceRunner, "out-of-memory", "the sandbox ran out of memory, and a process was killed; --memory raises the limit"))
+	}
 	if err != nil {
-		p.pub.Publish(event.NewGap(event.SourceRecorder, event.GapLostEvents, "the monitor failed: "+err.Error(), event.Everything))
+		p.pub.Publish(failureGap(err))
 		end.Error = err.Error()
 		return end, err
 	}
 	end.Exit = &exit
 	return end, nil
+}
+
+// failureGap accounts for an error from waiting. In a sandbox, that is also
+// where a command turns out not to have started.
+func failureGap(err error) *event.Event {
+	if isCommandsFault(err) {
+		return notStartedGap(err)
+	}
+	return event.NewGap(event.SourceRecorder, event.GapLostEvents, err.Error(), event.Everything)
+}
+
+func notStartedGap(err error) *event.Event {
+	return event.NewGap(event.SourceRunner, event.GapNotStarted, "the command did not start: "+err.Error(), event.Everything)
+}
+
+func isCommandsFault(err error) bool {
+	return errors.Is(err, sysmon.ErrNotFound) || errors.Is(err, sysmon.ErrNotRunnable)
 }
 
 // termGrace is how long a command has to end by itself once it is asked to.

@@ -12,6 +12,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/redact"
+	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/runner"
@@ -39,6 +40,9 @@ type Options struct {
 	// records that the files already hold.
 	AuditLogs []string
 	FromStart bool
+	// Sandbox, if not nil, confines every command. The run's workspace is then
+	// the sandbox's copy, which lasts until Seal.
+	Sandbox *sandbox.Options
 	// Amend may change the run's first event before it is stored.
 	Amend func(*event.RunStart)
 	// Frames is given each frame once it is stored. It must not block.
@@ -56,6 +60,7 @@ type Recording struct {
 	live    *store.Live
 	monitor *sysmon.Monitor
 	tailer  *auditlog.Tailer
+	sandbox *sandbox.Sandbox
 }
 
 // Begin starts the stream and the witnesses. When it returns, the run is on
@@ -82,39 +87,51 @@ func (r *Recording) begin() (err error) {
 	if r.key, err = site.Key(); err != nil {
 		return err
 	}
+	if err := r.findFolders(); err != nil {
+		return err
+	}
 	if r.monitor, err = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto)); err != nil {
 		return err
 	}
-	if err := r.describe(); err != nil {
-		return err
-	}
+	r.describe()
 	if r.live, err = site.Store.Begin(r.start, r.opts.Frames); err != nil {
 		return err
 	}
 	return r.follow()
 }
 
+func (r *Recording) findFolders() error {
+	cwd := r.opts.Site.Cwd
+	r.opts.Workspace, r.opts.Dir = runner.Real(cmp.Or(r.opts.Workspace, cwd)), runner.Real(cmp.Or(r.opts.Dir, cwd))
+	if info, err := os.Stat(r.opts.Workspace); err != nil || !info.IsDir() {
+		return fmt.Errorf("the workspace %s is not a folder", r.opts.Workspace)
+	}
+	if r.opts.Sandbox != nil {
+		return r.enterSandbox()
+	}
+	return nil
+}
+
 // describe makes the run's first event.
-func (r *Recording) describe() error {
+func (r *Recording) describe() {
 	opts, site := r.opts, r.opts.Site
 	start := event.RunStart{
 		ID: archive.NewID(), Host: site.Host, Version: Version(), UID: os.Geteuid(),
 		Case: cmp.Or(opts.Case, event.CommandLine(r.masker.Argv(opts.Argv))), Labels: opts.Labels, Argv: opts.Argv,
 		Project: site.Project, Revision: site.Revision(),
-		Workspace: runner.Real(cmp.Or(opts.Workspace, site.Cwd)), Cwd: runner.Real(cmp.Or(opts.Dir, site.Cwd)),
+		Workspace: opts.Workspace, Cwd: opts.Dir,
 		Monitor: string(r.monitor.Backend()), MonitorReason: r.monitor.Reason(), AuditLogs: opts.AuditLogs,
 		Protected: site.protected(opts.Protect),
 	}
-	if info, err := os.Stat(start.Workspace); err != nil || !info.IsDir() {
-		return fmt.Errorf("the workspace %s is not a folder", start.Workspace)
-	}
 	runner.Describe(&start, opts.Env)
+	if r.sandbox != nil {
+		r.describeSandbox(&start)
+	}
 	if opts.Amend != nil {
 		opts.Amend(&start)
 	}
 	start.Time = event.At(time.Now())
 	r.start = *r.masker.Detail(event.Detail{Start: &start}).Start
-	return nil
 }
 
 func (r *Recording) follow() (err error) {
@@ -187,6 +204,12 @@ func (r *Recording) drain() (err error) {
 	}
 	if r.tailer != nil {
 		r.tailer.Close()
+	}
+	if r.sandbox == nil {
+		return err
+	}
+	if left := r.sandbox.Close(); left != nil && r.live != nil {
+		r.Publish(event.NewNote(event.SourceRecorder, "sandbox-left", "the sandbox's copy could not be deleted: "+left.Error()))
 	}
 	return err
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/projections/render"
@@ -25,6 +27,9 @@ type record struct {
 	user    string
 	check   bool
 	remote  remote
+
+	confined bool
+	sandbox  sandbox.Options
 }
 
 // Exit statuses of `record` beside the command's own, as timeout(1) and shells have them.
@@ -61,6 +66,8 @@ Exits as the command did, or 124 on --timeout, 125 if acrec itself fails, and 12
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
 	flags.Lookup("user").NoOptDefVal = sudoCaller
 	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
+	flags.BoolVar(&r.confined, "sandbox", false, "run the command in a sandbox, on a copy of the workspace")
+	sandboxFlags(cmd, &r.sandbox)
 	r.remote.bind(cmd)
 	return cmd
 }
@@ -114,6 +121,11 @@ func (r *record) prepare() (err error) {
 		if r.command.Credential, r.opts.Env, err = becomeUser(r.user, r.opts.Env); err != nil {
 			return err
 		}
+	}
+	if r.confined {
+		r.sandbox.User, r.opts.Sandbox = r.command.Credential, &r.sandbox
+	} else if !reflect.ValueOf(r.sandbox).IsZero() {
+		return errors.New("the sandbox's flags have no effect without --sandbox")
 	}
 	agent, isAgent := auditlog.Detect(r.opts.Argv, r.opts.Env)
 	if isAgent && r.opts.AuditLogs == nil {

@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const launchVariable = "ACREC_INTERNAL_CONFINE"
+
+func (l launch) wrap(cmd *exec.Cmd) error {
+	l.Path = cmd.Path
+	var packed bytes.Buffer // not JSON, which cannot hold every path
+	if err := gob.NewEncoder(&packed).Encode(l); err != nil {
+		return err
+	}
+	cmd.Path, cmd.Env = "/proc/self/exe", append(cmd.Environ(), launchVariable+"="+base64.StdEncoding.EncodeToString(packed.Bytes()))
+	return nil
+}
+
+// During init the goroutine is locked to the main thread, whose affinity and
+// mount namespace the next program inherits.
+func init() {
+	if packed, ok := os.LookupEnv(launchVariable); ok {
+		os.Unsetenv(launchVariable)
+		var l launch
+		err := gob.NewDecoder(base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(packed))).Decode(&l)
+		if err == nil {
+			err = l.run()
+		}
+		fmt.Fprintln(os.Stderr, "acrec: cannot apply the sandbox's limits:", err)
+		os.Exit(125)
+	}
+}
+
+func (l launch) run() error {
+	for _, g := range l.Cgroups {
+		if err := cgroup(g).write("cgroup.procs", "0"); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(bindAll(l.Binds), pin(l.CPUs), lower(unix.RLIMIT_NPROC, l.Processes), lower(unix.RLIMIT_DATA, l.Data)); err != nil {
+		return err
+	}
+	return syscall.Exec(l.Path, os.Args, os.Environ())
+}
+
+func bindAll(binds [][2]string) error {
+	if len(binds) == 0 {
+		return nil
+	}
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return fmt.Errorf("making a mount namespace: %w", err)
+	}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return fmt.Errorf("making mounts private: %w", err)
+	}
+	defer unix.Umask(unix.Umask(0o022))
+	for _, bind := range binds {
+		if err := errors.Join(os.MkdirAll(bind[1], 0o711), unix.Mount(bind[0], bind[1], "", unix.MS_BIND|unix.MS_REC, "")); err != nil {
+			return fmt.Errorf("mounting %s: %w", bind[0], err)
+		}
+	}
+	return nil
+}
+
+// pin keeps the first few of the CPUs that are allowed now.
+func pin(cpus int) error {
+	var set unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &set); cpus == 0 || err != nil {
+		return err
+	}
+	for cpu := len(set) * 64; set.Count() > cpus; cpu-- {
+		set.Clear(cpu)
+	}
+	return unix.SchedSetaffinity(0, &set)
+}
+
+func lower(resource int, limit uint64) error {
+	var now unix.Rlimit
+	if err := unix.Getrlimit(resource, &now); limit == 0 || err != nil {
+		return err
+	}
+	return unix.Setrlimit(resource, &unix.Rlimit{Cur: min(limit, now.Cur), Max: min(limit, now.Max)})
+}

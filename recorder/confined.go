@@ -1,0 +1,120 @@
+package recorder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/sandbox"
+	"github.com/acrec/acrec/producers/sysmon"
+)
+
+// enterSandbox makes the recording's sandbox, and points its options at the copy.
+func (r *Recording) enterSandbox() (err error) {
+	opts := *r.opts.Sandbox
+	protected := r.opts.Site.protected(nil)
+	opts.Hide = append(slices.Clone(opts.Hide), protected.Store, protected.Key)
+	if r.sandbox, err = sandbox.New(opts, r.opts.Workspace); err != nil {
+		return err
+	}
+	r.opts.Workspace, r.opts.Dir, r.opts.Env = r.sandbox.Workspace(), r.sandbox.Translate(r.opts.Dir), r.sandbox.Environment(nil)
+	if opts.Engine.IsContainer() && r.opts.Monitor != sysmon.None {
+		if r.opts.Monitor == sysmon.EBPF {
+			return fmt.Errorf("under %s the monitor runs inside the container, where only ptrace works; leave out --monitor", opts.Engine)
+		}
+		r.opts.Monitor = sysmon.Ptrace
+	}
+	return nil
+}
+
+func (r *Recording) describeSandbox(start *event.RunStart) {
+	start.Sandbox, start.UID, start.Tmp = string(r.sandbox.Engine()), r.sandbox.UID(), r.sandbox.Tmp()
+	if r.sandbox.Engine().IsContainer() {
+		start.MonitorReason = "it runs inside the container"
+	}
+}
+
+// Refresh gives a sandboxed recording a new copy of the workspace, a new home
+// folder and a new /tmp, at the same paths. No command may be running.
+func (r *Recording) Refresh() error {
+	if r.sandbox == nil {
+		return errors.New("only a sandboxed recording has a copy to refresh")
+	}
+	return r.sandbox.Refresh()
+}
+
+func (r *Recording) launchConfined(cmd sysmon.Command, pub event.Publisher) (tree, error) {
+	cmd.Files = cmd.Files[:3] // any other would be a way out
+	if r.sandbox.Engine().IsContainer() {
+		return startContainer(r.sandbox, r.monitor.Backend(), cmd, pub)
+	}
+	confined, err := r.sandbox.Command(cmd.Argv, cmd.Env, cmd.Dir)
+	if err != nil {
+		return nil, err
+	}
+	t := &confinedTree{sandbox: r.sandbox, pub: pub, name: cmd.Argv[0], killsBefore: r.sandbox.OOMKills()}
+	if r.sandbox.Engine() == sandbox.None || r.monitor.Backend() == sysmon.None {
+		t.execs.Store(commandExec) // there is no set-up to leave out
+	}
+	pub.Publish(enforcementNote(r.sandbox.Engine(), r.sandbox.Enforcement()))
+	cmd.Argv, cmd.Env, cmd.Dir, cmd.Launch = confined.Argv, confined.Env, confined.Dir, confined.Launch
+	cmd.Credential = cmp.Or(confined.Credential, cmd.Credential)
+	if t.Tree, err = r.monitor.Start(cmd, t); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func enforcementNote(engine sandbox.Engine, enforcement string) *event.Event {
+	return event.NewNote(event.SourceRunner, "sandbox", fmt.Sprintf("sandbox %s: %s", engine, enforcement))
+}
+
+// A confinedTree is a command under bubblewrap. The monitor watches from
+// outside, where the command cannot reach it.
+type confinedTree struct {
+	*sysmon.Tree
+	sandbox     *sandbox.Sandbox
+	pub         event.Publisher
+	name        string
+	killsBefore int
+	execs       atomic.Int32
+	lastErrno   atomic.Uint32
+}
+
+// commandExec is the exec at which the command takes over. The first is bubblewrap's.
+const commandExec = 2
+
+// Publish leaves out what bubblewrap does before the command exists. Afterwards
+// nothing is left out, as the command could act through bubblewrap's processes.
+func (t *confinedTree) Publish(e *event.Event) {
+	if e.Kind == event.KindExec {
+		t.lastErrno.Store(uint32(e.Errno))
+		if e.Outcome == event.OK {
+			t.execs.Add(1)
+		}
+	}
+	setUp := e.Kind == event.KindExec || e.Kind == event.KindFile || e.Kind == event.KindNet || e.Kind == event.KindPrivilege
+	if !setUp || t.execs.Load() >= commandExec {
+		t.pub.Publish(e)
+	}
+}
+
+// Wait tells a command that never ran from one that exited 1, as bubblewrap does for both.
+func (t *confinedTree) Wait() (event.Exit, error) {
+	exit, err := t.Tree.Wait()
+	switch errno := event.Errno(t.lastErrno.Load()); {
+	case err != nil || t.execs.Load() >= commandExec || exit.Signal != 0:
+		return exit, err
+	case errno == event.ENOENT:
+		return exit, fmt.Errorf("%s: %w in the sandbox (--mount shows another folder there)", t.name, sysmon.ErrNotFound)
+	case errno != 0:
+		return exit, fmt.Errorf("%s: %w in the sandbox: %s", t.name, sysmon.ErrNotRunnable, errno)
+	default:
+		return exit, errors.New("bubblewrap could not set the sandbox up")
+	}
+}
+
+func (t *confinedTree) outOfMemory() bool { return t.sandbox.OOMKills() > t.killsBefore }
