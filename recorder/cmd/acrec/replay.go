@@ -49,6 +49,7 @@ Exits 3 if what it printed is not the whole, authentic record.`,
 	flags.BoolVar(&r.tree, "tree", false, "draw the process tree; with a filter, put its events under their processes")
 	flags.BoolVar(&r.follow, "follow", false, "with --hub, show events as they arrive")
 	cmd.MarkFlagsMutuallyExclusive("tree", "follow")
+	cmd.MarkFlagsMutuallyExclusive("output", "follow")
 	complete(cmd, "kind", "fork", "exec", "exit", "file", "net", "privilege", "claim", "check", "step", "gap", "note")
 	complete(cmd, "outcome", "ok", "denied", "failed", "pending", "unknown")
 	return cmd

@@ -69,10 +69,11 @@ func (q Query) byName(source Source, name string) ([]archive.Entry, error) {
 	}
 	if name != "" && !strings.ContainsAny(name, "/.") {
 		entries, err := source.List(strings.ToLower(name))
-		if len(entries) > 1 {
-			return nil, fmt.Errorf("%d runs have an id that starts with %q; give more of it", len(entries), name)
+		known := len(entries) > 0
+		if entries = q.narrow(entries); len(entries) > 1 {
+			return nil, fmt.Errorf("%d runs have an id that starts with %q; give more of it, or --host", len(entries), name)
 		}
-		if err != nil || len(entries) == 1 {
+		if err != nil || known {
 			return entries, err
 		}
 	}
@@ -116,7 +117,7 @@ func (q Query) narrow(entries []archive.Entry) []archive.Entry {
 }
 
 func sameRun(a, b event.Run) bool {
-	return a.State == b.State && a.Signer == b.Signer && a.Count == b.Count && a.Start.Time == b.Start.Time
+	return a.State == b.State && a.Signer == b.Signer && a.Count == b.Count && a.Start.Time == b.Start.Time && a.Start.Host == b.Start.Host
 }
 
 func (q Query) matches(start *event.RunStart) bool {
@@ -147,20 +148,16 @@ func last(entries []archive.Entry) []archive.Entry {
 	return nil
 }
 
-// current keeps the runs of the newest run's commit, and those that have none.
-// A run made on purpose at an older revision is never the newest, and a damaged
-// one cannot be believed about its commit.
+// current keeps the runs of the newest run's commit. A run made on purpose at
+// an older revision is the newest only if all are such.
 func current(entries []archive.Entry) []archive.Entry {
-	commit := ""
-	if slices.ContainsFunc(entries, func(e archive.Entry) bool { return !e.Run.Start.Revision.Earlier }) {
-		entries = slices.DeleteFunc(entries, func(e archive.Entry) bool { return e.Run.Start.Revision.Earlier })
-	}
+	var newest *event.Revision
 	for _, e := range entries {
-		if !undated(e) {
-			commit = e.Run.Start.Revision.Commit
+		if rev := e.Run.Start.Revision; !undated(e) && (newest == nil || newest.Earlier || !rev.Earlier) {
+			newest = &rev
 		}
 	}
 	return slices.DeleteFunc(entries, func(e archive.Entry) bool {
-		return commit != "" && e.Run.Start.Revision.Commit != commit && !undated(e)
+		return !undated(e) && newest.Commit != "" && e.Run.Start.Revision.Commit != newest.Commit
 	})
 }

@@ -1,0 +1,77 @@
+// Package doctor tries what acrec depends on, by doing it.
+package doctor
+
+import (
+	"fmt"
+	"os/exec"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/sandbox"
+	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/recorder"
+)
+
+// A Report says what works. Its status is a pass if a command can be recorded.
+type Report struct {
+	Status  status.Status `json:"status"`
+	Summary string        `json:"summary"`
+	Checks  []Check       `json:"checks"`
+}
+
+// A Check is one thing that was tried. Where it does not work, Detail says what to do.
+type Check struct {
+	Name   string `json:"name"`
+	Works  bool   `json:"works"`
+	Detail string `json:"detail"`
+}
+
+// Examine takes the result of looking the site up, since a failure of that is a finding too.
+func Examine(site *recorder.Site, siteErr error) Report {
+	r := Report{Status: status.Fail, Summary: "acrec cannot record here until the above is mended."}
+	ready := r.add("settings", "read", siteErr) && r.site(site)
+	ebpf := r.add("ebpf monitor", "the fastest, and sees the most", sysmon.Probe(sysmon.EBPF))
+	ptrace := r.add("ptrace monitor", "needs no privileges", sysmon.Probe(sysmon.Ptrace))
+	r.add("bubblewrap sandbox", "for record --sandbox and adversarial", sandbox.Probe(sandbox.Options{}))
+	for _, engine := range []sandbox.Engine{sandbox.Podman, sandbox.Docker} {
+		if _, err := exec.LookPath(string(engine)); err == nil {
+			r.add(string(engine)+" sandbox", "for --engine "+string(engine), sandbox.Probe(sandbox.Options{Engine: engine}))
+		}
+	}
+	r.program("git", "tie runs to commits")
+	r.program("python3", "scan Python scripts")
+	if ready && (ebpf || ptrace) {
+		r.Status, r.Summary = status.Pass, "acrec can record here. Try `acrec record -- ls`."
+	}
+	return r
+}
+
+func (r *Report) add(name, detail string, err error) bool {
+	if err != nil {
+		detail = err.Error()
+	}
+	r.Checks = append(r.Checks, Check{name, err == nil, detail})
+	return err == nil
+}
+
+func (r *Report) site(site *recorder.Site) bool {
+	live, err := site.Store.Begin(event.RunStart{ID: archive.NewID(), Host: site.Host, Case: "acrec doctor"}, nil)
+	if err == nil {
+		live.Discard()
+	}
+	stored := r.add("store", site.Store.Dir(), err)
+	key, err := site.Key()
+	if err != nil {
+		return r.add("signing key", "", err)
+	}
+	return r.add("signing key", string(key.Public()), nil) && stored
+}
+
+func (r *Report) program(name, purpose string) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		err = fmt.Errorf("install it to %s", purpose)
+	}
+	r.add(name, path, err)
+}
