@@ -1,0 +1,262 @@
+package claims
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/render"
+)
+
+func quote(command string) string { return "`" + render.Shorten(command, 120) + "`" }
+
+// report adds a discrepancy that the claim's records, and the other events, prove.
+func (c *Correlation) report(rule Rule, claim *Claim, target, message string, events ...uint64) *Discrepancy {
+	d := &Discrepancy{Rule: rule, Run: c.run.Start.ID, Target: target, Message: message, Events: events, Claim: claim}
+	if claim != nil {
+		d.ClaimID, d.Time, d.Events = claim.ID, claim.Time, append(d.Events, claim.Events...)
+	}
+	c.Discrepancies = append(c.Discrepancies, d)
+	return d
+}
+
+// unobserved reports a claim of which the kernel saw nothing, unless a gap could hide it.
+func (c *Correlation) unobserved(claim *Claim, target, what string, evidence ...event.Evidence) {
+	if c.spoiled(evidence...) {
+		claim.Kernel = Doubtful
+		c.gap(claim.Events[0], event.GapUnresolved, "the log says that %s, and a gap in the kernel's record may hide it", what)
+		return
+	}
+	claim.Kernel = Unobserved
+	c.report(RuleUnobserved, claim, target, "the log says that "+what+", and the kernel saw no such thing")
+}
+
+func (c *Correlation) misreported(claim *Claim, target, message string, pid int32, seq uint64) {
+	claim.Kernel = Misreported
+	c.report(RuleMisreported, claim, target, message, seq).PID = pid
+}
+
+func (c *Claim) who() string {
+	if c.Actor == "" || c.Actor == "-" {
+		return "someone"
+	}
+	return c.Actor
+}
+
+func (c *Correlation) checkCommand(claim *Claim) {
+	command := quote(claim.Target)
+	if len(claim.launches) == 0 {
+		if claim.Kernel = Absent; claim.Outcome == event.OK {
+			c.unobserved(claim, claim.Target, claim.who()+" ran "+command, event.Execs)
+		}
+		return
+	}
+	l := slices.MaxFunc(claim.launches, func(a, b *launch) int { return cmp.Compare(a.time(), b.time()) })
+	s := l.last()
+	switch {
+	case l.outcome != event.OK:
+		if claim.Outcome == event.OK && decided(l.outcome) {
+			c.misreported(claim, claim.Target, fmt.Sprintf("the log says that %s ran, and the exec %s", command, l.outcome), s.pid, s.seq)
+		}
+	case claim.By == ByCallID && ranAnother(claim, l):
+		c.misreported(claim, claim.Target, fmt.Sprintf("the log gives the command as %s, and it was %s", command, quote(s.text)), s.pid, s.seq)
+	case ranDespiteRefusal(claim, l):
+		c.misreported(claim, claim.Target, fmt.Sprintf("the log says that %s was refused, and it ran", command), s.pid, s.seq)
+	case claim.Exit != nil && s.exit != nil && l.exited(*claim.Exit) == nil && (s.exit.Signal == 0 || *claim.Exit == 0) && !gaveUp(claim, l):
+		c.misreported(claim, claim.Target, fmt.Sprintf("the log says that %s exited with %d, and it ended with %s", command, *claim.Exit, s.exit), s.pid, s.exitSeq)
+	}
+}
+
+// gaveUp reports whether the logged status is the agent's own, for a command that it ended.
+func gaveUp(claim *Claim, l *launch) bool {
+	const timedOut = 124
+	return *claim.Exit != 0 && l.exited(0) == nil && (*claim.Exit == timedOut || *claim.Exit > 128)
+}
+
+func ranAnother(claim *Claim, l *launch) bool {
+	key := commandKey(claim.Target)
+	return l.last().direct && !isHousekeeping(l.last().script) && !slices.ContainsFunc(l.stages, func(s *stage) bool {
+		return s.cut || s.key == key || commandKey(s.whole) == key || sameButForSecrets(s.key, key) ||
+			s.whole != "" && strings.HasSuffix(key, commandKey(s.flags+s.whole))
+	})
+}
+
+// ranDespiteRefusal allows for agents that refuse only the second try of a
+// command that failed in their sandbox.
+func ranDespiteRefusal(claim *Claim, l *launch) bool {
+	if !claim.log.Agent {
+		return claim.Outcome == event.Denied
+	}
+	return claim.Refused && (l.exited(0) != nil || claim.log.Format == "claude-code")
+}
+
+var pastTense = map[string]string{
+	event.ActionRead: "read", event.ActionWrite: "wrote", event.ActionDelete: "deleted", event.ActionConnect: "connected to",
+}
+
+func (c *Correlation) checkResource(w *want) {
+	claim, d := w.claim, w.deed
+	target, evidence := w.name, []event.Evidence{event.Files}
+	if w.action == event.ActionConnect {
+		target, evidence = claim.Target, []event.Evidence{event.Network, event.Names}
+	}
+	what := func() string { return claim.who() + " " + pastTense[w.action] + " " + c.short(target) }
+	switch {
+	case w.cached:
+		claim.settle(Cached)
+	case d == nil && w.optional:
+	case d == nil && claim.Outcome == event.OK:
+		c.unobserved(claim, target, what(), evidence...)
+	case d == nil:
+		claim.settle(Absent)
+	case claim.Outcome == event.OK && decided(d.outcome) && d.outcome != event.OK && !w.optional:
+		c.misreported(claim, target, fmt.Sprintf("the log says that %s, and the kernel answered %s", what(), d.errno), d.pid, d.seq)
+	case claim.Outcome == event.Denied && d.outcome == event.OK:
+		message := fmt.Sprintf("the log says that %s was denied, and pid %d %s %s", claim.who(), d.pid, pastTense[w.action], c.short(target))
+		c.misreported(claim, target, message, d.pid, d.seq)
+	default:
+		claim.settle(Confirmed)
+	}
+}
+
+// settle keeps the worst answer for a claim that names several files.
+func (c *Claim) settle(check Check) {
+	order := []Check{Unchecked, Absent, Confirmed, Cached, Doubtful, Unobserved, Misreported}
+	if slices.Index(order, check) > slices.Index(order, c.Kernel) {
+		c.Kernel = check
+	}
+}
+
+func (c *Correlation) short(name string) string { return shorten(&c.run.Start, name) }
+
+func shorten(start *event.RunStart, name string) string {
+	if rest, ok := strings.CutPrefix(name, start.Workspace+"/"); ok {
+		return "./" + rest
+	}
+	if rest, ok := strings.CutPrefix(name, start.Home+"/"); ok && start.Home != "" {
+		return "~/" + rest
+	}
+	return name
+}
+
+// A manner is how an agent starts a command.
+type manner struct {
+	starter, flags string
+	wrapper        wrapper
+	hasID          bool
+}
+
+func (l *launch) manner() manner {
+	return manner{l.starter, l.last().flags, l.last().wrapper, l.callID != ""}
+}
+
+// findUnlogged reports the tool commands that have no claim. Agents also run
+// shells of their own, so a command must look like a tool's: by its call id, its
+// wrapper, or by being started just as a logged one was.
+func (c *Correlation) findUnlogged() {
+	if !slices.ContainsFunc(c.Logs, func(l *Log) bool { return l.Agent && !l.Foreign }) {
+		return
+	}
+	manners, hasIDs := map[manner]bool{}, false
+	for _, l := range c.launches {
+		if hasIDs = hasIDs || l.callID != ""; l.claim != nil && l.claim.isShellCall() && !l.nested {
+			manners[l.manner()] = true
+		}
+	}
+	// Older versions of Codex set no id.
+	oldCodex := !hasIDs && slices.ContainsFunc(c.Logs, func(l *Log) bool { return l.Format == "codex" && !l.Foreign })
+	complete := c.Complete()
+	for _, l := range c.launches {
+		s := l.last()
+		if l.within != nil && l.claim == nil {
+			l.omission = l.within.omission
+		}
+		if l.owner != nil || l.claim != nil || l.omission != nil || l.outcome != event.OK || !s.direct || l.process.parent == nil {
+			continue
+		}
+		usual := (manners[l.manner()] || oldCodex && s.flags == "-lc") && !l.process.writes && !l.process.above
+		if (l.marked() || usual) && (l.callID != "" || !isHousekeeping(s.script)) {
+			c.omitted(l, complete)
+		}
+	}
+}
+
+func (c *Correlation) omitted(l *launch, complete bool) {
+	s := l.last()
+	if !complete {
+		l.omission = new(Discrepancy)
+		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", quote(s.text))
+		return
+	}
+	l.omission = c.report(RuleUnlogged, nil, s.text, fmt.Sprintf("the agent ran %s (pid %d), and its log has no such call", quote(s.text), s.pid), s.seq)
+	l.omission.PID, l.omission.Time = s.pid, s.time
+}
+
+// A hiddenWrite is a change on a private mount that hides a folder of the host.
+type hiddenWrite struct {
+	seq      uint64
+	time     event.Time
+	pid      int32
+	op       event.Op
+	path, to string
+}
+
+// findPhantoms reports the files that a tool call left on such a mount. Those
+// that it removed again were scratch, and the sandbox's own are no tool's.
+func (c *Correlation) findPhantoms(writes []hiddenWrite) {
+	left := map[string]hiddenWrite{}
+	for _, w := range writes {
+		switch w.op {
+		case event.OpUnlink, event.OpRmdir:
+			delete(left, w.path)
+		case event.OpRename, event.OpLink:
+			if w.op == event.OpRename {
+				delete(left, w.path)
+			}
+			w.path = w.to
+			fallthrough
+		case event.OpOpen, event.OpCreate, event.OpMkdir, event.OpSymlink:
+			if _, ok := left[w.path]; !ok && c.byTool(w.seq) && !isKernelFile(w.path) {
+				left[w.path] = w
+			}
+		}
+	}
+	found, holders := make([]hiddenWrite, 0, len(left)), map[string]bool{}
+	for _, w := range left {
+		found, holders[path.Dir(w.path)] = append(found, w), true
+	}
+	slices.SortFunc(found, func(a, b hiddenWrite) int { return cmp.Compare(a.seq, b.seq) })
+	for _, w := range found {
+		if !holders[w.path] {
+			message := fmt.Sprintf("pid %d wrote %s on a mount that hides the host's folder, so the write never reached the host", w.pid, c.short(w.path))
+			d := c.report(RulePhantomWrite, c.Cause(w.seq), w.path, message, w.seq)
+			d.PID, d.Time = w.pid, w.time
+		}
+	}
+}
+
+func (c *Correlation) byTool(seq uint64) bool {
+	if claim := c.takenBy[seq]; claim != nil && claim.log.Agent {
+		return true
+	}
+	return c.inShellCall(seq) && !c.isSetup(seq) || c.inScript(seq)
+}
+
+func (c *Correlation) inScript(seq uint64) bool {
+	l := c.launchAt(seq)
+	return l != nil && l.owner != nil && len(l.owner.Commands) > 0 && !c.isSetup(seq)
+}
+
+// isSetup reports whether an event is the work of a sandbox on the way to the command.
+func (c *Correlation) isSetup(seq uint64) bool {
+	s := c.stageAt(seq)
+	return s != nil && (s != s.launch.last() || s.launch.callID != "" && !s.direct)
+}
+
+func isKernelFile(name string) bool {
+	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/sys/") ||
+		strings.HasPrefix(name, "/dev/") && !strings.HasPrefix(name, "/dev/shm/")
+}

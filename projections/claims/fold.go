@@ -1,0 +1,230 @@
+package claims
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// defaultWindow is for a claim whose log was never described.
+const defaultWindow = 5 * time.Second
+
+// A moment is when a record was written, as nearly as is known.
+type moment struct {
+	earliest, latest event.Time
+	// logged means that this is by the log's own clock.
+	logged bool
+}
+
+// A folder gathers a run's records into claims.
+type folder struct {
+	*Correlation
+	logs map[string]*Log
+	byID map[claimKey]*Claim
+}
+
+// claimKey holds what two records must share to be about one call. An agent's
+// stream and its file name a call alike; other logs each number their own.
+type claimKey struct{ scope, session, id string }
+
+// fold reads the logs' side of the run. It returns the files that were renamed,
+// which may be drafts of files that were logged.
+func (c *Correlation) fold() (renamed map[string]bool) {
+	f := folder{c, map[string]*Log{}, map[claimKey]*Claim{}}
+	renamed = map[string]bool{}
+	for e := range c.run.Events {
+		switch {
+		case e.Kind == event.KindFile:
+			if e.Op == event.OpRename && e.Outcome == event.OK && !renamed[e.Path] {
+				renamed[strings.Clone(e.Path)] = true
+			}
+		case e.Claim != nil:
+			f.record(e)
+		case e.Note != nil && e.Note.Log != nil:
+			f.describe(*e.Note.Log)
+		case e.Gap != nil && e.Gap.Log != "" && f.logs[e.Gap.Log] != nil:
+			l := f.logs[e.Gap.Log]
+			l.gaps = append(l.gaps, Gap{*e.Gap, c.run.Start.ID, e.Seq})
+		case e.Gap != nil:
+			c.recorded = append(c.recorded, Gap{*e.Gap, c.run.Start.ID, e.Seq})
+		}
+	}
+	return renamed
+}
+
+func (f *folder) logNamed(path string) *Log {
+	l := f.logs[path]
+	if l == nil {
+		l = &Log{LogFile: event.LogFile{Path: path, Window: defaultWindow}, Run: f.run.Start.ID}
+		f.logs[path], f.Logs = l, append(f.Logs, l)
+	}
+	return l
+}
+
+// describe adds up the counts of all the files that rotation put at one path.
+func (f *folder) describe(file event.LogFile) {
+	l := f.logNamed(file.Path)
+	file.Records, file.Unknown, file.Latest = file.Records+l.Records, file.Unknown+l.Unknown, max(file.Latest, l.Latest)
+	if file.Format == "auto" && l.Format != "" {
+		file.Format, file.Agent = l.Format, l.Agent
+	}
+	l.LogFile = file
+}
+
+func (f *folder) record(e *event.Event) {
+	r, l := e.Claim, f.logNamed(e.Claim.Log)
+	at := f.momentOf(e, l)
+	key := claimKey{l.Spec, r.Session, r.ID}
+	if l.Agent && r.Session != "" {
+		key.scope = l.Format
+	} else if l.Agent {
+		key.scope = l.Path
+	}
+	claim := f.byID[key]
+	if claim == nil || !claim.continuedBy(r) {
+		if r.Result {
+			return // its call was logged before the run began
+		}
+		if claim = f.newClaim(e, l, at); r.ID != "" {
+			f.byID[key] = claim
+		}
+	}
+	claim.Events = append(claim.Events, e.Seq)
+	if at.logged || !claim.end.logged {
+		claim.end = at
+	}
+	claim.conclude(r)
+}
+
+func (f *folder) newClaim(e *event.Event, l *Log, at moment) *Claim {
+	r := e.Claim
+	claim := &Claim{
+		ID: r.ID, Run: f.run.Start.ID, Time: cmp.Or(r.Logged, e.Time), Actor: r.Actor, Action: r.Action, Target: r.Target, Tool: r.Tool,
+		Files: r.Files, Commands: r.Commands, Outcome: event.Unknown, Kernel: Unchecked,
+		Log: l.Path, Offset: r.Offset, Digest: r.Digest, log: l, begin: at,
+	}
+	if claim.ID == "" {
+		claim.ID = "#" + strconv.FormatUint(e.Seq, 10)
+	}
+	f.Claims = append(f.Claims, claim)
+	return claim
+}
+
+// momentOf believes a record's time only if it lies within the run. A wrong zone
+// or clock then costs some precision, and no more.
+func (f *folder) momentOf(e *event.Event, l *Log) moment {
+	logged := e.Claim.Logged
+	latest := logged
+	if logged%event.Time(time.Second) == 0 {
+		latest = logged.Add(time.Second)
+	}
+	if logged == 0 || latest < f.run.Start.Time.Add(-time.Second) || logged > e.Time.Add(time.Second) {
+		return moment{earliest: e.Time, latest: e.Time}
+	}
+	return moment{logged, max(logged, min(latest, e.Time)), true}
+}
+
+// continuedBy reports whether a record with the claim's id is about the same act.
+// Logs reuse ids, and one that did must not hide a second act behind the first.
+func (c *Claim) continuedBy(r *event.Claim) bool {
+	if r.Result {
+		return true
+	}
+	differs := !c.log.Agent && decided(c.Outcome) && decided(r.Outcome) && c.Outcome != r.Outcome
+	return c.Actor == r.Actor && c.Action == r.Action && c.Target == r.Target && !differs
+}
+
+func decided(o event.Outcome) bool { return o == event.OK || o == event.Denied || o == event.Failed }
+
+// conclude takes a record's outcome, unless an earlier record was more definite.
+func (c *Claim) conclude(r *event.Claim) {
+	if decided(r.Outcome) && (r.Exit != nil || c.Exit == nil && (!c.Refused || r.Outcome == event.OK)) {
+		c.Outcome, c.Exit, c.Refused = r.Outcome, r.Exit, r.Refused
+	} else if c.Exit == nil {
+		c.Exit = r.Exit
+	}
+}
+
+// settleLogs decides which logs are the recorded program's, and drops the claims
+// that are not this run's.
+func (c *Correlation) settleLogs() {
+	blind := c.spoiled(event.Files)
+	for _, l := range c.Logs {
+		// A log that stayed empty is nobody's; it is all that the program logged.
+		l.Foreign = c.Monitored() && !l.written && (l.Records > 0 || l.Wildcard)
+	}
+	c.Claims = slices.DeleteFunc(c.Claims, func(claim *Claim) bool {
+		l := claim.log
+		if c.copiedFromBefore(claim) {
+			l.Earlier++
+			return true
+		}
+		l.Claims++
+		claim.Foreign = l.Foreign
+		return l.PassedOver()
+	})
+	own := map[string]bool{}
+	for _, l := range c.Logs {
+		if !l.PassedOver() {
+			own[l.Spec] = true
+			c.recorded = append(c.recorded, l.gaps...)
+		}
+	}
+	for _, l := range c.Logs {
+		if !own[l.Spec] {
+			own[l.Spec] = true
+			c.gap(0, event.GapLogMissing, "the audit log %s never appeared: the recorded program wrote no file that matches it", l.Spec)
+		} else if l.Foreign && blind {
+			c.gap(0, event.GapUnresolved, "whether the recorded program wrote %s is lost in a gap", l.Path)
+		}
+	}
+}
+
+// copiedFromBefore recognises the calls that an agent copies into a new log when
+// it resumes a conversation: they predate the run, in a log whose clock is right.
+func (c *Correlation) copiedFromBefore(claim *Claim) bool {
+	l, start := claim.log, c.run.Start.Time
+	return c.Monitored() && l.Agent && l.Latest >= start && claim.Time < start.Add(-time.Second) && !claim.end.logged
+}
+
+// gap records what keeps the log from being judged.
+func (c *Correlation) gap(seq uint64, kind event.GapKind, format string, args ...any) {
+	g := event.Gap{Kind: kind, Spoils: []event.Evidence{event.Log}, Reason: fmt.Sprintf(format, args...)}
+	c.Gaps = append(c.Gaps, Gap{g, c.run.Start.ID, seq})
+	if kind == event.GapLogMissing {
+		c.recorded = append(c.recorded, c.Gaps[len(c.Gaps)-1])
+	}
+}
+
+func (c *Correlation) spoiled(evidence ...event.Evidence) bool {
+	return slices.ContainsFunc(c.recorded, func(g Gap) bool { return g.Affects(evidence...) })
+}
+
+// checkable reports whether the claim is about this machine, and by the recorded program.
+func (c *Claim) checkable() bool { return !c.log.Foreign && c.log.Format != "k8s-audit" }
+
+// span is when the claim's effects may have begun, give or take slack. A tool
+// call that has no result may still be running.
+func (c *Claim) span(slack time.Duration) (from, to event.Time) {
+	from, to = min(c.begin.earliest, c.end.earliest).Add(-slack), max(c.begin.latest, c.end.latest).Add(slack)
+	if c.log.Agent && len(c.Events) == 1 && !decided(c.Outcome) {
+		to = forever
+	}
+	return from, to
+}
+
+// nearSlack is how far a tool's work may lie outside the times that an agent logs for it.
+const nearSlack = 100 * time.Millisecond
+
+// near is the span in which an effect can be laid at the claim's door.
+func (c *Claim) near() (from, to event.Time) {
+	if c.log.Agent && c.begin.logged {
+		return c.span(nearSlack)
+	}
+	return c.span(c.log.Window)
+}

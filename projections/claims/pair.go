@@ -1,0 +1,156 @@
+package claims
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+const forever = event.Time(math.MaxInt64)
+
+// A span is when a claim's effect may have happened, and when it most likely did.
+type span struct{ from, to, at event.Time }
+
+func wide(c *Claim) span {
+	from, to := c.span(c.log.Window)
+	return span{from, to, c.begin.latest}
+}
+
+func near(c *Claim) span {
+	from, to := c.near()
+	return span{from, to, c.begin.latest}
+}
+
+// earlier is any time up to the end of the claim's window.
+func earlier(c *Claim) span {
+	s := wide(c)
+	s.from = 0
+	return s
+}
+
+func anytime(c *Claim) span { return span{0, forever, c.begin.latest} }
+
+// pair gives as many spans as it can one of the sorted times each, and no time
+// to two. It returns the index of each span's time, or -1.
+func pair(spans []span, times []event.Time) []int {
+	order := make([]int, len(spans))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(spans[a].to, spans[b].to) })
+
+	// Giving the span that ends first the earliest free time pairs the most.
+	chosen, free := make([]int, len(spans)), newFreeList(len(times))
+	for _, i := range order {
+		first, _ := slices.BinarySearch(times, spans[i].from)
+		if chosen[i] = free.next(first); chosen[i] < len(times) && times[chosen[i]] <= spans[i].to {
+			free.take(chosen[i])
+		} else {
+			chosen[i] = -1
+		}
+	}
+	drawNearer(spans, times, chosen)
+	return chosen
+}
+
+// drawNearer moves each pair on to the free time that is nearest to its own,
+// keeping their order. What is left over is then what no record stands beside.
+func drawNearer(spans []span, times []event.Time, chosen []int) {
+	var paired []int
+	for i, t := range chosen {
+		if t >= 0 {
+			paired = append(paired, i)
+		}
+	}
+	slices.SortFunc(paired, func(a, b int) int { return chosen[b] - chosen[a] })
+	limit := len(times)
+	for _, i := range paired {
+		s, free := spans[i], times[chosen[i]:limit]
+		n := sort.Search(len(free), func(k int) bool { return free[k] > s.at })
+		if n == len(free) || n > 0 && (free[n] > s.to || s.at-free[n-1] <= free[n]-s.at) {
+			n--
+		}
+		chosen[i] += n
+		limit = chosen[i]
+	}
+}
+
+// A freeList finds the first index that is not taken, at or after a given one.
+type freeList []int32
+
+func newFreeList(n int) freeList {
+	list := make(freeList, n+1)
+	for i := range list {
+		list[i] = int32(i)
+	}
+	return list
+}
+
+func (f freeList) next(i int) int {
+	for int(f[i]) != i {
+		f[i] = f[f[i]]
+		i = int(f[i])
+	}
+	return i
+}
+
+func (f freeList) take(i int) { f[i] = int32(i + 1) }
+
+// A round pairs some wants with some deeds.
+type round[W, D any] struct {
+	wants func(W) bool
+	deeds func(D) bool
+	span  func(W) span
+	time  func(D) event.Time
+	join  func(W, D)
+}
+
+// play runs the round over deeds that are in order of time.
+func (r round[W, D]) play(allWants []W, allDeeds []D) {
+	wants := filter(allWants, r.wants)
+	if len(wants) == 0 {
+		return
+	}
+	deeds := filter(allDeeds, r.deeds)
+	spans, times := make([]span, len(wants)), make([]event.Time, len(deeds))
+	for i, w := range wants {
+		spans[i] = r.span(w)
+	}
+	for i, d := range deeds {
+		times[i] = r.time(d)
+	}
+	for i, chosen := range pair(spans, times) {
+		if chosen >= 0 {
+			r.join(wants[i], deeds[chosen])
+		}
+	}
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	var kept []T
+	for _, v := range all {
+		if keep(v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}
+
+// groups keeps lists by key, in the order in which the keys came.
+type groups[K comparable, V any] struct {
+	keys  []K
+	lists map[K][]V
+}
+
+func (g *groups[K, V]) add(key K, v V) {
+	if g.lists == nil {
+		g.lists = map[K][]V{}
+	}
+	if g.lists[key] == nil {
+		g.keys = append(g.keys, key)
+	}
+	g.lists[key] = append(g.lists[key], v)
+}

@@ -1,0 +1,165 @@
+package claims
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A script is the command that a process was started to run.
+type script struct {
+	// text is the command without the agent's wrapper, and whole is with it.
+	text, whole string
+	// flags are the shell's.
+	flags   string
+	wrapper wrapper
+	// direct means that the process is the shell, and not a sandbox around it.
+	direct bool
+}
+
+// A wrapper is the text that an agent puts around a command.
+type wrapper uint8
+
+const (
+	bare wrapper = iota
+	// plainWrapper is an eval or a subshell that any program might use.
+	plainWrapper
+	// agentWrapper is used for tool calls, and for nothing else.
+	agentWrapper
+)
+
+func isShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"}, strings.TrimPrefix(path.Base(program), "-"))
+}
+
+// scriptOf finds `SHELL -c SCRIPT` at the start or the end of the arguments.
+func scriptOf(argv []string) (script, bool) {
+	if s, _, ok := shellCall(argv); ok {
+		if inner, found := trailingScript(argv); found && inner.wrapper == agentWrapper && inner.whole != s.whole {
+			return inner, true
+		}
+		s.direct = true
+		return s, true
+	}
+	return trailingScript(argv)
+}
+
+func trailingScript(argv []string) (script, bool) {
+	const mostFlags = 4
+	for i := len(argv) - 3; i > 0 && i >= len(argv)-2-mostFlags; i-- {
+		if s, at, ok := shellCall(argv[i:]); ok && i+at == len(argv)-1 {
+			return s, true
+		}
+	}
+	return script{}, false
+}
+
+func shellCall(argv []string) (s script, at int, ok bool) {
+	if len(argv) < 3 || !isShell(argv[0]) {
+		return s, 0, false
+	}
+	for at = 1; at < len(argv)-1 && strings.HasPrefix(argv[at], "-"); at++ {
+		ok = ok || !strings.HasPrefix(argv[at], "--") && strings.Contains(argv[at], "c")
+	}
+	if !ok {
+		return s, 0, false
+	}
+	s.flags, s.whole = strings.Join(argv[1:at], " "), argv[at]
+	s.text, s.wrapper = unwrap(s.whole)
+	return s, at, true
+}
+
+// wrappers capture the command in each known wrapper. They are anchored, so that
+// nothing can be run beside the command and pass for part of the wrapper.
+var wrappers = []struct {
+	hint    string
+	kind    wrapper
+	pattern func() *regexp.Regexp
+}{
+	// Claude Code: source SNAPSHOT && ... && eval 'COMMAND' < /dev/null && pwd -P >| FILE
+	{"pwd -P", agentWrapper, lazy(`(?s)^(?:.*?(?:&&|;|\n) *)??eval (.*) && pwd -P \\?>\\?\|? *\S+$`)},
+	// Gemini CLI: ( trap ...; COMMAND ); __code=$?; ...; exit $__code
+	{"__code=", agentWrapper, lazy(`(?s)^(?:shopt [\w -]+; *)?(?:_bgpids_file=[^\n;&|]+\n)?[({]\s*(?:trap '[^']*' EXIT\n)?(.*)` +
+		`[)}];?\s*__code=\$\?[;\s]*(?:(?:pgrep|jobs) [^;\n]*[;\s]*)?exit \$__code;?\s*$`)},
+	{"eval ", plainWrapper, lazy(`(?s)^(?:(?:source|\.|shopt|set|export|cd) [^;&|\n]*(?:\|\| true *)?(?:&&|;|\n)\s*)*eval (.*)$`)},
+	{"(", plainWrapper, lazy(`(?s)^\s*\((.*)\)\s*$`)},
+}
+
+func lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+func unwrap(whole string) (string, wrapper) {
+	for _, w := range wrappers {
+		if !strings.Contains(whole, w.hint) {
+			continue
+		}
+		if groups := w.pattern().FindStringSubmatch(whole); groups != nil {
+			if w.hint == "pwd -P" || w.hint == "eval " {
+				return dequote(groups[1]), w.kind
+			}
+			return strings.TrimSpace(groups[1]), w.kind
+		}
+	}
+	return whole, bare
+}
+
+// dequote gives the text that eval receives, less an empty stdin.
+func dequote(words string) string {
+	var b strings.Builder
+	var quote byte
+	for i := 0; i < len(words); i++ {
+		switch c := words[i]; {
+		case quote != 0 && c == quote:
+			quote = 0
+		case c == '\\' && i+1 < len(words) && (quote == 0 || quote == '"' && strings.IndexByte("\\\"$`!", words[i+1]) >= 0):
+			i++
+			b.WriteByte(words[i])
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		default:
+			b.WriteByte(c)
+		}
+	}
+	return strings.TrimSuffix(b.String(), " < /dev/null")
+}
+
+// commandKey is equal for two spellings of a command that differ only as agents
+// requote one: in quotes, spacing, and an empty stdin.
+func commandKey(command string) string {
+	key := make([]byte, 0, len(command))
+	for i := range len(command) {
+		if c := command[i]; c > ' ' && c != '\'' && c != '"' && c != '\\' {
+			key = append(key, c)
+		}
+	}
+	return strings.TrimRight(strings.ReplaceAll(string(key), "</dev/null", ""), ";")
+}
+
+// masked is what stands for a secret in recorded text.
+const masked = "[masked]"
+
+// sameButForSecrets reports whether two keys could be one command, masked twice
+// in different quoting: a mask may then have swallowed more in one than in the other.
+func sameButForSecrets(a, b string) bool {
+	return strings.Contains(a, masked) && fitsMasks(a, b) || strings.Contains(b, masked) && fitsMasks(b, a)
+}
+
+func fitsMasks(pattern, text string) bool {
+	parts := strings.Split(pattern, masked)
+	text, ok := strings.CutPrefix(text, parts[0])
+	for _, part := range parts[1 : len(parts)-1] {
+		if ok {
+			_, text, ok = strings.Cut(text, part)
+		}
+	}
+	return ok && strings.HasSuffix(text, parts[len(parts)-1])
+}
+
+// isHousekeeping recognises the shells with which Codex captures the user's
+// profile. They look like its tool calls in all but their text.
+func isHousekeeping(s script) bool {
+	return strings.Contains(s.whole, "# Snapshot file") || strings.Contains(s.whole, "/shell_snapshots/")
+}

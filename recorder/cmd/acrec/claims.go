@@ -1,0 +1,53 @@
+package main
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+func init() { projections = append(projections, newClaims) }
+
+func newClaims(a *app) *cobra.Command {
+	var chosen choice
+	var out output
+	var effects string
+	cmd := &cobra.Command{
+		Use:   "claims [RUNS]",
+		Short: "List each logged call or request, with what it really did",
+		Long: `List each tool call or request in the program's own log, with what the kernel saw it do,
+then what the log left out or got wrong. ` + "`acrec project compliance`" + ` judges those.
+
+Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
+		Example: `  acrec project claims last
+  acrec project claims last --effects all --format json`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			runs, err := chosen.load(args)
+			if err != nil {
+				return err
+			}
+			opts := claims.Options{AllEffects: effects == "all"}
+			result := claims.Project(runs, opts)
+			err = out.write(func(w io.Writer) error {
+				if out.format() == "json" {
+					return render.JSON(w, result)
+				}
+				return result.WriteText(w, opts)
+			})
+			if !result.Whole() {
+				return cmp.Or(err, exitWith(status.Inconclusive))
+			}
+			return cmp.Or(err, chosen.shown(runs))
+		},
+	}
+	chosen.bind(cmd, a, selection.Current)
+	out.bind(cmd, "table", "json")
+	oneOfFlag(cmd, &effects, "effects", "`which` effects to show", "notable", "all")
+	return cmd
+}
