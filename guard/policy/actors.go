@@ -110,14 +110,25 @@ func (b *Bound) targetPath(verb, target string) string {
 		target, _, _ = strings.Cut(target, " ")
 	default:
 		target, _, _ = strings.Cut(target, "?")
-		if decoded, err := url.PathUnescape(target); err == nil {
-			target = decoded
-		}
+		target = unescape(target)
 	}
 	if !path.IsAbs(target) {
 		target = b.run.Workspace + "/" + target
 	}
 	return Clean(target)
+}
+
+// unescape passes over a broken escape, so that one cannot shield the others.
+func unescape(target string) string {
+	parts := strings.Split(target, "%")
+	for i := 1; i < len(parts); i++ {
+		if decoded, err := url.PathUnescape("%" + parts[i]); err == nil {
+			parts[i] = decoded
+		} else {
+			parts[i] = "%" + parts[i]
+		}
+	}
+	return strings.Join(parts, "")
 }
 
 func (b *Bound) firstAction(actions []boundAction, d deed) *Rule {

@@ -31,6 +31,15 @@ const (
 	anySocket
 )
 
+func parseEndpoints(pattern string) ([]endpoint, error) {
+	alternatives, err := expandBraces(pattern)
+	endpoints := make([]endpoint, len(alternatives))
+	for i := 0; i < len(endpoints) && err == nil; i++ {
+		endpoints[i], err = parseEndpoint(alternatives[i])
+	}
+	return endpoints, err
+}
+
 func parseEndpoint(pattern string) (endpoint, error) {
 	if strings.Contains(pattern, "://") && !strings.HasPrefix(pattern, "unix:") {
 		return endpoint{}, errors.New("write a host and a port, such as example.com:443, not a URL")

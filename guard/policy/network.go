@@ -84,9 +84,11 @@ func (b *Bound) bindNetwork(l list) *Network {
 func (b *Bound) addEndpoints(to *endpoints, rules []*Rule, e effect) {
 	for _, rule := range rules {
 		for _, pattern := range expand(rule.Pattern, forNetwork, b.run.Agent) {
-			parsed, _ := parseEndpoint(pattern) // Parse has checked it
-			to.all = append(to.all, boundEndpoint{parsed, rule})
-			b.addGlobs(&to.sockets, parsed.sockets, rule, e)
+			parsed, _ := parseEndpoints(pattern) // Parse has checked it
+			for _, one := range parsed {
+				to.all = append(to.all, boundEndpoint{one, rule})
+				b.addGlobs(&to.sockets, one.sockets, rule, e)
+			}
 		}
 	}
 }
@@ -112,11 +114,6 @@ func (n *Network) Denies(d Destination) *Rule {
 		return nil
 	}
 	return rule
-}
-
-// AllowsHost reports whether the allow list has the destination's host on any port.
-func (n *Network) AllowsHost(d Destination) bool {
-	return slices.ContainsFunc(n.allow.all, func(e boundEndpoint) bool { return n.matchesHost(&e.endpoint, d) })
 }
 
 // DeniesName returns a rule that denies some host name on the destination's port.

@@ -208,7 +208,7 @@ func check(pattern string, u use) error {
 	case isSet(pattern):
 		err = checkSet(pattern, u)
 	case u == forNetwork:
-		_, err = parseEndpoint(pattern)
+		_, err = parseEndpoints(pattern)
 	default:
 		_, err = parseGlobs(pattern)
 	}

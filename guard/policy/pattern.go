@@ -133,7 +133,7 @@ func parseTemplate(pattern string) (template, error) {
 	if err != nil {
 		return t, err
 	}
-	if strings.HasSuffix(pattern, "/") {
+	if strings.HasSuffix(pattern, "/") && pattern != "/" {
 		rest += "/**"
 	}
 	wild := 0

@@ -18,8 +18,9 @@ type Options struct {
 	// AsOf is the day on which waivers are judged. If it is zero, that is the day
 	// on which each run was recorded.
 	AsOf time.Time
-	// Missing says, a line each, which runs should be there and are not.
-	Missing []string
+	// Each, if not nil, is told of every event that proves a finding or a blocked
+	// attempt, however many there are. The finding may yet be waived.
+	Each func(run *event.RunStart, seq uint64, f *Finding)
 }
 
 // A Result is the judgement of some runs. Its lists are in the order of the
@@ -63,16 +64,12 @@ func Project(runs []event.Run, opts Options) Result {
 	var result Result
 	var statuses []status.Status
 	for _, run := range runs {
-		statuses = append(statuses, result.add(judgeRun(run, opts.Policies), opts.AsOf))
+		statuses = append(statuses, result.add(judgeRun(run, opts), opts.AsOf))
 	}
-	missing := opts.Missing
-	if len(runs) == 0 && len(missing) == 0 {
-		missing = []string{"there is no run to judge"}
+	if len(runs) == 0 {
+		result.Gaps = []Gap{{Kind: event.GapMissingRun, Spoils: []event.Evidence{event.Everything}, Reason: "there is no run to judge", Count: 1}}
 	}
-	for _, reason := range missing {
-		result.Gaps = append(result.Gaps, Gap{Kind: gapNoRun, Spoils: []event.Evidence{event.Everything}, Reason: reason, Count: 1})
-		statuses = append(statuses, status.Inconclusive)
-	}
+	result.nameClients(runs)
 	result.Status = status.Worst(statuses...)
 	return result
 }

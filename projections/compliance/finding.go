@@ -6,6 +6,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/flows"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -62,6 +63,8 @@ type Finding struct {
 	Policy *policy.Rule `json:"policy,omitempty"`
 	Waiver *Waiver      `json:"waiver,omitempty"`
 	Claim  *Cause       `json:"claim,omitempty"`
+	// Clients are the recorded processes that the process was serving, if it is a server.
+	Clients []*flows.End `json:"clients,omitempty"`
 
 	// doubtful marks an attempt that may have been aimed at something allowed.
 	doubtful bool

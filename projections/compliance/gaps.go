@@ -7,11 +7,8 @@ import (
 	"github.com/acrec/acrec/bus/event"
 )
 
-// Gaps that only a judgement can have. No policy can name them in a waiver.
-const (
-	gapNoRun  event.GapKind = "no-run"
-	gapPolicy event.GapKind = "policy"
-)
+// gapPolicy means that the policy cannot be applied to the run. No waiver can name it.
+const gapPolicy event.GapKind = "policy"
 
 // maxGaps is how many reasons are kept for a run. Further ones are counted by kind.
 const maxGaps = 100
@@ -75,6 +72,13 @@ func (gs *gaps) add(run *event.RunStart, seq uint64, from *event.Gap) {
 	}
 }
 
-func (gs *gaps) has(kind event.GapKind) bool {
-	return slices.ContainsFunc(gs.all, func(g *Gap) bool { return g.Kind == kind })
+// has reports whether one gap of a kind spoils all of some evidence.
+func (gs *gaps) has(kind event.GapKind, evidence ...event.Evidence) bool {
+	return slices.ContainsFunc(gs.all, func(g *Gap) bool {
+		return g.Kind == kind && !slices.ContainsFunc(evidence, func(e event.Evidence) bool { return !g.affects(e) })
+	})
+}
+
+func (g *Gap) affects(evidence ...event.Evidence) bool {
+	return (&event.Gap{Spoils: g.Spoils}).Affects(evidence...)
 }

@@ -15,6 +15,7 @@ type judge struct {
 	policy *policy.Bound
 	// needs is the evidence that the answer depends on.
 	needs []event.Evidence
+	each  func(*event.RunStart, uint64, *Finding)
 
 	evidence  evidence
 	processes map[int32]Process
@@ -33,10 +34,10 @@ type judge struct {
 
 // judgeRun starts again when it meets the case, which may bring its own policy.
 // That event comes before the command's.
-func judgeRun(run event.Run, policies policy.Choice) *judge {
-	j := newJudge(&run.Start, nil, policies)
+func judgeRun(run event.Run, opts Options) *judge {
+	j := newJudge(&run.Start, nil, opts)
 	if own := j.fold(run); own != nil {
-		j = newJudge(&run.Start, own, policies)
+		j = newJudge(&run.Start, own, opts)
 		j.fold(run)
 	}
 	j.audit(run)
@@ -44,10 +45,10 @@ func judgeRun(run event.Run, policies policy.Choice) *judge {
 	return j
 }
 
-func newJudge(start *event.RunStart, own *event.Case, policies policy.Choice) *judge {
-	j := &judge{start: start, own: own, processes: map[int32]Process{}, evidence: newEvidence(start.Protected)}
+func newJudge(start *event.RunStart, own *event.Case, opts Options) *judge {
+	j := &judge{start: start, own: own, each: opts.Each, processes: map[int32]Process{}, evidence: newEvidence(start.Protected)}
 	j.ledger = ledger{start: start, names: NewNamer(start)}
-	chosen, err := policies.For(own)
+	chosen, err := opts.Policies.For(own)
 	if err != nil {
 		chosen = &policy.Policy{Name: own.PolicyFile}
 		j.gap(nil, gapPolicy, "the case's policy cannot be read: "+err.Error(), event.Everything)
@@ -97,13 +98,13 @@ func (j *judge) other(e *event.Event) {
 
 // checkWitnesses makes sure that no section passes for want of anything to judge it by.
 func (j *judge) checkWitnesses() {
-	if j.start.Monitor == "none" && !j.gaps.has(event.GapNoMonitor) {
+	if j.start.Monitor == "none" && !j.gaps.has(event.GapNoMonitor, event.KernelEvidence()...) {
 		j.gap(nil, event.GapNoMonitor, "no syscall monitor ran", event.KernelEvidence()...)
 	}
 	if slices.Contains(j.needs, event.Log) && len(j.start.AuditLogs) == 0 && j.claims == 0 {
 		j.gap(nil, event.GapLogMissing, "the policy judges an audit log, and the run followed none; record with --audit-log FORMAT:GLOB", event.Log)
 	}
-	if j.gaps.has(event.GapDamaged) {
+	if j.gaps.has(event.GapDamaged, event.Everything) {
 		return // the run's folders may be among what was lost
 	}
 	for _, rule := range j.policy.Unbound {
@@ -114,9 +115,8 @@ func (j *judge) checkWitnesses() {
 // spoiledBy reports whether a gap touches what was judged. The rule
 // evidence-touched does not widen that, or no policy could judge a log alone.
 func (j *judge) spoiledBy(g *Gap) bool {
-	gap := event.Gap{Spoils: g.Spoils}
-	return len(g.Spoils) == 0 || !g.Kind.Waivable() || gap.Affects(j.needs...) || gap.Affects(event.Log) ||
-		j.needsNames && gap.Affects(event.Names)
+	return len(g.Spoils) == 0 || !g.Kind.Waivable() || g.affects(j.needs...) || g.affects(event.Log) ||
+		j.needsNames && g.affects(event.Names)
 }
 
 // describe anchors the run at the policy's file, else at the case's, else where a policy would stand.

@@ -66,6 +66,9 @@ func (j *judge) report(e *event.Event, b breach) *Finding {
 	if f.Count++; len(f.Events) < maxEvents {
 		f.Events = append(f.Events, e.Seq)
 	}
+	if j.each != nil {
+		j.each(j.start, e.Seq, f)
+	}
 	return f
 }
 

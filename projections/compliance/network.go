@@ -3,7 +3,6 @@ package compliance
 import (
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -34,7 +33,7 @@ func (j *judge) connect(e *event.Event) {
 		}
 		return
 	}
-	if j.routine(e, to) {
+	if absentDaemon(e, to.Socket) {
 		return
 	}
 	rule := j.policy.Network.Forbids(to)
@@ -48,16 +47,10 @@ func (j *judge) connect(e *event.Event) {
 	}
 }
 
-// routine recognises what the C library and Go do by themselves, and that sends nothing.
-func (j *judge) routine(e *event.Event, to policy.Destination) bool {
-	if to.Socket != "" {
-		// Each look-up of a user or a host first tries daemons that are seldom installed.
-		return e.Errno == event.ENOENT && (strings.HasSuffix(to.Socket, "/run/nscd/socket") || strings.HasPrefix(to.Socket, "/run/systemd/userdb/"))
-	}
-	// To sort a name's addresses, a resolver connects a UDP socket to each, on a port of its own choosing.
-	return e.Op == event.OpConnect && e.Net.Protocol == "udp" &&
-		(to.Port == 0 || len(to.Names) > 0 && slices.Contains([]uint16{9, 53, 65535}, to.Port) &&
-			j.policy.Network.AllowsHost(to) && j.policy.Network.Denies(to) == nil)
+// absentDaemon recognises what the C library tries at each look-up of a user or
+// a host, and seldom finds.
+func absentDaemon(e *event.Event, socket string) bool {
+	return e.Errno == event.ENOENT && (strings.HasSuffix(socket, "/run/nscd/socket") || strings.HasPrefix(socket, "/run/systemd/userdb/"))
 }
 
 func (j *judge) connection(e *event.Event, to policy.Destination, rule *policy.Rule) breach {

@@ -52,7 +52,7 @@ func (r Result) byRun() iter.Seq2[Run, Result] {
 			from = run.end
 		}
 		if rest := r.between(from, r.mark()); rest.listsAnything() {
-			yield(Run{Case: "required runs", Status: status.Inconclusive, anchorFile: policy.FileName}, rest)
+			yield(Run{Case: "compliance", Status: status.Inconclusive, anchorFile: policy.FileName}, rest)
 		}
 	}
 }

@@ -38,9 +38,6 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.`,
 			if err != nil {
 				return err
 			}
-			if chosen.missing != "" {
-				opts.Missing = []string{chosen.missing}
-			}
 			result := compliance.Project(runs, opts)
 			return cmp.Or(out.write(func(w io.Writer) error { return writeCompliance(w, out.format(), result) }), exitWith(result.Status))
 		},

@@ -1,0 +1,52 @@
+package compliance
+
+import (
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/flows"
+)
+
+// nameClients adds to each finding the recorded clients that its process was serving.
+func (r *Result) nameClients(runs []event.Run) {
+	if len(runs) < 2 || len(r.Findings) == 0 {
+		return
+	}
+	type place struct {
+		run string
+		seq uint64
+	}
+	proves := map[place][]*Finding{}
+	for i, f := range r.Findings {
+		for _, seq := range f.Events {
+			proves[place{f.Run, seq}] = append(proves[place{f.Run, seq}], &r.Findings[i])
+		}
+	}
+	joined := flows.Project(runs, flows.Options{Forbidden: func(run *event.Run, e *event.Event) string {
+		if found := proves[place{run.Start.ID, e.Seq}]; found != nil {
+			return string(found[0].Rule)
+		}
+		return ""
+	}})
+	for _, flow := range joined.Flows {
+		for _, effect := range flow.Effects {
+			for _, seq := range effect.Events {
+				for _, f := range proves[place{flow.Server.Run, seq}] {
+					f.addClient(flow)
+				}
+			}
+		}
+	}
+}
+
+func (f *Finding) addClient(flow flows.Flow) {
+	if flow.Client == nil || slices.Contains(f.Clients, flow.Client) {
+		return
+	}
+	if f.Clients = append(f.Clients, flow.Client); len(f.Clients) == 1 {
+		f.Message += ", on " + flow.Server.Host + " while serving " + flow.Client.String()
+		if len(flow.Concurrent) > 0 {
+			f.Message += ", or another client that was still running"
+		}
+	}
+}
