@@ -7,6 +7,7 @@ import (
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/guard/yamlfile"
+	"github.com/acrec/acrec/producers/adversary"
 	"github.com/acrec/acrec/producers/auditlog"
 )
 
@@ -16,9 +17,10 @@ const settingsFile = "acrec.yaml"
 type Settings struct {
 	Version yamlfile.At[int] `yaml:"version"`
 	// Trust lists the signers whose runs are accepted, beside this machine's.
-	Trust  []token.PublicKey `yaml:"trust"`
-	Audit  auditlog.Settings `yaml:"audit"`
-	Agents agents.Settings   `yaml:"agents"`
+	Trust       []token.PublicKey  `yaml:"trust"`
+	Audit       auditlog.Settings  `yaml:"audit"`
+	Agents      agents.Settings    `yaml:"agents"`
+	Adversarial adversary.Settings `yaml:"adversarial"`
 }
 
 func readSettings(path string) (Settings, error) {

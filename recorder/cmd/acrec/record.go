@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,9 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/recorder"
 )
@@ -25,8 +28,11 @@ type record struct {
 	opts    recorder.Options
 	command recorder.Command
 	user    string
-	check   bool
 	remote  remote
+
+	check  bool
+	by     judging
+	judged compliance.Options
 
 	confined bool
 	sandbox  sandbox.Options
@@ -66,6 +72,7 @@ Exits as the command did, or 124 on --timeout, 125 if acrec itself fails, and 12
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
 	flags.Lookup("user").NoOptDefVal = sudoCaller
 	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
+	r.by.bind(cmd)
 	flags.BoolVar(&r.confined, "sandbox", false, "run the command in a sandbox, on a copy of the workspace")
 	sandboxFlags(cmd, &r.sandbox)
 	r.remote.bind(cmd)
@@ -81,6 +88,12 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if r.opts.Site, err = r.app.site(); err != nil {
+		return err
+	}
+	if cases.IsFile(r.opts.Argv[0]) {
+		return r.recordCases(cmd, r.opts.Argv)
+	}
+	if err := r.readPolicy(); err != nil {
 		return err
 	}
 	tap, sealed, err := r.remote.stream(r.opts.Site)
@@ -115,6 +128,21 @@ func (r *record) argv(cmd *cobra.Command, args []string) ([]string, error) {
 	return args, nil
 }
 
+// readPolicy comes before the command, which must not change what judges it.
+func (r *record) readPolicy() (err error) {
+	if !r.check {
+		if r.by != (judging{}) {
+			return errors.New("--policy and --as-of need --check: a recording does not depend on a policy")
+		}
+		return nil
+	}
+	if r.by.file != "" && r.by.file != "builtin" {
+		r.opts.Protect = append(r.opts.Protect, r.by.file)
+	}
+	r.judged, err = r.by.options(r.app)
+	return err
+}
+
 func (r *record) prepare() (err error) {
 	r.command.Argv, r.opts.Env = r.opts.Argv, os.Environ()
 	if r.user != "" {
@@ -141,26 +169,36 @@ func (r *record) prepare() (err error) {
 	return nil
 }
 
-// finish reports the sealed run, and returns record's exit.
+// finish reports the sealed run, and returns record's exit. The command's own
+// failure outranks the verdict of --check.
 func (r *record) finish(run event.Run, failure error) error {
-	code := exitRecordFailed
-	switch {
-	case errors.Is(failure, sysmon.ErrNotFound):
-		code = exitNotFound
-	case errors.Is(failure, sysmon.ErrNotRunnable):
-		code = exitNotRunnable
-	case failure != nil:
-	case run.End.TimedOut:
-		code = exitTimedOut
-	default:
-		code = run.End.Exit.Status()
-	}
 	if failure != nil {
 		say("%v", failure)
 	}
+	code := commandStatus(run.End, failure)
 	say("recorded run %s: %s, monitor %s", run.Start.ID, render.Count(run.Count, "event"), run.Start.Monitor)
-	say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", run.Start.ID, r.app.storeArgument())
-	return exit(code)
+	if !r.check {
+		say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", run.Start.ID, r.app.storeArgument())
+		return exit(code)
+	}
+	result := compliance.Project([]event.Run{run}, r.judged)
+	_ = result.WriteTable(os.Stderr) // the exit status still tells
+	return exit(cmp.Or(code, result.Status.ExitCode()))
+}
+
+func commandStatus(end *event.RunEnd, failure error) int {
+	switch {
+	case errors.Is(failure, sysmon.ErrNotFound):
+		return exitNotFound
+	case errors.Is(failure, sysmon.ErrNotRunnable):
+		return exitNotRunnable
+	case failure != nil:
+		return exitRecordFailed
+	case end.TimedOut:
+		return exitTimedOut
+	default:
+		return end.Exit.Status()
+	}
 }
 
 // storeArgument is what a suggested command needs to find the same store.
