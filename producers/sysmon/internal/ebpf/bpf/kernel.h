@@ -1,0 +1,179 @@
+// The kernel's types, with only the members that the monitor reads. Their
+// offsets are filled in at load time from the running kernel's BTF (CO-RE).
+#pragma once
+
+typedef unsigned char __u8, u8;
+typedef unsigned short __u16, __be16, u16;
+typedef unsigned int __u32, __be32, __wsum, u32;
+typedef unsigned long long __u64, u64;
+typedef signed char s8;
+typedef int __s32, s32;
+typedef long long __s64, s64;
+typedef _Bool bool;
+enum { false, true };
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#ifndef barrier_var
+#define barrier_var(var) asm volatile("" : "+r"(var))
+#endif
+
+extern void *bpf_rdonly_cast(const void *pointer, u32 type) __ksym;
+
+// READ is BPF_CORE_READ for an address that is held as a number.
+#define READ(type, address, ...) ({ void *__address = (void *)(address); BPF_CORE_READ((struct type *)__address, __VA_ARGS__); })
+#define OFFSET(type, member) __builtin_preserve_field_info(((struct type *)0)->member, BPF_FIELD_BYTE_OFFSET)
+#define HAS(type, member) bpf_core_field_exists(((struct type *)0)->member)
+
+enum {
+	MAP_HASH = 1,
+	MAP_ARRAY = 2,
+	MAP_RINGBUF = 27,
+	MAP_TASK_STORAGE = 29,
+	NO_PREALLOC = 1,
+	STORAGE_CREATE = 1,
+	RING_NO_WAKEUP = 1,
+	RING_FORCE_WAKEUP = 2,
+	RING_AVAILABLE = 0,
+	RING_PRODUCED = 3,
+};
+
+enum {
+	AF_UNIX = 1,
+	AF_INET = 2,
+	AF_INET6 = 10,
+	AT_FDCWD = -100,
+	CLONE_THREAD = 0x10000,
+	EAGAIN = 11,
+	ECANCELED = 125,
+	ENOENT = 2,
+	ENOSYS = 38,
+	MSG_PEEK = 2,
+	MSG_ERRQUEUE = 0x2000,
+	NAME_MAX = 255,
+	OVERLAY_MAGIC = 0x794c7630,
+	PATH_MAX = 4096,
+	PROC_MAGIC = 0x9fa0,
+	RESOLVE_IN_ROOT = 0x10,
+	S_IFDIR = 0040000,
+	S_IFLNK = 0120000,
+	S_IFMT = 0170000,
+	S_IFSOCK = 0140000,
+	SECCOMP_MODE_DEAD = 3,
+	SIGNAL_GROUP_EXIT = 4,
+	SIGSTOP = 19,
+	SIGSYS = 31,
+	SOCK_STREAM = 1,
+	SOCK_DGRAM = 2,
+	TCP_ESTABLISHED = 1,
+	TCP_SYN_SENT = 2,
+	TCP_CLOSE = 7,
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head { struct list_head *next; };
+struct hlist_node { struct hlist_node *next; };
+struct hlist_head { struct hlist_node *first; };
+struct hlist_bl_node { struct hlist_bl_node *next, **pprev; };
+typedef struct { int counter; } atomic_t;
+
+// Files.
+
+struct qstr { u64 hash_len; const unsigned char *name; };
+struct super_block { u32 s_dev; unsigned long s_magic; struct dentry *s_root; void *s_fs_info; };
+struct inode { u16 i_mode; unsigned long i_ino; s64 i_size; struct super_block *i_sb; char *i_link; };
+struct dentry {
+	unsigned int d_flags;
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+	struct inode *d_inode;
+	struct super_block *d_sb;
+	unsigned long d_seed;
+};
+struct vfsmount { struct dentry *mnt_root; struct super_block *mnt_sb; };
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+	struct list_head mnt_mounts, mnt_child;
+	struct mnt_namespace *mnt_ns;
+};
+struct path { struct vfsmount *mnt; struct dentry *dentry; };
+struct file { struct path f_path; struct inode *f_inode; void *private_data; };
+struct fdtable { unsigned int max_fds; struct file **fd; };
+struct files_struct { struct fdtable *fdt; };
+struct fs_struct { struct path root, pwd; };
+struct proc_inode { struct pid *pid; unsigned int fd; struct inode vfs_inode; };
+struct proc_fs_info { struct pid_namespace *pid_ns; };
+
+// Tasks.
+
+struct ns_common { unsigned int inum; };
+struct pid_namespace { unsigned int level; };
+struct upid { int nr; struct pid_namespace *ns; };
+struct pid { unsigned int level; struct hlist_head tasks[1]; struct upid numbers[1]; };
+struct mm_struct { unsigned long arg_start, arg_end, env_start, env_end; struct file *exe_file; };
+struct signal_struct { atomic_t live; int group_exit_code; unsigned int flags; };
+typedef struct { unsigned long sig[1]; } sigset_t;
+struct sigpending { sigset_t signal; };
+struct seccomp { int mode; };
+struct thread_info { u32 status; };
+typedef struct { u32 val; } kuid_t;
+typedef struct { u64 val; } kernel_cap_t;
+typedef struct { u32 val; } kgid_t;
+struct cred {
+	kuid_t uid, euid, suid, fsuid;
+	kgid_t gid, egid, sgid, fsgid;
+	kernel_cap_t cap_permitted;
+	struct user_namespace *user_ns;
+};
+struct task_struct {
+	struct thread_info thread_info;
+	struct mm_struct *mm;
+	int exit_code;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
+	const struct cred *cred;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct signal_struct *signal;
+	struct sigpending pending;
+	struct seccomp seccomp;
+};
+struct linux_binprm { struct file *file; const char *filename, *interp; };
+
+#if defined(__TARGET_ARCH_x86)
+struct pt_regs { unsigned long bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax; };
+#elif defined(__TARGET_ARCH_arm64)
+struct pt_regs { u64 regs[31], pstate, orig_x0; s32 syscallno; };
+#endif
+
+// Sockets.
+
+struct net { struct ns_common ns; };
+typedef struct { struct net *net; } possible_net_t;
+struct in6_addr { u8 unused; };
+struct sock_common {
+	u32 skc_daddr, skc_rcv_saddr;
+	u16 skc_dport, skc_num, skc_family;
+	volatile unsigned char skc_state;
+	possible_net_t skc_net;
+	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+};
+struct sock { struct sock_common __sk_common; u16 sk_type, sk_protocol; int sk_err; struct socket *sk_socket; };
+struct socket { struct file *file; struct sock *sk; };
+struct sockaddr_un { u16 sun_family; };
+struct unix_address { int len; struct sockaddr_un name[0]; };
+struct unix_sock { struct unix_address *addr; struct path path; };
+
+// io_uring.
+
+struct io_cqe { u64 user_data; s32 res; };
+struct io_ring_ctx { unsigned int flags, cached_sq_head, sq_entries; u32 *sq_array; struct io_uring_sqe *sq_sqes; };
+struct io_kiocb { struct file *file; u8 opcode; struct io_cqe cqe; struct io_ring_ctx *ctx; };
+
+#pragma clang attribute pop

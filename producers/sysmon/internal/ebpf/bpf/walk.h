@@ -1,0 +1,323 @@
+// Resolves a path as the kernel just did, through its cache of directory
+// entries. Only an open leaves a file to ask where it led. For any other call
+// the recorder would come too late: by then a symlink on the way may be gone,
+// and so may the task's whole mount namespace.
+#pragma once
+
+#include "place.h"
+
+enum {
+	LINKS_MAX = 40,
+	// DCACHE_MOUNTED was 0x10000 and became 0x8000. A false match only costs a search.
+	MAYBE_MOUNTED = 0x18000,
+};
+
+static __always_inline char *text_at(struct scratch *s, u32 position)
+{
+	return s->text + (position & (2 * PATH_MAX - 1));
+}
+
+static __always_inline u64 rotate(u64 x, int bits)
+{
+	return x << bits | x >> (64 - bits);
+}
+
+static __always_inline u64 zero_bytes(u64 word)
+{
+	return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+}
+
+// hash_step takes eight bytes of a name, which ends at a slash or a NUL, into
+// the hash by which the kernel files it.
+static long hash_step(u32 i, struct scratch **context)
+{
+	struct scratch *s = *context;
+	struct walk *w = &s->walk;
+	u64 word = *(u64 *)text_at(s, w->position + i * 8), x = w->x, y = w->y;
+	u64 ends = zero_bytes(word) | zero_bytes(word ^ 0x2f2f2f2f2f2f2f2f);
+	if (!ends) {
+		x ^= word;
+		y ^= x;
+		w->x = rotate(x, 12) + y;
+		w->y = rotate(y, 45) * 9;
+		return GO_ON;
+	}
+	const u64 golden = 0x61c8864680b583eb;
+	u64 mask = ((ends - 1) & ~ends) >> 7;
+	w->hash = (y ^ (x ^ (word & mask)) * golden) * golden >> 32;
+	w->len = i * 8 + (mask * 0x0001020304050608 >> 56);
+	return STOP;
+}
+
+// hash_name measures and hashes the next name, as a child of walk.at.
+static __always_inline void hash_name(struct scratch *s)
+{
+	struct scratch *context = s;
+	struct walk *w = &s->walk;
+	w->x = 0;
+	w->y = HAS(dentry, d_seed) ? READ(dentry, w->at.dentry, d_seed) : w->at.dentry;
+	w->len = NAME_MAX + 1;
+	bpf_loop((NAME_MAX + 1) / 8, hash_step, &context, 0);
+}
+
+static long compare_step(u32 i, struct scratch **context)
+{
+	struct scratch *s = *context;
+	s->walk.differs = s->link[i & NAME_MAX] ^ *text_at(s, s->walk.position + i);
+	return s->walk.differs ? STOP : GO_ON;
+}
+
+static long bucket_step(u32 i, struct scratch **context)
+{
+	struct scratch *s = *context;
+	struct walk *w = &s->walk;
+	struct dentry_head head;
+	u64 node = 0;
+	bpf_probe_read_kernel(&node, sizeof(node), (void *)w->cursor);
+	w->cursor = node &= ~1; // the bucket's lock
+	u64 dentry = node - OFFSET(dentry, d_hash);
+	if (!node || read_head(&head, dentry))
+		return STOP;
+	if (head.parent != w->at.dentry || head.hash != w->hash || head.len != w->len)
+		return GO_ON;
+	bpf_probe_read_kernel(s->link, head.len & NAME_MAX, head.name);
+	bpf_loop(head.len, compare_step, context, 0);
+	if (w->differs)
+		return GO_ON;
+	w->child = dentry;
+	w->inode = head.inode;
+	return STOP;
+}
+
+__noinline int find_child(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	struct scratch *context = s;
+	struct walk *w = &s->walk;
+	w->child = w->inode = 0;
+	w->cursor = home.buckets + (u64)(w->hash >> home.hash_shift) * sizeof(u64);
+	bpf_loop(1024, bucket_step, &context, 0);
+	return 0;
+}
+
+static long descend_step(u32 i, struct scratch **context)
+{
+	struct walk *w = &(*context)->walk;
+	u64 mount = w->cursor;
+	if (!mount)
+		return STOP;
+	if ((u64)READ(mount, mount, mnt_mountpoint) != w->at.dentry) {
+		w->cursor = next_sibling(mount);
+		return GO_ON;
+	}
+	w->at = (struct spot){mount, root_of(mount)};
+	w->cursor = first_child(mount);
+	return GO_ON;
+}
+
+// enter moves to a dentry, or to whatever is mounted on it.
+__noinline int enter(struct scratch *s, u64 dentry)
+{
+	if (!s)
+		return 0;
+	struct scratch *context = s;
+	s->walk.at.dentry = dentry;
+	if (READ(dentry, dentry, d_flags) & MAYBE_MOUNTED) {
+		s->walk.cursor = first_child(s->walk.at.mount);
+		bpf_loop(1 << 17, descend_step, &context, 0);
+	}
+	return 0;
+}
+
+// go_up takes one step of "..". Leaving a mount does not use the name up.
+static __always_inline void go_up(struct scratch *s)
+{
+	struct walk *w = &s->walk;
+	u64 parent = (u64)READ(mount, w->at.mount, mnt_parent);
+	if (w->at.dentry == w->root.dentry && w->at.mount == w->root.mount) {
+		w->position += 2;
+	} else if (w->at.dentry != root_of(w->at.mount)) {
+		w->position += 2;
+		enter(s, (u64)READ(dentry, w->at.dentry, d_parent));
+	} else if (parent == w->at.mount) {
+		w->position += 2;
+	} else {
+		w->at = (struct spot){parent, (u64)READ(mount, w->at.mount, mnt_mountpoint)};
+	}
+}
+
+static __always_inline u32 pid_number(u64 pid, u32 level)
+{
+	return READ(upid, pid + OFFSET(pid, numbers) + (u64)level * bpf_core_type_size(struct upid), nr);
+}
+
+// splice puts len bytes of scratch.link in the place of the current name.
+__noinline int splice(struct scratch *s, u64 len)
+{
+	if (!s)
+		return false;
+	struct walk *w = &s->walk;
+	u32 end = w->position + w->len, start = (end - len) & (2 * PATH_MAX - 1);
+	if (len >= PATH_MAX || len > end)
+		return false;
+	bpf_probe_read_kernel(s->text + start, len & (PATH_MAX - 1), s->link);
+	w->position = start;
+	if (s->link[0] == '/')
+		w->at = w->root;
+	return true;
+}
+
+// follow_proc follows the links of /proc, which have no text or lead past it.
+__noinline int follow_proc(struct scratch *s)
+{
+	if (!s)
+		return false;
+	struct walk *w = &s->walk;
+	u64 inode = w->inode - OFFSET(proc_inode, vfs_inode);
+	u64 pid = (u64)READ(proc_inode, inode, pid);
+	char first = *text_at(s, w->position);
+	if (!pid) {
+		struct task_struct *me = bpf_get_current_task_btf();
+		void *info = READ(inode, w->inode, i_sb, s_fs_info);
+		u32 level = READ(proc_fs_info, info, pid_ns, level);
+		u64 ids[] = {pid_number((u64)me->group_leader->thread_pid, level), pid_number((u64)me->thread_pid, level)};
+		static const char self[] = "%u", thread_self[] = "%u/task/%u";
+		if (first == 's' && w->len == sizeof("self") - 1)
+			return splice(s, bpf_snprintf(s->link, 32, self, ids, sizeof(ids[0])) - 1);
+		if (first == 't' && w->len == sizeof("thread-self") - 1)
+			return splice(s, bpf_snprintf(s->link, 32, thread_self, ids, sizeof(ids)) - 1);
+		return false;
+	}
+	struct task_struct *task = (void *)READ(pid, pid, tasks[0].first) - OFFSET(task_struct, pid_links);
+	u32 folder = 0;
+	bpf_probe_read_kernel(&folder, 3, READ(dentry, w->at.dentry, d_name.name));
+	u64 path = 0, file = 0;
+	if (folder == ('f' | 'd' << 8))
+		file = file_at(task, READ(proc_inode, inode, fd));
+	else if (first == 'e' && w->len == sizeof("exe") - 1)
+		file = (u64)BPF_CORE_READ(task, mm, exe_file);
+	else if (first == 'c' && w->len == sizeof("cwd") - 1)
+		path = (u64)BPF_CORE_READ(task, fs) + OFFSET(fs_struct, pwd);
+	else if (first == 'r' && w->len == sizeof("root") - 1)
+		path = (u64)BPF_CORE_READ(task, fs) + OFFSET(fs_struct, root);
+	if (file)
+		path = file + OFFSET(file, f_path);
+	if ((s64)path >= 0)
+		return false;
+	read_spot(&w->at, (void *)path);
+	w->position += w->len;
+	return true;
+}
+
+// beneath finds the symlink that an overlay's symlink stands for. Overlayfs is
+// often a module, whose types are not at hand, so the layout is a guess that
+// must lead to a symlink of the same name and size.
+static __always_inline u64 beneath(struct walk *w)
+{
+	struct { u64 upper, lowers; } layers;
+	bpf_probe_read_kernel(&layers, sizeof(layers), (void *)w->inode + bpf_core_type_size(struct inode));
+	u64 dentry = layers.upper;
+	if (!dentry)
+		bpf_probe_read_kernel(&dentry, sizeof(dentry), (void *)layers.lowers + 16);
+	struct dentry_head head;
+	read_head(&head, dentry);
+	bool same = head.len == w->len && (mode_of(head.inode) & S_IFMT) == S_IFLNK &&
+		    READ(inode, head.inode, i_size) == READ(inode, w->inode, i_size);
+	return same ? head.inode : 0;
+}
+
+// follow_link fails for a link whose text is not in its inode, as a long one's is not.
+__noinline int follow_link(struct scratch *s)
+{
+	if (!s)
+		return false;
+	struct walk *w = &s->walk;
+	u64 magic = READ(inode, w->inode, i_sb, s_magic);
+	if (magic == PROC_MAGIC)
+		return follow_proc(s);
+	u64 inode = magic == OVERLAY_MAGIC ? beneath(w) : w->inode;
+	long size = bpf_probe_read_kernel_str(s->link, PATH_MAX, READ(inode, inode, i_link));
+	return size > 1 && splice(s, size - 1);
+}
+
+static __always_inline int halt(struct walk *w, u8 why)
+{
+	w->end = why;
+	return STOP;
+}
+
+__noinline int take_name(struct scratch *s)
+{
+	if (!s)
+		return STOP;
+	struct walk *w = &s->walk;
+	char *name = text_at(s, w->position);
+	w->inode = 0;
+	if (!name[0])
+		return halt(w, WHOLE);
+	if (name[0] == '/') {
+		w->position++;
+		return GO_ON;
+	}
+	hash_name(s);
+	if (w->len > NAME_MAX)
+		return halt(w, MISSING);
+	if (name[0] == '.' && w->len == 1) {
+		w->position++;
+		return GO_ON;
+	}
+	if (name[0] == '.' && name[1] == '.' && w->len == 2) {
+		go_up(s);
+		return GO_ON;
+	}
+	find_child(s);
+	if (!w->follow && !*text_at(s, w->position + w->len))
+		return halt(w, LAST_NAME);
+	w->passed[w->passes++ % PASSED_MAX] = w->child;
+	if (!w->inode)
+		return halt(w, w->child ? MISSING : UNCACHED);
+	if ((mode_of(w->inode) & S_IFMT) != S_IFLNK) {
+		w->position += w->len;
+		return enter(s, w->child), GO_ON;
+	}
+	if (++w->links > LINKS_MAX)
+		return halt(w, MISSING);
+	return follow_link(s) ? GO_ON : halt(w, UNREAD_LINK);
+}
+
+static long walk_step(u32 i, struct scratch **context)
+{
+	return take_name(*context) ? STOP : GO_ON;
+}
+
+// put_walk resolves the text at the middle of scratch.text from walk.at, and
+// adds the place that it reached and the text that was left.
+__noinline int put_walk(struct scratch *s, int follow)
+{
+	if (!s)
+		return 0;
+	struct scratch *context = s;
+	struct walk *w = &s->walk;
+	w->position = PATH_MAX;
+	w->follow = follow;
+	w->links = 0;
+	w->end = UNCACHED;
+	bpf_loop(1 << 15, walk_step, &context, 0);
+
+	put_place(s, w->at.mount, w->at.dentry);
+	if (w->end == WHOLE)
+		return 0;
+	u32 end = w->end;
+	put(s, WALK_END, &end, sizeof(end));
+	put_string(s, REST, number(s, text_at(s, w->position)), KERNEL);
+	u16 type = mode_of(w->inode) & S_IFMT;
+	if (type == S_IFLNK)
+		put_inode(s, w->inode);
+	if (type == S_IFDIR)
+		end_field(s, begin_field(s), FOLDER, 0);
+	// Programs look for missing files by the thousand, and nothing hangs on those paths.
+	if ((end == UNREAD_LINK || end == UNCACHED) && s->header.result != -ENOENT)
+		put_view(s);
+	return 0;
+}

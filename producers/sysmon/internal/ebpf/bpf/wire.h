@@ -1,0 +1,199 @@
+// What passes between these programs and the Go code, whose types are generated
+// from this file.
+#pragma once
+
+#include "kernel.h"
+
+// A record is a header, and then fields.
+struct header {
+	u64 time;
+	s64 result;
+	u64 args[6];
+	u32 tree, pid, tid;
+	u16 slot; // of the call's plan
+	u8 kind, marks;
+};
+
+enum kind {
+	CALL = 1,
+	FORK,      // args: the parent
+	EXEC,      // follows its ARGUMENTS and VARIABLES
+	ARGUMENTS, // DATA
+	VARIABLES, // DATA
+	NAMED,     // DATA: the argument 0 of a script, which its interpreter is not given
+	EXIT,      // result: the wait status
+	SETTLED,   // a connect has ended; args: the socket; result: the error
+	CLOSED,    // args: the socket
+	DATAGRAM,  // a connected socket was used; SOCKET
+	SENT,      // args: the socket; DATA
+	RECEIVED,  // args: the socket; ADDRESS, DATA
+	PAUSED,    // the process was sent SIGSTOP
+	BLIND,     // result: a blindness
+};
+
+enum mark {
+	KILLED = 1,    // by seccomp
+	CUT = 2,       // the arguments were too long
+	OUTSIDER = 4,  // the traced process is not in the tree
+	UNREAD = 8,    // memory that the call was given could not be read
+	OVERFLOW = 16, // a field did not fit
+	SCRIPT = 32,
+	TANGLED = 64, // a rename changed what its own paths mean
+};
+
+enum blindness {
+	UNKNOWN_CALL = 1,
+	THREAD_KILLED,
+	RING_REQUEST,
+	RING_ACCEPTS,
+	RING_TRAFFIC,
+	UNREAD_TRAFFIC,
+};
+
+struct field {
+	u8 tag;
+	u8 end; // of a list of names
+	u16 len;
+};
+
+enum tag {
+	OPERAND = 1, // the text of a path, and the start of the fields about it
+	BASE,        // names
+	ON_HOST,     // names
+	NAMELESS,    // the filesystem's magic number; REST is the name
+	MOUNT,       // filesystem
+	MOUNT_ROOT,  // names
+	MOUNT_POINT, // names
+	IN_MOUNT,    // names
+	FOLDER,
+	INODE,    // inode_facts, of the link at which a walk ended
+	WALK_END, // walk_end
+	REST,
+	TASK_ROOT, // names
+	TABLE,     // the MOUNTs from here on are the task's table
+	TABLE_END,
+	TEXT,
+	STRUCTURE,
+	ADDRESS,
+	SOCKET, // socket_facts
+	CREDS,  // two creds: before and after
+	DATA,
+};
+
+enum climb_end { ARRIVED, PASSED_BY, BROKEN };
+
+enum walk_end {
+	WHOLE,
+	LAST_NAME, // which is not to be followed
+	MISSING,
+	UNCACHED,
+	UNREAD_LINK,
+};
+
+struct filesystem {
+	u32 magic, device;
+};
+
+struct inode_facts {
+	u64 number;
+	u32 size, device;
+};
+
+struct socket_facts {
+	u64 id;
+	u32 namespace;
+	u16 family, type, protocol, local_port, peer_port, unused;
+	u8 local[16], peer[16];
+};
+
+struct creds {
+	u32 uids[4], gids[4];
+	u64 permitted, nested;
+};
+
+// A plan says what to take from a call. Arguments count from 1, and 0 is none.
+struct plan {
+	u32 when[4];
+	u8 action, when_arg, when_count;
+	u8 dirs[2], texts[2], follows[2];
+	u8 flags, text, structure, structure_size, argv, address, buffer, target;
+	u8 sources[6]; // of a request to io_uring: the request_part of each argument
+	u8 arg_count;  // of a socketcall
+};
+
+// Plans stand in four runs.
+enum slot {
+	NATIVE = 0,
+	COMPAT = 512,
+	SOCKETCALLS = 1024,
+	REQUESTS = 1056,
+	SLOTS = 1184,
+};
+
+enum action {
+	IGNORE,
+	PLAIN,
+	OPEN,
+	FAILED_EXEC,
+	RENAME,
+	CLONE,
+	SET_CREDS,
+	UNWRAP,
+	CONNECT,
+	BIND,
+	ACCEPT,
+	SEND,
+	WRITE,
+	RECEIVE,
+	UNKNOWN,
+};
+
+// These two are calls.Follow and calls.Buffer.
+enum follow { NEVER = 1, ALWAYS, UNLESS_FLAGGED, IF_FLAGGED, AS_OPEN };
+enum buffer { FLAT = 1, VECTOR, MESSAGE, MESSAGES };
+
+enum request_part { NOTHING, FD, ADDR, ADDR2, ADDR3, LEN, OP_FLAGS, ADDR_LEN, CWD };
+
+// A spot is a dentry, and the struct mount through which it was reached.
+struct spot {
+	u64 mount, dentry;
+};
+
+// The home is the recorder's own view, and the layout of the dentry cache.
+struct home {
+	struct spot root;
+	u64 mounts, users, pids, buckets;
+	u32 pid_level, hash_shift;
+};
+
+// A sample is a dentry from which that layout is learned.
+struct sample {
+	u64 bucket;
+	u32 hash, agrees;
+};
+
+// A task_name is a thread's number in a pid namespace.
+struct task_name {
+	u64 namespace, number;
+};
+
+struct process {
+	u32 tree, pid;
+};
+
+// A member is a thread of a recorded tree. Until it has a pid, it is the stub
+// that will become the command.
+struct member {
+	struct process process;
+	struct task_name at_home, own;
+	struct creds creds;
+	u64 datagram_socket, datagram_connects;
+	u32 hurried, killed;
+};
+
+// A request is an io_uring operation that has not ended.
+struct request {
+	struct header header;
+	u64 direct; // its result goes to a registered file, not a descriptor
+	char copies[2][PATH_MAX];
+};

@@ -1,0 +1,179 @@
+package ebpf
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"slices"
+	"syscall"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+)
+
+func (t *tree) handleCall(r *record) {
+	f, c := r.parse(), &t.call
+	*c = calls.Call{
+		PID: int32(r.Pid), ABI: abiOf(bpfSlot(r.Slot)), Spec: t.monitor.plans.specs[r.Slot], Args: r.Args, Result: resultOf(r),
+		Text: string(f.text), Struct: f.structure, Address: f.address,
+	}
+	if r.marked(bpfMarkKILLED) {
+		c.End = calls.Killed
+	}
+	t.checkWhole(r, c)
+	switch c.Spec.Class {
+	case calls.Open, calls.Change, calls.Ioctl:
+		t.placeFiles(r, c)
+	case calls.Exec:
+		t.placeFailedExec(r, c)
+	case calls.Mount:
+		t.placeMount(r, c)
+	case calls.Connect, calls.Send, calls.Bind, calls.Listen, calls.Accept:
+		t.placeSocket(r, c)
+	case calls.Ring:
+		t.usesRings = true
+	default:
+		c.Before, c.Outsider = credsOf(&f.creds[0]), isOutsider(r, c)
+	}
+	t.decoder.Call(c)
+	if c.Spec.Class == calls.Connect || c.Spec.Class == calls.Send {
+		t.sockets.reached(t.decoder, c)
+	}
+}
+
+// resultOf hides the errors by which the kernel tells itself to restart a call.
+func resultOf(r *record) int64 {
+	const firstRestart, lastRestart = 512, 516
+	if r.Result <= -firstRestart && r.Result >= -lastRestart {
+		return -int64(syscall.EINTR)
+	}
+	return r.Result
+}
+
+func credsOf(c *bpfCreds) calls.Creds {
+	return calls.Creds{Known: true, UIDs: c.Uids, GIDs: c.Gids, Permitted: c.Permitted, Nested: c.Nested != 0}
+}
+
+func isOutsider(r *record, c *calls.Call) bool {
+	return r.marked(bpfMarkOUTSIDER) && (c.Spec.Name != "ptrace" || c.Args[0] != syscall.PTRACE_TRACEME)
+}
+
+func (t *tree) placeFiles(r *record, c *calls.Call) {
+	for i := range r.operands {
+		c.Files[i] = t.places.file(&r.operands[i], c, c.Follows(c.Spec.Paths[i]))
+	}
+	if c.Spec.Class != calls.Change || !c.Succeeded() {
+		return
+	}
+	if c.Spec.Op == event.OpRename {
+		c.Files[0].Flags |= c.Files[1].Flags & event.Folder
+	}
+	if c.Spec.Op == event.OpSymlink && len(r.operands) > 0 {
+		t.places.links.made(r.operands[0].inode, c.Text)
+	}
+	if r.marked(bpfMarkTANGLED) {
+		c.Files[0].Path, c.Files[1].Path = "", ""
+	}
+	if stale := t.places.links.changed(c, r.Time); stale != "" {
+		t.decoder.Gap(c.PID, event.GapUnresolved,
+			"changed "+stale+" before acrec had followed an earlier path through it", event.Files, event.Execs, event.Network)
+	}
+}
+
+// placeMount allows for the paths having been walked after the call, when the
+// target already shows what was mounted there, or the root has moved.
+func (t *tree) placeMount(r *record, c *calls.Call) {
+	for i := range r.operands {
+		o := &r.operands[i]
+		f := t.places.reached(o)
+		switch {
+		case i > 0 || !c.Succeeded():
+		case c.Spec.Name == "chroot" || c.Spec.Name == "pivot_root":
+			f.Path, f.Flags = f.Spelled(), 0
+		case o.inMount.whole:
+			f.Path, f.Flags = join(path.Join(o.mount.point.String(), o.inMount.String()), o.rest), event.Private
+		}
+		c.Files[i] = f
+	}
+}
+
+func (t *tree) placeSocket(r *record, c *calls.Call) {
+	c.Socket = sockOf(&r.socket)
+	// After a refusal, the peer is that of an earlier connect.
+	if outcome := c.Outcome(); outcome != event.OK && outcome != event.Pending {
+		c.Socket.Peer = noAddress
+	}
+	if len(r.operands) > 0 {
+		c.Files[0] = t.places.file(&r.operands[0], c, c.Spec.Class != calls.Bind)
+	}
+	if c.Spec.Class != calls.Accept {
+		return
+	}
+	const pathOffset = 2
+	if len(r.operands) > 0 {
+		c.Socket.Name = "unix:" + c.Files[0].Path
+	} else if len(c.Address) > pathOffset {
+		c.Socket.Name = "unix:@" + string(bytes.TrimRight(c.Address[pathOffset+1:], "\x00"))
+	}
+}
+
+func (t *tree) placeFailedExec(r *record, c *calls.Call) {
+	if len(r.operands) == 2 {
+		c.Files[0] = t.places.file(&r.operands[0], c, c.Follows(c.Spec.Paths[0]))
+		c.Program = calls.Program{Argv: r.data, Cut: r.marked(bpfMarkCUT), Cwd: t.places.reached(&r.operands[1]).Path}
+	}
+}
+
+// A program is the parts of an exec that come in records of their own.
+type program struct {
+	name      []byte
+	argv, env []byte
+}
+
+func (t *tree) gather(pid int32, kind bpfKind, data []byte) {
+	p := t.programs[pid]
+	if p == nil {
+		p = &program{}
+		t.programs[pid] = p
+	}
+	switch kind {
+	case bpfKindNAMED:
+		p.name = append([]byte{}, data...)
+	case bpfKindARGUMENTS:
+		p.argv = append(p.argv, data...)
+	default:
+		p.env = append(p.env, data...)
+	}
+}
+
+func (t *tree) handleExec(r *record) {
+	pid, f, c := int32(r.Pid), r.parse(), &t.call
+	p := cmp.Or(t.programs[pid], &program{})
+	delete(t.programs, pid)
+	*c = calls.Call{
+		PID: pid, ABI: abiOf(bpfSlotNATIVE), Spec: t.monitor.plans.execve,
+		Program: calls.Program{Argv: p.argv, Env: p.env, Cut: r.marked(bpfMarkCUT)},
+	}
+	if len(f.operands) >= 2 {
+		c.Files[0] = t.places.file(&f.operands[0], c, true)
+		c.Program.Cwd, c.Program.Image = t.places.reached(&f.operands[1]).Path, c.Files[0].Path
+		c.Before, c.After = credsOf(&f.creds[0]), credsOf(&f.creds[1])
+	}
+	if len(f.operands) == 3 {
+		c.Program.Image, c.Program.Argv = t.places.reached(&f.operands[2]).Path, p.asPassed(f.operands[0].text)
+	}
+	t.decoder.Call(c)
+}
+
+// asPassed undoes what the kernel does to a script's arguments: it puts the
+// interpreter, its option and the script's path in the place of the first.
+func (p *program) asPassed(script []byte) []byte {
+	_, others, found := bytes.Cut(p.argv, slices.Concat([]byte{0}, script, []byte{0}))
+	if !found {
+		return p.argv
+	}
+	if p.name != nil {
+		script = p.name
+	}
+	return slices.Concat(script, []byte{0}, others)
+}

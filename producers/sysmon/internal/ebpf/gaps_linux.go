@@ -1,0 +1,129 @@
+package ebpf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"syscall"
+	"unsafe"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+)
+
+// losses are running counts of what the programs could not report.
+type losses struct{ records, skips, ringSkips uint64 }
+
+func (k *kernelSide) losses(tree uint32) (l losses, err error) {
+	var ringErr error
+	// A skip of on_state leaves a connect pending, which says so itself.
+	l.skips, err = k.skips("on_call", "on_fork", "on_exec", "on_exit", "on_send")
+	l.ringSkips, ringErr = k.skips("on_submit", "on_complete")
+	l.records = k.lostRecords(tree)
+	return l, errors.Join(err, ringErr)
+}
+
+func (k *kernelSide) lostRecords(tree uint32) uint64 {
+	var lost [256]uint64
+	_ = k.Lost.Get(&lost) // mapped memory
+	return lost[int(tree)%len(lost)]
+}
+
+// checkLoss makes up for the records that steer the monitor itself: a lost one
+// may have told of an exit, or of a process that was stopped.
+func (t *tree) checkLoss() {
+	t.checkEmpty()
+	lost := t.monitor.kernel.lostRecords(t.id)
+	if lost == t.lost {
+		return
+	}
+	t.lost = lost
+	for _, pid := range t.Members() {
+		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have ended meanwhile
+	}
+}
+
+func (t *tree) reportLosses() error {
+	now, err := t.monitor.kernel.losses(t.id)
+	if err != nil {
+		return fmt.Errorf("counting lost events: %w", err)
+	}
+	t.reportLoss(now.records-t.before.records, "%d records were lost because acrec fell too far behind, or the tree had too many threads")
+	skips := now.skips - t.before.skips
+	if t.usesRings {
+		skips += now.ringSkips - t.before.ringSkips
+	}
+	t.reportLoss(skips, "the kernel skipped the monitor %d times, as it may when it preempts; --monitor ptrace is not affected")
+	return nil
+}
+
+func (t *tree) reportLoss(count uint64, format string) {
+	if count > 0 {
+		e := event.NewGap(event.SourceKernel, event.GapLostEvents, fmt.Sprintf(format, count), event.KernelEvidence()...)
+		e.Gap.Count = count
+		t.pub.Publish(e)
+	}
+}
+
+// reportUnfinished owns up to the io_uring requests whose end was not seen.
+func (t *tree) reportUnfinished() error {
+	var key uint64
+	value := make([]byte, t.monitor.kernel.Requests.ValueSize())
+	entries := t.monitor.kernel.Requests.Iterate()
+	for t.usesRings && entries.Next(&key, &value) {
+		if h := (*bpfHeader)(unsafe.Pointer(&value[0])); h.Tree == t.id {
+			t.unseenRequest(int32(h.Pid), t.monitor.plans.specs[h.Slot])
+		}
+	}
+	return entries.Err()
+}
+
+func (t *tree) unseenRequest(pid int32, spec *calls.Spec) {
+	switch {
+	case spec == nil:
+		t.decoder.Gap(pid, event.GapBlind, "asked io_uring for an operation that is newer than this acrec")
+	case spec.Class != calls.Accept: // a server ends with one outstanding
+		t.decoder.Gap(pid, event.GapUnresolved, "called "+spec.Name+" through io_uring, and its arguments or result were not seen", evidenceOf(spec))
+	}
+}
+
+func (t *tree) handleBlindness(r *record) {
+	pid := int32(r.Pid)
+	switch bpfBlindness(r.Result) {
+	case bpfBlindnessUNKNOWN_CALL:
+		t.decoder.Gap(pid, event.GapBlind, "made a syscall that acrec does not know: a newer one, or one of x32 or 32-bit Arm")
+	case bpfBlindnessTHREAD_KILLED:
+		spec := t.monitor.plans.specs[r.Args[0]]
+		t.decoder.Gap(pid, event.GapUnresolved, "had a thread killed by its own seccomp filter for calling "+spec.Name, evidenceOf(spec))
+	case bpfBlindnessRING_REQUEST:
+		t.unseenRequest(pid, t.monitor.plans.specs[r.Args[0]])
+	case bpfBlindnessRING_ACCEPTS:
+		t.decoder.Gap(pid, event.GapBlind, "accepts connections by one standing io_uring request, which does not show them", event.Network)
+	case bpfBlindnessRING_TRAFFIC:
+		t.decoder.Gap(pid, event.GapNameLookup, "used a socket through io_uring, where DNS answers and requests to a proxy are not read", event.Names)
+	case bpfBlindnessUNREAD_TRAFFIC:
+		t.decoder.Gap(pid, event.GapNameLookup, "may have had a DNS answer or asked a proxy, and that could not be read", event.Names)
+	}
+}
+
+// checkWhole reports a call that mattered, and of which a part is missing.
+func (t *tree) checkWhole(r *record, c *calls.Call) {
+	var problem string
+	switch {
+	case r.marked(bpfMarkOVERFLOW):
+		problem = "with paths too long to keep"
+	case r.marked(bpfMarkUNREAD) && c.Spec.Class != calls.Mount && c.Spec.Class != calls.Capset: // they may pass what is never read
+		problem = "with arguments that could not be read"
+	}
+	if problem != "" && c.Outcome() != event.Failed {
+		t.decoder.Gap(c.PID, event.GapUnresolved, "called "+c.Spec.Name+" "+problem, evidenceOf(c.Spec))
+	}
+}
+
+func evidenceOf(spec *calls.Spec) event.Evidence {
+	return cmp.Or(map[calls.Class]event.Evidence{
+		calls.Open: event.Files, calls.Change: event.Files, calls.Ioctl: event.Files, calls.Exec: event.Execs,
+		calls.Socket: event.Network, calls.Connect: event.Network, calls.Bind: event.Network, calls.Listen: event.Network,
+		calls.Accept: event.Network, calls.Send: event.Network, calls.Socketcall: event.Network,
+	}[spec.Class], event.Privileges)
+}

@@ -1,0 +1,201 @@
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+)
+
+const (
+	// patience is how long a record may lie in the ring when few are coming.
+	patience = 50 * time.Millisecond
+	// choresEvery is how many records are read in a row at most.
+	choresEvery = 4096
+)
+
+// A monitor reads one ring for all its trees. One goroutine does the reading,
+// and owns the trees and every field below mu's; others reach it through do.
+type monitor struct {
+	kernel *kernelSide
+	plans  *planTable
+	ring   *ringbuf.Reader
+	ended  chan struct{}
+
+	mu       sync.Mutex
+	asked    []func()
+	lastTree uint32
+	resumed  uint64
+
+	trees map[uint32]*tree
+	// consumed counts the bytes read. The jobs in due wait for it to reach dueAt.
+	consumed, dueAt int
+	due             []func()
+	paused          []int
+	// epoch is the time at which the kernel's monotonic clock read zero.
+	epoch  event.Time
+	record record
+	err    error
+}
+
+// Open loads and attaches the programs, or says in one line why it cannot.
+func Open() (backend.Backend, error) {
+	if err := thisHost().check(); err != nil {
+		return nil, err
+	}
+	m, err := open(usualRingSize())
+	if err != nil {
+		return nil, explain(err)
+	}
+	return m, nil
+}
+
+func open(ringSize uint32) (*monitor, error) {
+	plans := newPlanTable()
+	kernel, err := load(plans, ringSize)
+	if err != nil {
+		return nil, err
+	}
+	ring, err := ringbuf.NewReader(kernel.Ring)
+	if err != nil {
+		kernel.close()
+		return nil, err
+	}
+	m := &monitor{kernel: kernel, plans: plans, ring: ring, ended: make(chan struct{}), trees: map[uint32]*tree{}}
+	go m.read()
+	return m, nil
+}
+
+// Close detaches the programs, and lets go of any survivor that they had stopped.
+func (m *monitor) Close() error {
+	m.kernel.detach()
+	m.do(m.resume)
+	err := m.ring.Close()
+	<-m.ended
+	m.kernel.close()
+	return errors.Join(m.err, err)
+}
+
+// do runs f on the reader, once it has handled all that is in the ring now.
+func (m *monitor) do(f func()) {
+	done := make(chan struct{})
+	m.mu.Lock()
+	m.asked = append(m.asked, func() { f(); close(done) })
+	m.mu.Unlock()
+	_ = m.ring.Flush() // if it fails, the reader's timer still fires
+	select {
+	case <-done:
+	case <-m.ended:
+	}
+}
+
+func (m *monitor) read() {
+	defer close(m.ended)
+	var raw ringbuf.Record
+	for {
+		m.chores()
+		m.ring.SetDeadline(time.Now().Add(patience))
+		err := m.readSome(&raw)
+		if errors.Is(err, os.ErrClosed) {
+			return
+		}
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, ringbuf.ErrFlushed) {
+			m.fail(err)
+			return
+		}
+	}
+}
+
+func (m *monitor) readSome(raw *ringbuf.Record) error {
+	for range choresEvery {
+		if err := m.ring.ReadInto(raw); err != nil {
+			return err
+		}
+		m.consumed += 8 + (len(raw.RawSample)+7)&^7 // the ring's own header, and padding
+		m.dispatch(raw.RawSample)
+		if m.due != nil && m.consumed >= m.dueAt {
+			break
+		}
+	}
+	return nil
+}
+
+func (m *monitor) fail(err error) {
+	m.err = fmt.Errorf("reading from the eBPF programs: %w", err)
+	m.kernel.detach()
+	for _, t := range m.trees {
+		t.decoder.Gap(int32(t.PID()), event.GapLostEvents, "was no longer recorded: "+m.err.Error())
+	}
+}
+
+func (m *monitor) dispatch(raw []byte) {
+	r := &m.record
+	r.reset(raw)
+	if bpfKind(r.Kind) == bpfKindPAUSED {
+		m.paused = append(m.paused, int(r.Pid))
+	}
+	if t := m.trees[r.Tree]; t != nil {
+		t.decoder.At(m.epoch + event.Time(r.Time))
+		t.handle(r)
+	}
+}
+
+func (m *monitor) chores() {
+	m.epoch = event.At(time.Now()) - event.Time(monotonic())
+	for _, t := range m.trees {
+		t.checkLoss()
+	}
+	if m.ring.AvailableBytes() < m.ring.BufferSize()/8 {
+		m.resume()
+	}
+	m.runDue()
+}
+
+func monotonic() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // this clock always exists
+	return uint64(now.Nano())
+}
+
+func (m *monitor) runDue() {
+	for m.consumed >= m.dueAt {
+		for _, f := range m.due {
+			f()
+		}
+		m.mu.Lock()
+		m.due, m.asked = m.asked, nil
+		m.mu.Unlock()
+		if m.due == nil {
+			return
+		}
+		m.dueAt = m.consumed + m.ring.AvailableBytes()
+	}
+	_ = m.ring.Flush() // so that the next read does not wait
+}
+
+// resume continues the processes that were stopped because the ring was filling.
+func (m *monitor) resume() {
+	_ = m.kernel.Crowded.Set(uint64(0)) // mapped memory
+	for _, pid := range m.paused {
+		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have been killed meanwhile
+	}
+	m.mu.Lock()
+	m.resumed += uint64(len(m.paused))
+	m.mu.Unlock()
+	m.paused = nil
+}
+
+// holding reports whether some process is stopped by the monitor's own doing.
+func (m *monitor) holding() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return counter(m.kernel.Pauses) > m.resumed
+}

@@ -1,0 +1,117 @@
+package ebpf
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+	"github.com/acrec/acrec/producers/sysmon/internal/mounts"
+)
+
+// places turns operands into paths on the host.
+type places struct {
+	host mounts.Table
+	// sought holds the devices for which the host's table was read.
+	sought map[mounts.Device]bool
+	links  links
+}
+
+// file places one path of a call. Its Path is empty if the call worked and the
+// path that it took is not known.
+func (p *places) file(o *operand, c *calls.Call, follow bool) calls.File {
+	f := p.reached(o)
+	lastName := !follow && !bytes.ContainsRune(bytes.TrimRight(o.rest, "/"), '/') && o.end != bpfWalkEndUNREAD_LINK
+	if o.end == bpfWalkEndWHOLE || o.end == bpfWalkEndLAST_NAME || lastName {
+		return f
+	}
+	if o.end != bpfWalkEndMISSING && o.root.whole {
+		if end, ok := p.resume(o, follow, c.Succeeded()); ok {
+			f.Path, f.Flags, f.Layered = end.Path, end.Flags, end.Layered
+			return f
+		}
+	}
+	if c.Succeeded() {
+		f.Path = ""
+	}
+	return f
+}
+
+// reached is the place at which the kernel's walk ended, with the rest of the path appended.
+func (p *places) reached(o *operand) (f calls.File) {
+	switch {
+	case o.nameless != 0:
+		f = calls.File{Path: kernelsName(o), Flags: event.Anonymous}
+	case o.onHost.whole:
+		f.Path = join(o.onHost.String(), o.rest)
+	case o.inMount.whole:
+		f = p.inMount(&o.mount, join(o.inMount.String(), o.rest))
+	}
+	if o.folder {
+		f.Flags |= event.Folder
+	}
+	f.Text, f.Base = string(o.text), o.base.String()
+	if o.nameless != 0 && f.Text == "" {
+		f.Base = ""
+	}
+	return f
+}
+
+func join(folder string, rest []byte) string {
+	if len(rest) == 0 {
+		return folder
+	}
+	return path.Join(folder, string(rest))
+}
+
+// kernelsName is what /proc shows for a file that no folder holds.
+func kernelsName(o *operand) string {
+	switch o.nameless {
+	case unix.PIPEFS_MAGIC:
+		return fmt.Sprintf("pipe:[%d]", o.inode.Number)
+	case unix.SOCKFS_MAGIC:
+		return fmt.Sprintf("socket:[%d]", o.inode.Number)
+	case unix.NSFS_MAGIC:
+		return fmt.Sprintf("namespace:[%d]", o.inode.Number)
+	case unix.TMPFS_MAGIC, unix.HUGETLBFS_MAGIC:
+		return "/" + string(o.rest)
+	}
+	return "anon_inode:" + string(o.rest)
+}
+
+// inMount places a file of another mount namespace, given its path below the mount point.
+func (p *places) inMount(m *mount, below string) calls.File {
+	if !m.root.whole || !m.point.whole {
+		return calls.File{}
+	}
+	point := m.point.String()
+	seen := path.Join(point, below)
+	if found, ok := p.locate(m.device(), path.Join(m.root.String(), below), seen); ok {
+		return calls.File{Path: found}
+	}
+	if p.host == nil {
+		return calls.File{}
+	}
+	f := calls.File{Path: seen, Flags: event.Private, Layered: m.Magic == unix.OVERLAYFS_SUPER_MAGIC}
+	if mounts.Shadows(point, seen) {
+		f.Flags |= event.Shadowed
+	}
+	return f
+}
+
+// locate reads the host's table anew for a device that it lacks, which may have been mounted since.
+func (p *places) locate(device mounts.Device, inside, seen string) (string, bool) {
+	found, ok := p.host.Locate(device, inside, seen)
+	if ok || p.sought[device] {
+		return found, ok
+	}
+	if p.sought == nil {
+		p.sought = map[mounts.Device]bool{}
+	}
+	p.host, _ = mounts.Read("/proc/self/mountinfo") // with no table, no file is placed
+	p.sought[device] = p.host != nil
+	return p.host.Locate(device, inside, seen)
+}

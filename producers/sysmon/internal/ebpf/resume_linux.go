@@ -1,0 +1,152 @@
+package ebpf
+
+import (
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+)
+
+// A walk carries on where the kernel's stopped: at a symlink whose text is not
+// in its inode, or at a name that is not in the cache. It reads the disk some
+// time after the call, so links keeps a watch on what it read.
+type walk struct {
+	*places
+	operand *operand
+	// root and at are paths from the top of the task's mount namespace.
+	root, at, rest string
+	// matters means that the call worked, so that a guess will not do.
+	matters bool
+}
+
+func (p *places) resume(o *operand, follow, matters bool) (calls.File, bool) {
+	w := walk{places: p, operand: o, root: o.root.String(), at: o.onHost.String(), rest: string(o.rest), matters: matters}
+	if o.inTable && o.tableDone && o.inMount.whole && o.mount.point.whole {
+		w.at = path.Join(o.mount.point.String(), o.inMount.String())
+	} else if o.inTable || w.at == "" {
+		return calls.File{}, false
+	}
+	// A magic link may have led into a namespace that the table does not describe.
+	start := *o
+	start.rest = nil
+	if w.place(w.at).Path != p.reached(&start).Path || !w.run(follow) {
+		return calls.File{}, false
+	}
+	return w.place(w.at), true
+}
+
+func (w *walk) run(follow bool) bool {
+	const mostLinks = 40
+	text, known := w.links.texts.get(w.operand.inode)
+	for links := 0; w.rest != ""; known = false {
+		name, rest, more := strings.Cut(w.rest, "/")
+		w.rest = rest
+		if name == ".." && w.at == w.root {
+			continue
+		}
+		next := path.Join(w.at, name)
+		if name == "" || name == "." || name == ".." || !more && !follow {
+			w.at = next
+			continue
+		}
+		if !known {
+			if text, known = w.readLink(next); !known {
+				return false
+			}
+		}
+		if text == "" && links == 0 && w.operand.end == bpfWalkEndUNREAD_LINK {
+			return false
+		}
+		if text == "" {
+			w.at = next
+		} else if links++; links <= mostLinks {
+			w.splice(text, more)
+		} else {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walk) splice(text string, more bool) {
+	if text[0] == '/' {
+		w.at = w.root
+	}
+	if more {
+		text += "/"
+	}
+	w.rest = text + w.rest
+}
+
+// readLink returns no text for a file that is no symlink, or is missing.
+func (w *walk) readLink(seen string) (text string, ok bool) {
+	f := w.place(seen)
+	if f.Path == "" || f.Flags&event.Private != 0 {
+		return "", !w.matters
+	}
+	text, err := os.Readlink(f.Path)
+	if w.matters {
+		w.links.consult(f.Path)
+	}
+	if err != nil {
+		return "", !w.matters || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOENT)
+	}
+	// The links of /proc would lead where they do for acrec, not for the task.
+	return text, !strings.HasPrefix(f.Path, "/proc/")
+}
+
+func (w *walk) place(seen string) calls.File {
+	if !w.operand.inTable {
+		return calls.File{Path: seen}
+	}
+	for _, m := range slices.Backward(w.operand.table) {
+		below, ok := strings.CutPrefix(seen, strings.TrimSuffix(m.point.String(), "/"))
+		if ok && (below == "" || below[0] == '/') {
+			return w.inMount(&m, "/"+below)
+		}
+	}
+	return calls.File{}
+}
+
+// links knows the symlinks that the tree made, and notices when it changes a
+// name that a walk had already read too late.
+type links struct {
+	texts recent[bpfInodeFacts, string]
+	// consulted holds when each path, or one below it, was last read.
+	consulted recent[string, uint64]
+}
+
+func (l *links) made(inode bpfInodeFacts, text string) {
+	if inode.Number != 0 {
+		l.texts.put(inode, text, nil)
+	}
+}
+
+func (l *links) consult(file string) {
+	// A change is stamped when its call returns, a little after it is made.
+	const slack = uint64(2 * time.Millisecond)
+	until := monotonic() + slack
+	for ; file != "/"; file = path.Dir(file) {
+		l.consulted.put(file, until, nil)
+	}
+}
+
+// changed takes a successful call, and returns a path that it changed too soon, if any.
+func (l *links) changed(c *calls.Call, at uint64) string {
+	const atRemoveDir = 0x200
+	switch op := c.Spec.Op; {
+	case op == event.OpUnlink && c.Flags()&atRemoveDir == 0, op == event.OpRename, op == event.OpSymlink, op == event.OpLink:
+		for _, f := range c.Files {
+			if until, _ := l.consulted.get(f.Path); at <= until {
+				return f.Path
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,175 @@
+package ebpf
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/calls"
+	"github.com/acrec/acrec/producers/sysmon/internal/decode"
+	"github.com/acrec/acrec/producers/sysmon/internal/launch"
+)
+
+// A tree is a watched command. Its records are handled on the monitor's reader.
+type tree struct {
+	*launch.Child
+	monitor *monitor
+	id      uint32
+	pub     event.Publisher
+	reaped  atomic.Bool
+	empty   chan struct{}
+
+	decoder *decode.Decoder
+	places  places
+	sockets sockets
+	call    calls.Call
+	// programs holds the arguments that have come ahead of their exec.
+	programs map[int32]*program
+	live     map[int32]bool
+	// settled means that the command was reaped and all its records are read.
+	settled, emptied, usesRings bool
+	// before is the kernel's counts when the tree began, and lost its count of records now.
+	before losses
+	lost   uint64
+}
+
+// Start implements backend.Backend.
+func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree, error) {
+	child, err := launch.Start(m.hidePauses(cmd), nil)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{
+		Child: child, monitor: m, pub: pub, empty: make(chan struct{}), decoder: decode.New(pub),
+		programs: map[int32]*program{}, live: map[int32]bool{},
+	}
+	if err := m.add(t); err != nil {
+		child.Abandon()
+		m.remove(t)
+		return nil, fmt.Errorf("watching %s: %w", cmd.Argv[0], err)
+	}
+	if err := child.Release(); err != nil {
+		child.Abandon()
+		m.remove(t)
+		return nil, err
+	}
+	return t, nil
+}
+
+// hidePauses keeps back-pressure from passing for job control.
+func (m *monitor) hidePauses(cmd *launch.Command) *launch.Command {
+	hidden := *cmd
+	hidden.Stopped = func(sig syscall.Signal) {
+		if cmd.Stopped != nil && (sig != syscall.SIGSTOP || !m.holding()) {
+			cmd.Stopped(sig)
+		}
+	}
+	return &hidden
+}
+
+func (m *monitor) add(t *tree) error {
+	err := errors.New("the eBPF monitor is closed")
+	m.do(func() {
+		m.lastTree++
+		t.id = m.lastTree
+		t.before, err = m.kernel.losses(t.id)
+		t.lost = t.before.records
+		m.trees[t.id] = t
+	})
+	if err != nil {
+		return err
+	}
+	return m.kernel.seed(t.PID(), t.id)
+}
+
+func (m *monitor) remove(t *tree) { m.do(func() { delete(m.trees, t.id) }) }
+
+// WaitRoot implements backend.Tree.
+func (t *tree) WaitRoot() (event.Exit, error) {
+	exit, err := t.Child.WaitRoot()
+	t.reaped.Store(true)
+	t.monitor.do(func() {
+		t.settled = true
+		t.checkEmpty()
+	})
+	return exit, err
+}
+
+// Members implements backend.Tree.
+func (t *tree) Members() []int {
+	found, _ := t.monitor.kernel.processes(t.id) // those that were found must do
+	if !t.reaped.Load() {
+		found[int32(t.PID())] = true // it may not have finished its first exec
+	}
+	var pids []int
+	for _, pid := range slices.Sorted(maps.Keys(found)) {
+		pids = append(pids, int(pid))
+	}
+	return pids
+}
+
+// Empty implements backend.Tree.
+func (t *tree) Empty() <-chan struct{} { return t.empty }
+
+// checkEmpty trusts the records while none is lost, and otherwise asks the kernel.
+func (t *tree) checkEmpty() {
+	if !t.settled || t.emptied {
+		return
+	}
+	if t.emptied = len(t.live) == 0 && t.lost == t.before.records || len(t.Members()) == 0; t.emptied {
+		close(t.empty)
+	}
+}
+
+// Finish implements backend.Tree.
+func (t *tree) Finish() error {
+	err := errors.New("the eBPF monitor stopped before the command did")
+	t.monitor.do(func() {
+		t.decoder.Flush()
+		err = errors.Join(t.reportLosses(), t.reportUnfinished())
+		delete(t.monitor.trees, t.id)
+	})
+	return err
+}
+
+func (t *tree) handle(r *record) {
+	pid := int32(r.Pid)
+	switch kind := bpfKind(r.Kind); kind {
+	case bpfKindCALL:
+		t.handleCall(r)
+	case bpfKindFORK:
+		t.live[pid] = true
+		t.decoder.Fork(pid, int32(r.Args[0]))
+	case bpfKindNAMED, bpfKindARGUMENTS, bpfKindVARIABLES:
+		t.gather(pid, kind, r.parse().data)
+	case bpfKindEXEC:
+		t.handleExec(r)
+	case bpfKindEXIT:
+		t.handleExit(pid, syscall.WaitStatus(r.Result))
+	case bpfKindPAUSED:
+		t.decoder.Note(pid, event.Note{Topic: "back-pressure",
+			Text: "acrec fell behind, and stopped processes for a moment (SIGSTOP, SIGCONT) so as to lose nothing"})
+	case bpfKindBLIND:
+		t.handleBlindness(r)
+	default:
+		t.sockets.handle(t.decoder, r)
+	}
+}
+
+// handleExit may hear twice of a process whose last threads ended at once.
+func (t *tree) handleExit(pid int32, status syscall.WaitStatus) {
+	if !t.live[pid] {
+		return
+	}
+	delete(t.live, pid)
+	delete(t.programs, pid)
+	t.decoder.Exit(pid, launch.ExitOf(status))
+	if len(t.live) == 0 {
+		t.checkEmpty()
+	}
+}
