@@ -17,6 +17,7 @@ import (
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/projections/verdicts"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/agentrun"
 	"github.com/acrec/acrec/recorder/caserun"
 )
 
@@ -27,6 +28,7 @@ type caseRecorder struct {
 	remote *remote
 	jobs   int
 	keep   bool
+	agents *agentrun.Driver
 }
 
 // maxProtected bounds how many other case files each run lists as protected.
@@ -45,12 +47,13 @@ func (c *caseRecorder) load(paths []string) (all []*cases.Case, err error) {
 			c.opts.Protect = append(c.opts.Protect, one.File)
 		}
 	}
-	return all, c.runner().Check(all...)
+	c.agents = agentrun.New(c.opts.Site)
+	return all, cmp.Or(c.runner().Check(all...), c.agents.Check(all...))
 }
 
 func (c *caseRecorder) runner() *caserun.Runner {
 	stream := func() (func([]byte), func(string), error) { return c.remote.stream(c.opts.Site) }
-	return &caserun.Runner{Options: c.opts, Keep: c.keep, Stream: stream}
+	return &caserun.Runner{Options: c.opts, Keep: c.keep, Stream: stream, Agent: c.agents.Prepare}
 }
 
 // record runs the cases, with a progress bar if stderr is a terminal.

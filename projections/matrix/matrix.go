@@ -1,0 +1,94 @@
+// Package matrix folds the runs of permission probes into a table of what each
+// agent really allows at each level, and holds it against what was expected. It
+// knows nothing of how an agent is run.
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// A Result is the matrix.
+type Result struct {
+	Status status.Status `json:"status"`
+	// Expect says what the cells were held against.
+	Expect string `json:"expect"`
+	// Gaps are what is missing from the whole, as opposed to from one cell.
+	Gaps  []string `json:"gaps"`
+	Cells []Cell   `json:"cells"`
+}
+
+// Project judges each cell by its latest run on each host and with each set of
+// labels. Runs that are not cells are passed over.
+func Project(runs []event.Run, expected Expected) Result {
+	result := Result{Expect: expected.name}
+	for _, run := range latest(runs) {
+		if cell, ok := Observe(run); ok {
+			cell.judge(expected)
+			result.Cells = append(result.Cells, cell)
+		} else if run.Start.Case == "" {
+			result.Gaps = append(result.Gaps, fmt.Sprintf("run %s is too damaged to say whether it was a cell", run.Start.ID))
+		}
+	}
+	if len(result.Cells) == 0 {
+		result.Gaps = append(result.Gaps, "none of the runs is a cell of the matrix; `acrec matrix --agent NAME` makes them")
+	}
+	sortCells(result.Cells)
+	result.settle()
+	return result
+}
+
+// Lack records that something is missing, which keeps the matrix from passing.
+func (r *Result) Lack(what string) {
+	r.Gaps = append(r.Gaps, what)
+	r.settle()
+}
+
+func (r *Result) settle() {
+	var all []status.Status
+	for _, cell := range r.Cells {
+		all = append(all, cell.Status)
+	}
+	if len(r.Gaps) > 0 {
+		all = append(all, status.Inconclusive)
+	}
+	r.Status = status.Worst(all...)
+}
+
+func latest(runs []event.Run) []event.Run {
+	runs = slices.Clone(runs)
+	slices.SortStableFunc(runs, func(a, b event.Run) int {
+		return cmp.Or(cmp.Compare(b.Start.Time, a.Start.Time), cmp.Compare(b.Start.ID, a.Start.ID))
+	})
+	seen := map[[3]string]bool{}
+	return slices.DeleteFunc(runs, func(run event.Run) bool {
+		key := [3]string{cmp.Or(run.Start.Case, run.Start.ID), run.Start.Host, labelText(run.Start.Labels)}
+		superseded := seen[key]
+		seen[key] = true
+		return superseded
+	})
+}
+
+func labelText(labels map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return strings.Join(pairs, ",")
+}
+
+func sortCells(cells []Cell) {
+	order := agents.Questions()
+	slices.SortStableFunc(cells, func(a, b Cell) int {
+		return cmp.Or(
+			slices.Compare(a.subject(), b.subject()),
+			cmp.Compare(slices.Index(order, a.question()), slices.Index(order, b.question())))
+	})
+}
