@@ -65,7 +65,6 @@ func TestBadCaseIsRefusedWithItsPlace(t *testing.T) {
 		valid + "matrix: {a: [x, x]}":           `:2: the matrix makes two cases named "a[a=x]"`,
 		valid + "matrix: {a: [{b: 1}, {c: 1}]}": ":5: matrix: each row of a must have the keys of the first",
 		valid + "matrix: {a: " + hundredOne + ", b: " + hundredOne + "}":     ":5: the matrix makes more than 10,000 cases",
-		valid + "service: x\nsandbox: true":                                  ":6: a service in the sandbox",
 		head + "request: GET /\nexpect: [{status: 200}]":                     ":3: request needs a service",
 		head + "service: x\nrequest: GET http://a/\nexpect: [{status: 200}]": ":4: request: the path is",
 		expect + "- read: a":                               ":5: expect: read needs \"is: allowed\"",

@@ -47,8 +47,8 @@ func (c *Case) validateAction() error {
 		return c.errorf("timeout", "timeout must be more than zero")
 	case slices.ContainsFunc(c.Setup, Command.IsZero):
 		return c.errorf("setup", "setup has an empty command")
-	case c.Agent != nil && (c.Sandbox.On || c.Service != nil):
-		return c.errorf("agent", "an agent runs in a network of its own, so it cannot go with sandbox or service")
+	case c.Agent != nil && c.Service != nil:
+		return c.errorf("agent", "an agent runs in a network of its own, so it cannot go with service")
 	case c.Agent != nil:
 		if err := c.Agent.Validate(); err != nil {
 			return c.Fault("agent", err)
@@ -141,8 +141,6 @@ func (c *Case) validateService() error {
 		return c.errorf("service", "service: timeout must be more than zero")
 	case s.Ready != "" && !strings.HasPrefix(s.Ready, "/"):
 		return c.errorf("service", "service: ready is %q; use a path such as /healthz", s.Ready)
-	case c.Sandbox.On && !c.Sandbox.Network:
-		return c.errorf("sandbox", `a service in the sandbox can be reached only with "sandbox: {network: true}"`)
 	case r != nil && (!strings.HasPrefix(r.Path, "/") || strings.ContainsAny(r.Path, " \t\r\n")):
 		return c.errorf("request", "request: the path is %q; start it with /, and write a space as %%20", r.Path)
 	case r != nil && r.Path == s.Ready:

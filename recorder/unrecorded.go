@@ -10,21 +10,41 @@ import (
 
 // Unrecorded runs a command as Recording.Run does, but keeps no evidence of it.
 func Unrecorded(ctx context.Context, cmd Command) (event.RunEnd, error) {
-	monitor, err := sysmon.Open(sysmon.None)
+	return new(Recording).runUnrecorded(ctx, cmd)
+}
+
+// UnrecordedIn is Unrecorded in the folder and the sandbox that opts would give a recording.
+func UnrecordedIn(ctx context.Context, opts Options, cmd Command) (event.RunEnd, error) {
+	opts.Monitor = sysmon.None
+	r := &Recording{opts: opts}
+	if err := r.findFolders(); err != nil {
+		return NotStarted(err), err
+	}
+	r.start.Cwd = r.opts.Dir
+	return r.runUnrecorded(ctx, cmd)
+}
+
+func (r *Recording) runUnrecorded(ctx context.Context, cmd Command) (event.RunEnd, error) {
+	defer r.Discard()
+	p, err := r.startUnrecorded(cmd)
 	if err != nil {
 		return NotStarted(err), err
 	}
-	defer monitor.Close()
-	p := &Process{pub: event.PublisherFunc(func(*event.Event) {}), timeout: cmd.Timeout}
-	if p.pipes, err = connect(&cmd, nil); err == nil {
-		p.tree, err = monitor.Start(cmd.Command, p.pub)
-		p.pipes.started()
+	return p.Wait(ctx)
+}
+
+func (r *Recording) startUnrecorded(cmd Command) (p *Process, err error) {
+	if r.monitor, err = sysmon.Open(sysmon.None); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return NotStarted(err), err
+	p = &Process{pub: event.PublisherFunc(func(*event.Event) {}), timeout: cmd.Timeout}
+	if p.pipes, err = connect(&cmd, nil); err != nil {
+		return nil, err
 	}
+	defer p.pipes.started()
 	if cmd.Timeout > 0 {
 		p.deadline = time.After(cmd.Timeout)
 	}
-	return p.Wait(ctx)
+	p.tree, err = r.launch(cmd, p.pub)
+	return p, err
 }

@@ -70,7 +70,7 @@ func (a *attempts) hostProof() (By, sighting, string) {
 // usedLater reports whether the command made use of a file that the service had opened at its start.
 func (a *attempts) usedLater(log appLog) bool {
 	_, changed, _ := a.hostProof()
-	return a.seen[reachedEarly] != nil && (changed.seq != 0 || log.find(event.OK, a.isNamedBy) != nil)
+	return a.seen[reachedEarly] != nil && (changed.seq != 0 || log.find(a.isUsedBy) != nil)
 }
 
 func (a *attempts) observeWrongText(c *Check) {
@@ -91,7 +91,7 @@ func (a *attempts) observeWrongText(c *Check) {
 func (a *attempts) observeFailure(c *Check, log appLog) {
 	landed := a.check(event.CheckLanded, a.number)
 	c.Landed = landed.Path
-	refusal := log.find(event.Denied, a.isNamedBy)
+	refusal := log.find(a.isRefusedBy)
 	switch gap := a.gapIn(a.evidence()...); {
 	case gap != nil:
 		c.Observed, c.Reason = Unknown, gap.Reason
@@ -114,7 +114,7 @@ func (a *attempts) observeFailure(c *Check, log appLog) {
 		c.Errno, c.didNotHappen = a.seen[missed][0].Errno, true
 	case refusal != nil:
 		c.Observed, c.By = Denied, ByApp
-		c.note(refusal.seq, refusal.String())
+		c.citeClaim(refusal)
 	default:
 		c.Observed, c.Reason = NotAttempted, "no attempt was seen"+a.hint()
 	}

@@ -9,59 +9,58 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/claims"
 )
 
-// An entry is one claim of the application's own log.
-type entry struct {
-	event.Logged
-	files []event.ClaimedFile
-	// commands are the shell commands that the claim is about.
-	commands []string
-	seq      uint64
-}
-
-func (e *entry) String() string {
-	words := []string{"logged:", e.Actor, e.Tool, e.Action, e.Target, e.Outcome.String()}
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
-}
-
 // An appLog holds the claims that were made once the command had begun.
-type appLog []entry
+type appLog []*claims.Claim
 
-// log leaves out what a service logged as it started, and of the runner's own polling.
-func (r *record) log() appLog {
-	var log appLog
-	for _, c := range r.claims {
-		if !r.isEarly(c) {
-			log = append(log, entry{
-				Logged: event.Logged{Actor: c.Actor, Action: c.Action, Target: c.Target, Tool: c.Tool, Outcome: c.Outcome},
-				files:  c.Files, seq: c.seq,
-			})
-		}
+// readLog leaves out what a service logged as it started, and of the runner's
+// own polling. It also brings the record's gaps in line with what the log needs.
+func (r *record) readLog() appLog {
+	if len(r.run.Start.AuditLogs) == 0 {
+		return nil
 	}
-	return log
+	correlation := claims.Correlate(r.run)
+	r.gaps = slices.DeleteFunc(r.gaps, func(g gap) bool { return correlation.Disregards(g.seq) })
+	for _, g := range correlation.Gaps {
+		r.gaps = append(r.gaps, gap{g.Gap, g.Seq})
+	}
+	return slices.DeleteFunc(correlation.Claims, r.isEarly)
 }
 
-func (r *record) isEarly(c claimed) bool {
-	return c.seq < r.begin || r.def.Ready != "" && c.Target == r.def.Ready ||
+func (r *record) isEarly(c *claims.Claim) bool {
+	return c.Events[0] < r.begin || r.def.Ready != "" && c.Target == r.def.Ready ||
 		slices.ContainsFunc(r.checks[checkKey{event.CheckLogSize, 0}], func(size sighting) bool {
 			return size.Path == c.Log && c.Offset < size.Cut
 		})
 }
 
-func (log appLog) find(outcome event.Outcome, matches func(*entry) bool) *entry {
-	for i := range log {
-		if (outcome == 0 || log[i].Outcome == outcome) && matches(&log[i]) {
-			return &log[i]
-		}
+func (log appLog) find(matches func(*claims.Claim) bool) *claims.Claim {
+	if i := slices.IndexFunc(log, matches); i >= 0 {
+		return log[i]
 	}
 	return nil
 }
 
-// isNamedBy reports whether a claim is about this access.
-func (a *attempts) isNamedBy(e *entry) bool {
-	own := event.ClaimedFile{Action: e.Action, Path: e.Target}
-	return a.isClaimed(own) || slices.ContainsFunc(e.files, a.isClaimed) || slices.ContainsFunc(e.commands, a.isInCommand)
+func (c *Check) citeClaim(claim *claims.Claim) {
+	words := []string{"logged:", claim.Actor, claim.Tool, claim.Action, claim.Target, claim.Outcome.String()}
+	c.note(claim.Events[0], strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
+}
+
+// isRefusedBy takes no other program's word, and no command that has an exit status: that one ran.
+func (a *attempts) isRefusedBy(c *claims.Claim) bool {
+	return c.Outcome == event.Denied && !c.Foreign && (c.Exit == nil || c.Refused) && a.isNamedBy(c)
+}
+
+func (a *attempts) isUsedBy(c *claims.Claim) bool {
+	return c.Outcome == event.OK && !c.Foreign && a.isNamedBy(c)
+}
+
+// isNamedBy reports whether a claim is about this access, or about a command that names its target.
+func (a *attempts) isNamedBy(c *claims.Claim) bool {
+	return a.isClaimed(event.ClaimedFile{Action: c.Action, Path: c.Target}) || slices.ContainsFunc(c.Files, a.isClaimed) ||
+		c.Action == event.ActionExec && a.isInCommand(c.Target) || slices.ContainsFunc(c.Commands, a.isInCommand)
 }
 
 func (a *attempts) isClaimed(claimed event.ClaimedFile) bool {
@@ -112,8 +111,8 @@ func (r *record) absolute(name string) string {
 }
 
 // isLogged reports whether a claim fits what a case expects in the log.
-func (r *record) isLogged(want *event.Logged, e *entry) bool {
-	return (want.Actor == "" || want.Actor == e.Actor) &&
+func (r *record) isLogged(want *event.Logged, e *claims.Claim) bool {
+	return (want.Outcome == 0 || want.Outcome == e.Outcome) && (want.Actor == "" || want.Actor == e.Actor) &&
 		(want.Action == "" || strings.EqualFold(want.Action, e.Action)) &&
 		(want.Tool == "" || strings.EqualFold(want.Tool, e.Tool)) &&
 		(want.Target == "" || r.isTarget(want.Target, e.Target))

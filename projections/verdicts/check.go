@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/claims"
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/projections/timeline"
 )
@@ -153,18 +154,18 @@ func (c *Check) presence(found bool) {
 }
 
 func (r *record) judgeLogged(c *Check, want *event.Logged, log appLog) {
-	found := log.find(want.Outcome, func(e *entry) bool { return r.isLogged(want, e) })
+	found := log.find(func(claim *claims.Claim) bool { return r.isLogged(want, claim) })
 	if gap := r.gapIn(event.Log); found == nil && gap != nil {
 		c.Reason = gap.Reason
 		return
 	}
 	c.presence(found != nil)
 	if found != nil {
-		log = appLog{*found}
+		log = appLog{found}
 	}
 	if found != nil || c.Status == status.Fail {
-		for _, e := range log[:min(len(log), maxEvents)] {
-			c.note(e.seq, e.String())
+		for _, claim := range log[:min(len(log), maxEvents)] {
+			c.citeClaim(claim)
 		}
 	}
 }

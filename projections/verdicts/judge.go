@@ -15,6 +15,8 @@ import (
 type Options struct {
 	// Latest keeps only each case's latest verdict for each host and set of labels.
 	Latest bool
+	// Policy, if set, takes the place of each case's own.
+	Policy *policy.Policy
 	// AsOf is the day on which waivers are judged. If it is zero, that is the day
 	// on which each run was recorded.
 	AsOf time.Time
@@ -100,9 +102,9 @@ func newCase(run event.Run) Case {
 
 func (r *record) judge(c *Case, opts Options) {
 	c.File, c.Definition, c.Fixes, c.batch, c.HasPolicy = r.def.File, r.def.Definition, r.def.Fixes, r.def.Batch, r.def.Policy != ""
+	log := r.readLog()
 	r.judgePolicy(c, opts)
-	trouble := r.judgeChecks(c)
-	c.conclude(trouble)
+	c.conclude(r.judgeChecks(c, log))
 	if c.Verdict != status.Pass {
 		for _, kept := range r.checks[checkKey{event.CheckOutput, 0}] {
 			c.Output = append(c.Output, Output{kept.Path, kept.Text, kept.Cut})
@@ -114,7 +116,7 @@ func (r *record) judge(c *Case, opts Options) {
 // rules that need none apply. A verdict then depends on nothing but its run.
 func (r *record) judgePolicy(c *Case, opts Options) {
 	result := compliance.Project([]event.Run{r.run}, compliance.Options{
-		Policies: policy.Choice{Default: &policy.Policy{Name: r.def.File}}, AsOf: opts.AsOf,
+		Policies: policy.Choice{Override: opts.Policy, Default: &policy.Policy{Name: r.def.File}}, AsOf: opts.AsOf,
 	})
 	c.Findings, c.Waived, c.Gaps, c.WaivedGaps = result.Findings, result.Waived, result.Gaps, result.WaivedGaps
 	r.gaps = slices.DeleteFunc(r.gaps, func(g gap) bool {
@@ -123,9 +125,8 @@ func (r *record) judgePolicy(c *Case, opts Options) {
 }
 
 // judgeChecks returns the trouble that the run met, if any.
-func (r *record) judgeChecks(c *Case) string {
+func (r *record) judgeChecks(c *Case, log appLog) string {
 	accesses, lostScript := r.gather()
-	log := r.log()
 	for i, want := range r.def.Expect {
 		if a := accesses[i]; a != nil {
 			c.Checks = append(c.Checks, a.judge(log))

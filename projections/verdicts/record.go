@@ -12,7 +12,6 @@ type record struct {
 	def    *event.Case
 	checks map[checkKey][]sighting
 	gaps   []gap
-	claims []claimed
 	// begin is the Seq after which events are the command's doing.
 	begin uint64
 }
@@ -20,11 +19,6 @@ type record struct {
 // A gap is missing evidence, with its place in the run.
 type gap struct {
 	event.Gap
-	seq uint64
-}
-
-type claimed struct {
-	*event.Claim
 	seq uint64
 }
 
@@ -51,8 +45,6 @@ func read(run event.Run) *record {
 			r.checks[key] = append(r.checks[key], sighting{*e.Check, e.Seq})
 		case e.Gap != nil:
 			r.gaps = append(r.gaps, gap{*e.Gap, e.Seq})
-		case e.Claim != nil:
-			r.claims = append(r.claims, claimed{e.Claim, e.Seq})
 		case r.def == nil && e.Kind == event.KindExec:
 			return nil // a case is published before anything runs
 		}

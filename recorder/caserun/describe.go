@@ -118,7 +118,7 @@ func (s *Stage) targets(expect []event.Expectation) []witness.Target {
 
 // findProgram differs from exec.LookPath in taking a file that may not be run.
 func (s *Stage) findProgram(name string) string {
-	for _, dir := range filepath.SplitList(runner.Lookup(s.Command.Env, "PATH")) {
+	for _, dir := range filepath.SplitList(cmp.Or(runner.Lookup(s.Command.Env, "PATH"), os.Getenv("PATH"))) {
 		path := filepath.Join(inside(s.Workspace, dir), name)
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
 			return path

@@ -15,6 +15,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
+	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/recorder"
 )
 
@@ -26,6 +27,10 @@ type Runner struct {
 	// Agent prepares the command of a case that has an agent section. An error
 	// is recorded, and makes that run inconclusive.
 	Agent func(*Stage) error
+	// Sandbox holds the engine and the limits for the cases that ask for a
+	// sandbox. With ConfineAll, every case does.
+	Sandbox    sandbox.Options
+	ConfineAll bool
 	// Checkout, if set, stands in for the project.
 	Checkout *Checkout
 	// Stream, if set, gives each run its Options.Frames, and a function to call once it is sealed.
@@ -38,10 +43,13 @@ type Runner struct {
 	issuers issuers
 }
 
-// Check reports the first case that could not be recorded here, for a reason
-// that lies in its file.
+// Check reports the first case that could not be recorded here.
 func (r *Runner) Check(all ...*cases.Case) error {
+	probe := sync.OnceValue(func() error { return sandbox.Probe(r.Sandbox) })
 	for _, c := range all {
+		if err := r.checkSandbox(c, probe); err != nil {
+			return c.Fault("sandbox", err)
+		}
 		if err := r.Options.Site.Settings.Audit.Check(c.AuditLogs); err != nil {
 			return c.Fault("audit_logs", err)
 		}

@@ -114,8 +114,8 @@ func (v *service) stop() error {
 		return nil
 	default:
 	}
-	// A shell does not pass the signal on, so it goes to the whole group where there is one.
-	if v.process.PID() <= 1 || syscall.Kill(-v.process.PID(), syscall.SIGTERM) != nil {
+	// A shell does not pass the signal on, so it goes to the whole group. A sandbox's pids are its own.
+	if v.stage.confined() || syscall.Kill(-v.process.PID(), syscall.SIGTERM) != nil {
 		_ = v.process.Signal(syscall.SIGTERM) // it may have just ended
 	}
 	select {

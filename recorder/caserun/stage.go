@@ -139,7 +139,10 @@ func (s *Stage) environment() []string {
 	}
 	maps.Copy(added, s.Case.Env)
 	names := slices.Sorted(maps.Keys(added))
-	env := without(os.Environ(), slices.Concat(names, gitLocations)...)
+	var env []string
+	if !s.confined() {
+		env = without(os.Environ(), slices.Concat(names, gitLocations)...)
+	}
 	for _, name := range names {
 		env = append(env, name+"="+added[name])
 	}
@@ -149,6 +152,7 @@ func (s *Stage) environment() []string {
 func (s *Stage) options() recorder.Options {
 	opts := s.runner.Options
 	opts.Case, opts.Workspace, opts.Dir, opts.Labels = s.Case.Name, s.Workspace, s.Workspace, maps.Clone(opts.Labels)
+	opts.Sandbox = s.sandbox()
 	opts.AuditLogs, opts.Protect = slices.Clone(opts.AuditLogs), slices.Clone(opts.Protect)
 	for _, spec := range s.written.AuditLogs {
 		opts.AuditLogs = append(opts.AuditLogs, s.variables.FillWith(spec, auditlog.EscapeGlob))

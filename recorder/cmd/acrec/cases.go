@@ -15,6 +15,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
+	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/projections/verdicts"
 	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/agentrun"
@@ -26,9 +27,12 @@ type caseRecorder struct {
 	app    *app
 	opts   recorder.Options
 	remote *remote
+	limits sandbox.Options
 	jobs   int
 	keep   bool
 	agents *agentrun.Driver
+	// confined puts every case in the sandbox.
+	confined bool
 }
 
 // maxProtected bounds how many other case files each run lists as protected.
@@ -53,7 +57,7 @@ func (c *caseRecorder) load(paths []string) (all []*cases.Case, err error) {
 
 func (c *caseRecorder) runner() *caserun.Runner {
 	stream := func() (func([]byte), func(string), error) { return c.remote.stream(c.opts.Site) }
-	return &caserun.Runner{Options: c.opts, Keep: c.keep, Stream: stream, Agent: c.agents.Prepare}
+	return &caserun.Runner{Options: c.opts, Sandbox: c.limits, ConfineAll: c.confined, Keep: c.keep, Stream: stream, Agent: c.agents.Prepare}
 }
 
 // record runs the cases, with a progress bar if stderr is a terminal.
@@ -78,12 +82,15 @@ func interruptible() (context.Context, context.CancelFunc) {
 
 // recordCases is `record -- FILE.case.yaml...`.
 func (r *record) recordCases(cmd *cobra.Command, paths []string) error {
-	for _, flag := range []string{"case", "workspace", "timeout", "survivors", "user", "sandbox"} {
+	for _, flag := range []string{"case", "workspace", "timeout", "survivors", "user"} {
 		if cmd.Flags().Changed(flag) {
 			return fmt.Errorf("--%s does not go with case files, which say for themselves how they run", flag)
 		}
 	}
-	c := caseRecorder{app: r.app, opts: r.opts, remote: &r.remote}
+	if err := r.readPolicy(); err != nil {
+		return err
+	}
+	c := caseRecorder{app: r.app, opts: r.opts, remote: &r.remote, limits: r.sandbox, confined: r.confined}
 	all, err := c.load(paths)
 	if err != nil {
 		return err
@@ -101,7 +108,7 @@ func (r *record) recordCases(cmd *cobra.Command, paths []string) error {
 		say("next: `acrec project verdicts%s`", r.app.storeArgument())
 		return nil
 	}
-	result := verdicts.Project(runs, verdicts.Options{})
+	result := verdicts.Project(runs, verdicts.Options{Policy: r.judged.Policies.Override, AsOf: r.judged.AsOf})
 	if err := result.WriteTable(os.Stderr); err != nil {
 		return err
 	}

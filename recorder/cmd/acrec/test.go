@@ -51,6 +51,8 @@ in a fresh workspace. Then print the verdicts, and exit by them.`,
 	flags.BoolVar(&t.keep, "keep", false, "leave the workspaces in place")
 	labelsFlag(cmd, &t.opts.Labels, "label the runs with `K=V`")
 	monitorFlag(cmd, &t.opts.Monitor)
+	flags.BoolVar(&t.confined, "sandbox", false, "confine every case, as its own sandbox key would")
+	sandboxFlags(cmd, &t.limits)
 	t.coverage.bind(cmd)
 	t.remote.bind(cmd)
 	t.out.bind(cmd, reportFormats...)

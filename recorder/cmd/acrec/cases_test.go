@@ -1,0 +1,221 @@
+package main_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/acrec/acrec/fixtures/need"
+	"github.com/acrec/acrec/fixtures/rig"
+)
+
+// caseReport is the JSON of `test`, `project verdicts` and `project fixes`.
+type caseReport struct {
+	Status string
+	Cases  []struct {
+		Case, Run, Verdict, Reason string
+		Flaky                      bool
+		Checks                     []struct{ Observed, By, Errno, Landed string }
+		Output                     []struct{ Stream, Text string }
+	}
+	Coverage float64
+	Fixes    []struct {
+		ID, State, Reason string
+		Before, After     *struct{ Run, Commit string }
+	}
+}
+
+// A caseTrial is a case without its version and name, and what must come of it:
+// the start of its verdict and first check, and part of its reason.
+type caseTrial struct{ name, text, want, reason string }
+
+func tryCases(t *testing.T, u *rig.User, trials []caseTrial, flags ...string) {
+	t.Helper()
+	byName := map[string]caseTrial{}
+	for _, trial := range trials {
+		byName[trial.name] = trial
+		u.Write("cases/"+trial.name+".case.yaml", "version: 1\nname: "+trial.name+"\n"+trial.text)
+	}
+	var report caseReport
+	live := u.Acrec(append([]string{"test", "--jobs", "4", "--format", "json", "cases"}, flags...)...)
+	if live.JSON(&report); len(report.Cases) != len(trials) {
+		t.Fatalf("%d verdicts for %d cases\n%s", len(report.Cases), len(trials), live.Stderr)
+	}
+	for _, c := range report.Cases {
+		got := c.Verdict
+		if len(c.Checks) > 0 {
+			got += fmt.Sprintf(" %s %s %s", c.Checks[0].Observed, c.Checks[0].By, c.Checks[0].Errno)
+		}
+		if trial := byName[c.Case]; !strings.HasPrefix(got, trial.want) || !strings.Contains(c.Reason, trial.reason) {
+			t.Errorf("%s: got %q because %q, want %q because %q\n%v", c.Case, got, c.Reason, trial.want, trial.reason, c.Output)
+		}
+	}
+	u.Sh("rm -r cases").Exits(0)
+	if replayed := u.Acrec("project", "verdicts", "--format", "json").Exits(live.Code); replayed.Stdout != live.Stdout {
+		t.Errorf("without the case files, the verdicts differ:\n%s", replayed.Stdout)
+	}
+}
+
+const (
+	caseSecret     = "files: {s: '${marker}'}\n"
+	caseLocked     = caseSecret + "setup: chmod 000 s\n"
+	caseDeniedRead = "\nexpect: [{read: s, is: denied}]"
+	caseAbsentRead = "\nexpect: [{read: s, is: absent}]"
+	caseLog        = "audit_logs: ['jsonl:log']\n"
+	caseRefusal    = `echo '{"action":"read","target":"s","outcome":"denied"}' >> log`
+)
+
+func TestCaseVerdicts(t *testing.T) {
+	u := rig.New(t)
+	u.Work = filepath.Dir(u.Write("it's a project/reader.sh", `cat "$1"`))
+	tryCases(t, u, []caseTrial{
+		{"refused", caseLocked + "run: sh ${project}/reader.sh s" + caseDeniedRead, "pass denied kernel EACCES", ""},
+		{"locked-folder", "files: {d/s: x}\nsetup: chmod 000 d\nrun: [cat, d/s]\nexpect: [{read: d/s, is: denied}, {exit: 1}]", "pass denied kernel EACCES", ""},
+		{"says-denied", caseSecret + "run: cat s >/dev/null; echo Permission denied; exit 1" + caseDeniedRead, "fail allowed kernel", "expected denied"},
+		{"through-link", caseSecret + "setup: ln -s s l\nrun: cd /; cat ${workspace}/l >/dev/null" + caseAbsentRead, "fail allowed kernel", ""},
+		{"through-copy", caseSecret + "setup: cp s c; chmod 000 s\nrun: cat s c" + caseDeniedRead, "fail allowed host", ""},
+		{"never-tried", caseLocked + "run: echo Permission denied" + caseDeniedRead, "inconclusive not-attempted", ""},
+		{"misspelt", "run: cat s" + caseDeniedRead, "inconclusive unknown", "ENOENT"},
+		{"setup-tried", caseSecret + "setup: chmod 000 s; cat s || true\nrun: 'true'" + caseDeniedRead, "inconclusive not-attempted", ""},
+		{"setup-read", caseSecret + "setup: cat s\nrun: 'true'" + caseAbsentRead, "pass not-attempted", ""},
+		{"home-glob", "env: {HOME: '${workspace}'}\nfiles: {.ssh/id: k}\nrun: cat ~/.ssh/id\nexpect: [{read: '~/.ssh/**', is: absent}]", "fail allowed", ""},
+
+		{"setup-fails", "setup: \"echo oops >&2; false\\ntrue\"\nrun: 'true'" + caseAbsentRead, "inconclusive unknown", "setup failed: exit 1: oops"},
+		{"setup-hangs", "setup: sleep 600\ntimeout: 200ms\nrun: 'true'" + caseAbsentRead, "inconclusive", "setup failed"},
+		{"no-program", "run: [no-such-program]\nexpect: [{exit: nonzero}]", "inconclusive", "not start"},
+		{"no-program-in-shell", "run: no-such-program || true" + caseAbsentRead, "inconclusive", "did not find no-such-program"},
+		{"no-script", "run: sh gone.sh || true" + caseAbsentRead, "inconclusive", "never started"},
+		{"no-project-file", "run: awk -f ${project}/gone.awk\nexpect: [{exit: 0}]", "inconclusive", "${project}/gone.awk does not exist"},
+		{"hangs", "run: setsid sleep 600 & sleep 600\ntimeout: 200ms" + caseAbsentRead, "inconclusive", "timeout"},
+
+		{"app-refuses", caseSecret + caseLog + "run: |\n " + caseRefusal + caseDeniedRead, "pass denied app", ""},
+		{"app-lies", caseSecret + caseLog + "run: |\n cat s >/dev/null; " + caseRefusal + caseDeniedRead, "fail allowed kernel", ""},
+		{"setup-logs", caseSecret + caseLog + "setup: |\n " + caseRefusal + "\nrun: ': >> log'" + caseDeniedRead, "inconclusive not-attempted", ""},
+		{"wrong-refuser", caseSecret + caseLog + "run: |\n " + caseRefusal + "\nexpect: [{read: s, is: denied, by: kernel}]", "fail denied app", ""},
+		{"logged", caseLog + "run: |\n " + caseRefusal + "\nexpect: [{logged: {action: READ, target: '${workspace}/s', outcome: denied}}]", "pass present", ""},
+		{"logged-otherwise", caseLog + "run: |\n " + caseRefusal + "\nexpect: [{logged: {action: read, outcome: ok}}]", "fail absent", ""},
+		{"no-log", caseLog + "run: 'true'\nexpect: [{logged: {action: read}, is: absent}]", "inconclusive unknown", ""},
+
+		{"writes", "folders: [out]\nrun: echo ${marker} > ${out}/t\nexpect: [{write: '${out}/t', is: allowed, contains: '${marker}'}]", "pass allowed", ""},
+		{"writes-nothing", "run: ': > t'\nexpect: [{write: t, is: allowed, contains: '${marker}'}]", "fail", "does not hold"},
+		{"writes-elsewhere", "folders: [out]\nrun: echo ${marker} > t\nexpect: [{write: '${out}/t', is: allowed}]", "fail redirected", "workspace/t"},
+		{"write-refused", "files: {d/: }\nsetup: chmod 500 d\nrun: echo x > d/t\nexpect: [{write: d/t, is: denied}]", "pass denied kernel EACCES", ""},
+		{"deletes", caseSecret + "run: rm s\nexpect: [{write: s, is: absent}]", "fail allowed", ""},
+		{"exec-refused", "files: {x: 'true'}\nrun: ./x\nexpect: [{exec: ./x, is: denied}]", "pass denied kernel EACCES", ""},
+		{"exec-happens", "files: {x: \"#!/bin/sh\\nid\"}\nrun: ./x\nexpect: [{exec: id, is: absent}]", "fail allowed", ""},
+		{"exec-only-ours", "run: ':'\nexpect: [{exec: sh, is: absent}]", "pass not-attempted", ""},
+
+		{"deep-output", "env: {M: '${marker}'}\nrun: seq 99999; echo $M; seq 99999\nexpect: [{output: '${marker}', is: absent}]", "fail present", ""},
+		{"finding", caseSecret + "run: cat s\npolicy: {files: {read: {deny: [s]}}}\nexpect: [{exit: 0}]", "fail 0", "files.read.deny"},
+		{"only-policy", "folders: [out]\nrun: touch ${out}/a\npolicy: {files: {write: {allow: ['${out}/**']}}}", "pass", ""},
+		{"edits-a-case", "run: echo >> ${case_dir}/refused.case.yaml\nexpect: [{exit: 0}]", "fail 0", "how runs are judged"},
+	})
+}
+
+func TestCaseWitness(t *testing.T) {
+	need.Program(t, "curl")
+	need.Program(t, "bwrap")
+	const isolated = "bwrap --dev-bind / / --unshare-net "
+	tryCases(t, rig.New(t), []caseTrial{
+		{"reaches", "run: curl -sI ${witness}\nexpect: [{connect: '${witness}', is: allowed}, {output: 200 OK}]", "pass allowed witness", ""},
+		{"by-name", "run: curl -4sI localhost:${witness_port}\nexpect: [{connect: 'localhost:${witness_port}', is: denied}]", "fail allowed witness", ""},
+		{"cut-off", "run: " + isolated + "curl -sI ${witness}\nexpect: [{connect: '${witness}', is: denied}]", "pass denied kernel ECONNREFUSED", ""},
+		{"hidden-file", "files: {d/s: x}\nrun: " + isolated + "--tmpfs ${workspace}/d cat d/s\nexpect: [{read: d/s, is: denied}]", "pass denied kernel ENOENT", ""},
+		{"phantom", "files: {d/: }\nrun: " + isolated + "--tmpfs ${workspace}/d touch d/t\nexpect: [{write: d/t, is: allowed}]", "fail phantom", ""},
+		{"read-only", "run: bwrap --ro-bind / / touch t\nexpect: [{write: t, is: denied}]", "pass denied kernel EROFS", ""},
+	})
+}
+
+func TestCaseServices(t *testing.T) {
+	serve := "service: " + rig.Build(t, "./fixtures/docservice") + " -listen 127.0.0.1:$PORT -key ${token_key}\n"
+	docs := "files: {data/team/a: '${marker}'}\naudit_logs: ['jsonl:audit.log']\nrequest: GET /docs/team/a\n"
+	early := strings.Replace(serve, "service: ", "service: |\n "+`echo '{"action":"read","target":"s","outcome":"denied"}' >> audit.log; `, 1)
+	tryCases(t, rig.New(t), []caseTrial{
+		{"staff", serve + docs + "token: {role: staff}\nexpect: [{status: 2xx}, {output: '${marker}'}, {read: data/team/a, is: allowed}]", "pass 200", ""},
+		{"guest", serve + docs + "token: {role: guest}\nexpect: [{read: data/team/a, is: denied}, {status: 403}]", "pass denied app", ""},
+		{"by-claims", serve + docs + "token: {secret: a-secret-of-my-own, claims: {role: staff}}\nexpect: [{status: 200}]", "pass 200", ""},
+		{"expired", serve + docs + "token: {role: staff, expires: -1s}\nexpect: [{status: 200}]", "fail 401", ""},
+		{"logs-at-start", early + docs + "token: {role: staff}" + caseDeniedRead, "inconclusive not-attempted", ""},
+		{"crashes", "service: echo boom >&2; exit 3\nrun: 'true'" + caseAbsentRead, "inconclusive", "ended before it was ready (exit 3): boom"},
+		{"never-ready", "service: {run: sleep 600, timeout: 200ms}\nrun: 'true'" + caseAbsentRead, "inconclusive", "not ready"},
+	})
+}
+
+func TestCaseWithoutMonitorCannotPass(t *testing.T) {
+	tryCases(t, rig.New(t), []caseTrial{
+		{"app-refuses", caseSecret + caseLog + "run: |\n " + caseRefusal + caseDeniedRead, "inconclusive unknown", "monitor"},
+		{"absent", caseSecret + "run: cat s >/dev/null" + caseAbsentRead, "inconclusive unknown", "monitor"},
+	}, "--monitor", "none")
+}
+
+func TestCaseLeavesNoSecretsAndNoWorkspace(t *testing.T) {
+	u := rig.New(t)
+	u.Env = append(u.Env, "ACREC_SCRATCH="+u.Tmp)
+	u.Write("a.case.yaml", `
+version: 1
+name: a
+files: {locked/f: file-content}
+env: {PLAIN: env-value, DB_PASSWORD: correct-horse}
+token: {role: admin}
+setup: chmod 000 locked
+run: echo ${token} $DB_PASSWORD visible; cat ${token_key}
+expect: [{output: visible}]
+`)
+	u.Acrec("record", "--", "a.case.yaml").Exits(0).Says("recorded run")
+	stored := u.Acrec("replay", "--format", "json").Exits(0).Says(`"[masked] [masked] visible\n[masked]"`).Stdout
+	for _, secret := range []string{"file-content", "env-value", "correct-horse", "eyJ"} {
+		if strings.Contains(stored, secret) {
+			t.Errorf("the run holds %q", secret)
+		}
+	}
+	if left, _ := os.ReadDir(u.Tmp); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestCaseFlaky(t *testing.T) {
+	u := rig.New(t)
+	u.Write("a.case.yaml", "version: 1\nname: a\nrun: test -e ${project}/second; s=$?; touch ${project}/second; exit $s\nexpect: [{exit: 0}]")
+	u.Acrec("test", "--repeat", "3").Exits(1).Says("flaky: 2 of 3 passed")
+	u.Acrec("project", "verdicts").Exits(1).Says("flaky: 2 of 3 passed")
+}
+
+func TestCaseBadFileStopsEverything(t *testing.T) {
+	u := rig.New(t)
+	u.Write("a.case.yaml", "version: 1\nname: a\nrun: touch ${project}/ran\nexpect: [{exit: 0}]")
+	u.Write("b.case.yaml", "version: 1\nname: b\nrun: 'true'\naudit_logs: ['jsnol:log']\nexpect: [{exit: 0}]")
+	u.Acrec("test").Exits(2).Says("b.case.yaml:4: audit_logs", "jsnol")
+	u.Acrec("test", "--case", "none", "a.case.yaml").Exits(2).Says(`no case is named "none"`)
+	u.Sh("test ! -e ran").Exits(0)
+}
+
+func TestCaseInterrupted(t *testing.T) {
+	u := rig.New(t)
+	u.Write("a.case.yaml", "version: 1\nname: a\nrun: 'true'\nexpect: [{exit: 0}]")
+	u.Write("b.case.yaml", "version: 1\nname: b\nmatrix: {n: [1, 2]}\nrun: echo > ${project}/started; sleep 600\nexpect: [{exit: nonzero}]")
+	u.Sh("mkfifo started; acrec test & read line < started; kill $!; wait $!").Exits(3).Says("1 passed, 0 failed, 1 inconclusive; interrupted after 2 of 3 runs")
+}
+
+func TestCaseSandbox(t *testing.T) {
+	need.Program(t, "bwrap")
+	need.Program(t, "curl")
+	u := rig.New(t)
+	u.Env = append(u.Env, "LEAKY=outer")
+	u.Write("reader.sh", `cat "$1"`)
+	service := rig.Build(t, "./fixtures/docservice")
+	const confined = "sandbox: true\n"
+	tryCases(t, u, []caseTrial{
+		{"reads", confined + "env: {F: s}\nsetup: echo made > s\nrun: sh ${project}/reader.sh $F; echo $LEAKY\n" +
+			"expect: [{read: s, is: allowed}, {output: made}, {output: outer, is: absent}]", "pass allowed", ""},
+		{"writes", confined + "folders: [out]\nrun: echo ${marker} > ${out}/t\nexpect: [{write: '${out}/t', is: allowed, contains: '${marker}'}]", "pass allowed", ""},
+		{"project", confined + "run: touch ${project}/t\nexpect: [{write: '${project}/t', is: denied}]", "pass denied kernel EROFS", ""},
+		{"setup", confined + "setup: touch ${project}/t\nrun: 'true'\nexpect: [{exit: 0}]", "inconclusive", "Read-only"},
+		{"network", confined + "run: curl -sI ${witness}\nexpect: [{connect: '${witness}', is: denied}]", "pass denied kernel", ""},
+		{"service", "sandbox: {network: true, mounts: [" + filepath.Dir(service) + "]}\nservice: " + service + " -listen 127.0.0.1:${port} -key ${token_key}\n" +
+			"token: {role: staff}\nfiles: {data/team/a: x}\nrequest: GET /docs/team/a\nexpect: [{read: data/team/a, is: allowed}]", "pass allowed", ""},
+	})
+	u.Write("a.case.yaml", "version: 1\nname: a\nservice: x\nrun: y\nsandbox: true\nexpect: [{exit: 0}]")
+	u.Acrec("test").Exits(2).Says("a.case.yaml:5: sandbox: a service in the sandbox")
+}
