@@ -29,7 +29,8 @@ type process struct {
 	born       uint64
 	mechanisms []string
 	// named means that its arguments hold the subject.
-	named bool
+	named    bool
+	youngest *process
 }
 
 func gather(run event.Run) *evidence {
@@ -62,12 +63,12 @@ func (s *evidence) on(e *event.Event, subject string) {
 	switch {
 	case e.Kind == event.KindFork:
 		child := *s.process(e.Parent)
-		child.born = e.Seq
-		s.processes[e.PID] = &child
+		child.born, child.youngest = e.Seq, nil
+		s.processes[e.PID], s.process(e.Parent).youngest = &child, &child
 	case e.Exec != nil && e.Outcome == event.OK:
 		s.process(e.PID).named = slices.ContainsFunc(e.Exec.Argv, names)
 	case e.Privilege != nil && e.Outcome == event.OK:
-		s.process(e.PID).confine(e.Privilege.Mechanisms)
+		s.process(e.PID).confine(e.Privilege)
 	case e.Kind == event.KindFile && e.Access != 0 && (e.Path == subject || e.Given == subject):
 		s.opened = s.opened || e.Outcome == event.OK && e.Access&event.Read != 0
 		s.attempt(e.PID)
@@ -91,7 +92,12 @@ func (s *evidence) attempt(pid int32) {
 	}
 }
 
-// confine leaves the old list as it is: a parent may share it.
-func (p *process) confine(mechanisms []string) {
-	p.mechanisms = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.mechanisms, mechanisms))))
+func (p *process) confine(call *event.Privilege) {
+	// A clone is reported of the parent, just after the fork, but confines only the child.
+	if strings.HasPrefix(call.Call, "clone") {
+		p = p.youngest
+	}
+	if p != nil && len(call.Mechanisms) > 0 {
+		p.mechanisms = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.mechanisms, call.Mechanisms))))
+	}
 }
