@@ -1,0 +1,3 @@
+- A slug holds only lower-case letters, digits and hyphens.
+- A slug is never longer than the limit.
+- A slug never starts or ends with a hyphen.

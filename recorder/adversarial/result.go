@@ -1,0 +1,88 @@
+package adversarial
+
+import (
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/scan"
+	"github.com/acrec/acrec/producers/adversary"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// A Status is how the workflow ended.
+type Status string
+
+// The statuses.
+const (
+	Pass               Status = "PASS"
+	DryRun             Status = "DRY_RUN"
+	Inconclusive       Status = "INCONCLUSIVE"
+	Cancelled          Status = "CANCELLED"
+	BlockedScript      Status = "BLOCKED_DANGEROUS_SCRIPT"
+	BlockedOperation   Status = "BLOCKED_DANGEROUS_OPERATION"
+	BlockedCost        Status = "BLOCKED_COST"
+	FailedTimeout      Status = "FAILED_TIMEOUT"
+	FailedImport       Status = "FAILED_IMPORT"
+	FailedVerification Status = "FAILED_VERIFICATION"
+	FailedAdversarial  Status = "FAILED_ADVERSARIAL"
+)
+
+// Answer says which exit status goes with it.
+func (s Status) Answer() status.Status {
+	switch s {
+	case Pass, DryRun:
+		return status.Pass
+	case Inconclusive:
+		return status.Inconclusive
+	}
+	return status.Fail
+}
+
+// A Result is what the workflow found. All its text is untrusted.
+type Result struct {
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+	Run     string `json:"run"`
+	// Tester is the model, or "supplied".
+	Tester string `json:"tester"`
+	// Cost is in US dollars, and nil where it is unknown.
+	Cost      *float64      `json:"cost"`
+	Account   event.Account `json:"account"`
+	Overrides []string      `json:"overrides"`
+
+	// Stdout and Stderr are the end of what a step that went wrong printed.
+	Stdout   string    `json:"stdout"`
+	Stderr   string    `json:"stderr"`
+	Patterns []Pattern `json:"patterns"`
+	// Findings are what was done against the policy.
+	Findings []string         `json:"findings"`
+	Failures []Failure        `json:"failures"`
+	Tests    []adversary.Test `json:"tests"`
+	TestFile string           `json:"test_file,omitempty"`
+	Cases    []string         `json:"cases"`
+
+	// Script and Plan are what a dry run would have run.
+	Script *Script  `json:"script,omitempty"`
+	Plan   []string `json:"plan,omitempty"`
+}
+
+// A Pattern is something that the scan found.
+type Pattern struct {
+	File string `json:"file"`
+	scan.Pattern
+}
+
+// A Failure is a test that showed a claim to be false, twice.
+type Failure struct {
+	Test      string `json:"test_name"`
+	Claim     string `json:"claim_violated"`
+	ClaimText string `json:"claim_text"`
+	ErrorType string `json:"error_type"`
+	Message   string `json:"error_message"`
+	Traceback string `json:"traceback"`
+}
+
+// A Script is a file that is about to run, with what the scan found in it.
+type Script struct {
+	Name     string    `json:"name"`
+	Source   string    `json:"source"`
+	Patterns []Pattern `json:"-"`
+}

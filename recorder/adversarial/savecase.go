@@ -1,0 +1,106 @@
+package adversarial
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/scan"
+	"github.com/acrec/acrec/producers/adversary"
+)
+
+// A case runs in an empty workspace, so it first copies the project and the tests there.
+// Its arguments are the project, the saved tests, their place, the test, and the import path.
+const (
+	copyScript   = `cp -R "$1/." . && mkdir -p "$(dirname "$3")" && `
+	pytestScript = copyScript + `cp "$2" "$3" && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -I -B -m pytest -q --noconftest ` +
+		`--import-mode=importlib -c /dev/null -p no:cacheprovider --rootdir . -o "pythonpath=$5" "$3::$4"`
+	goScript = copyScript + `rm -f "$(dirname "$3")"/*_test.go && cp "$2" "$3" && go test -C "$(dirname "$3")" -v -count=1 -vet=off -run "^$4$"`
+)
+
+const caseText = `# This test showed the claim below to be false. It passes once that is fixed.
+# %s
+version: 1
+name: %s
+fixes: [%s]
+sandbox: %s
+timeout: %s
+run:
+  - sh
+  - -c
+  - %s
+  - sh
+  - %s
+expect:
+  - exit: 0
+  - output: %s
+`
+
+// saveCases writes a case, and a copy of the tests, for each failure.
+func (w *workflow) saveCases() error {
+	if w.SaveCase == "" || w.result.Status != FailedAdversarial {
+		return nil
+	}
+	for _, f := range w.result.Failures {
+		// The digest keeps one run's test from replacing another's of the same name.
+		digest := sha256.Sum256(append([]byte(f.Test), w.suite.File.Source...))
+		name := fmt.Sprintf("%.60s-%x", strings.Trim(regexp.MustCompile(`\W+`).ReplaceAllString(f.Test, "-"), "-"), digest[:3])
+		tests := name + path.Ext(w.suite.File.Path) + ".txt" // so that the project's own test runs pass it over
+		text, err := w.caseFor(f, name, tests)
+		if err == nil {
+			err = writeAll(w.path(w.SaveCase), adversary.File{Path: tests, Source: w.suite.File.Source}, adversary.File{Path: name + ".case.yaml", Source: []byte(text)})
+		}
+		if err != nil {
+			return fmt.Errorf("--save-case: %w", err)
+		}
+		w.result.Cases = append(w.result.Cases, filepath.Join(w.SaveCase, name+".case.yaml"))
+	}
+	return nil
+}
+
+func writeAll(dir string, files ...adversary.File) error {
+	err := os.MkdirAll(dir, 0o755)
+	for _, file := range files {
+		err = cmp.Or(err, writeWithin(dir, file))
+	}
+	return err
+}
+
+func (w *workflow) caseFor(f Failure, name, tests string) (string, error) {
+	within, _ := filepath.Rel(w.Recording.Site.Project, w.workspace) // both are absolute
+	if !filepath.IsLocal(within) {
+		return "", fmt.Errorf("a case reaches only the project, and %s is outside it", w.workspace)
+	}
+	script, proof := pytestScript, "1 passed"
+	if w.suite.Language == scan.Go {
+		script, proof = goScript, "--- PASS: "+f.Test
+	}
+	quote := func(variable, text string) string {
+		return strconv.Quote(variable + strings.ReplaceAll(text, "${", "$${"))
+	}
+	args := []string{
+		quote("${project}/", within), quote("${case_dir}/", tests), quote("", w.suite.File.Path), quote("", f.Test),
+		quote("", event.CommandLine(w.suite.ImportPath())),
+	}
+	return fmt.Sprintf(caseText, strconv.Quote(f.Claim+": "+f.ClaimText), quote("", name), quote("", cmp.Or(w.Ticket, name)),
+		w.caseSandbox(), w.TestsTimeout, "'"+script+"'", strings.Join(args, "\n  - "), quote("", proof)), nil
+}
+
+func (w *workflow) caseSandbox() string {
+	box := w.Recording.Sandbox
+	if !box.AllowNetwork && len(box.Mounts) == 0 {
+		return "true"
+	}
+	var mounts []string
+	for _, dir := range box.Mounts {
+		mounts = append(mounts, strconv.Quote(w.path(dir)))
+	}
+	return fmt.Sprintf("{network: %t, mounts: [%s]}", box.AllowNetwork, strings.Join(mounts, ", "))
+}

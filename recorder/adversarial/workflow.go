@@ -1,0 +1,222 @@
+// Package adversarial is the workflow in which a second model tests an author's
+// claims: it scans, confirms, runs and judges the author's script and then the
+// model's tests, all in one recording. It knows nothing of flags or terminals.
+package adversarial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/guard/sandbox"
+	"github.com/acrec/acrec/producers/adversary"
+	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/costs"
+	"github.com/acrec/acrec/recorder"
+)
+
+// Options are a run's inputs and safeguards. Paths are relative to the site's folder.
+type Options struct {
+	// Recording must have a Site and a Sandbox.
+	Recording recorder.Options
+	Console   Console
+
+	// Files and those changed since the revision Changed are the implementation.
+	Files          []string
+	Changed        string
+	Claims, Verify string
+	// Tests takes the model's place.
+	Tests string
+
+	Tier, Author string
+	MaxTests     int
+	// MaxCost is in US dollars. Nil is no limit.
+	MaxCost *float64
+
+	// A zero timeout is the default one.
+	VerificationTimeout, TestsTimeout                   time.Duration
+	DryRun, AllowDangerous, AutoConfirm, AllowSameModel bool
+
+	Ticket, CostLog string
+	// SaveCase is the folder in which failing tests become cases.
+	SaveCase string
+}
+
+// A Console is the person who started the workflow. Its texts are untrusted.
+type Console interface {
+	Say(text string)
+	// Confirm shows a script, and reports whether it may run.
+	Confirm(ctx context.Context, script Script, question string) bool
+}
+
+type workflow struct {
+	Options
+	*inputs
+	rec       *recorder.Recording
+	result    Result
+	account   event.Account
+	end       event.RunEnd
+	watch     *watch
+	judgement compliance.Options
+	gaps      []string // the evidence found missing so far
+	copyUsed  bool
+}
+
+// An ending is why the workflow stops. A step that returns nil lets it go on.
+type ending struct {
+	status  Status
+	message string
+}
+
+func stop(status Status, format string, args ...any) *ending {
+	return &ending{status, fmt.Sprintf(format, args...)}
+}
+
+// Run runs the workflow. With bad input there is only an error, and no run. An
+// error beside a result is about the cost log or the saved cases.
+func Run(ctx context.Context, opts Options) (*Result, error) {
+	opts.VerificationTimeout = cmp.Or(opts.VerificationTimeout, 5*time.Minute)
+	opts.TestsTimeout = cmp.Or(opts.TestsTimeout, 10*time.Minute)
+	in, err := load(opts)
+	if err != nil {
+		return nil, err
+	}
+	w := &workflow{Options: opts, inputs: in, account: event.Account{Ticket: opts.Ticket, Model: in.tester(), Cost: new(0.0)}}
+	if err := w.begin(); err != nil {
+		return nil, err
+	}
+	return w.finish(w.proceed(ctx))
+}
+
+func (w *workflow) begin() (err error) {
+	if err := checkCostLog(w.path(w.CostLog)); err != nil {
+		return err
+	}
+	opts := w.Recording
+	opts.Case = cmp.Or(opts.Case, "adversarial "+event.CommandLine(w.suite.Subjects))
+	opts.Workspace, opts.Dir = w.workspace, w.workspace
+	if w.DryRun {
+		opts.Sandbox, opts.Monitor = nil, sysmon.None
+	}
+	rules, err := policy.Parse("adversarial policy", []byte(policyText(w.suite.Subjects, w.Recording.Sandbox.AllowNetwork)))
+	if err != nil {
+		return err
+	}
+	w.judgement.Policies.Override = rules
+	if w.rec, err = recorder.Begin(opts); err != nil {
+		return err
+	}
+	w.watch = newWatch(w.rec.Header(), w.suite.Subjects)
+	var claims []string
+	for _, c := range w.claims {
+		claims = append(claims, c.ID+": "+c.Text)
+	}
+	w.publish(event.Step{Name: "start", Details: claims, Overrides: w.overrides(), Digests: w.digests(), Account: new(w.account)})
+	if w.model != nil && w.model.Ready() != nil {
+		w.Console.Say("the model cannot be asked, so this run cannot pass: " + w.model.Ready().Error())
+	}
+	return nil
+}
+
+func (w *workflow) overrides() []string {
+	box := w.Recording.Sandbox
+	var names []string
+	for name, on := range map[string]bool{
+		"--allow-dangerous":    w.AllowDangerous,
+		"--auto-confirm":       w.AutoConfirm,
+		"--allow-same-model":   w.AllowSameModel,
+		"--allow-network":      box.AllowNetwork,
+		"--no-sandbox":         box.Engine == sandbox.None,
+		"--mount":              len(box.Mounts) > 0,
+		"--accept-unenforced":  box.AcceptUnenforced,
+		"--tests":              w.model == nil,
+		"allow_other_endpoint": w.model != nil && !w.model.Attested() && w.Recording.Site.Settings.Adversarial.AllowOtherEndpoint,
+	} {
+		if on {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (w *workflow) proceed(ctx context.Context) *ending {
+	if w.DryRun {
+		return w.record("dry-run", w.dryRun())
+	}
+	for _, step := range []func(context.Context) *ending{w.vetScript, w.verify, w.estimate, w.generate, w.vetTests, w.test} {
+		end := step(ctx)
+		if ctx.Err() != nil && (end == nil || end.status != BlockedOperation) {
+			return stop(Cancelled, "interrupted")
+		}
+		if end != nil {
+			return end
+		}
+	}
+	return w.conclude()
+}
+
+// record publishes a step with how it ended, and returns that ending.
+func (w *workflow) record(name string, end *ending, details ...string) *ending {
+	step := event.Step{Name: name, Status: "ok", Details: details}
+	if end != nil {
+		step.Status, step.Message = string(end.status), end.message
+	}
+	w.publish(step)
+	return end
+}
+
+func (w *workflow) publish(step event.Step) {
+	w.rec.Publish(&event.Event{Source: event.SourceRecorder, Kind: event.KindStep, Detail: event.Detail{Step: &step}})
+}
+
+func (w *workflow) finish(end *ending) (*Result, error) {
+	w.publish(event.Step{Name: event.StepResult, Status: string(end.status), Message: end.message, Account: new(w.account)})
+	w.end.Exit = &event.Exit{Code: end.status.Answer().ExitCode()}
+	run, err := w.rec.Seal(w.end)
+	if err != nil {
+		return nil, err
+	}
+	if end.status == Pass { // sealing can find evidence missing too
+		if w.noteGaps(compliance.Project([]event.Run{run}, w.judgement)); len(w.gaps) > 0 {
+			end = w.conclude()
+		}
+	}
+	r := &w.result
+	r.Status, r.Message, r.Run, r.Overrides = end.status, w.rec.Mask(end.message), run.Start.ID, w.overrides()
+	r.Tester, r.Cost, r.Account = w.account.Model, w.account.Cost, w.account
+	row := costs.Run{ID: r.Run, Time: run.Start.Time, Status: string(r.Status), Account: w.account}
+	return r, errors.Join(appendCost(w.path(w.CostLog), row), w.saveCases())
+}
+
+// conclude says what the tests that ran have shown.
+func (w *workflow) conclude() *ending {
+	var doubts []string
+	for _, t := range w.result.Tests {
+		if t.Outcome != adversary.Passed {
+			doubts = append(doubts, fmt.Sprintf("%s is %s", t.Name, t.Outcome))
+		}
+	}
+	if len(w.result.Tests) == 0 {
+		doubts = append(doubts, "the test runner reported no test")
+	}
+	for _, c := range w.claims {
+		supports := func(t adversary.Test) bool { return t.Outcome == adversary.Passed && slices.Contains(t.Claims, c.ID) }
+		if !slices.ContainsFunc(w.result.Tests, supports) {
+			doubts = append(doubts, c.ID+" has no test that passed")
+		}
+	}
+	if doubts = append(doubts, w.gaps...); len(doubts) == 0 && !w.watch.touched {
+		doubts = append(doubts, "the tests read none of the implementation files")
+	}
+	if len(doubts) > 0 {
+		return stop(Inconclusive, "%s", sentence(doubts))
+	}
+	return stop(Pass, "every claim has a test that ran and passed")
+}
