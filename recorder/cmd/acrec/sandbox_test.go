@@ -1,0 +1,130 @@
+package main_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acrec/acrec/fixtures/need"
+	"github.com/acrec/acrec/fixtures/rig"
+)
+
+// A boxed user records scripts in one kind of sandbox.
+type boxed struct {
+	*rig.User
+	flags []string
+}
+
+func (b boxed) record(script string, flags ...string) rig.Result {
+	return b.Acrec(slices.Concat([]string{"record", "--sandbox"}, b.flags, flags, []string{"--", "bash", "-c", script})...)
+}
+
+func TestSandbox(t *testing.T) {
+	for name, open := range map[string]func(*testing.T) boxed{
+		"bubblewrap":         func(t *testing.T) boxed { need.Program(t, "bwrap"); return boxed{User: rig.New(t)} },
+		"bubblewrap as root": func(t *testing.T) boxed { need.Program(t, "bwrap"); return boxed{User: rig.Root(t)} },
+		"podman": func(t *testing.T) boxed {
+			u := rig.Root(t)
+			return boxed{u, []string{"--engine", "podman", "--image", u.Image("bash", "cat", "rm", "id", "sleep", "tail", "env", "ls")}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := open(t)
+			sandboxConfines(t, b)
+			sandboxHasNoNetwork(t, b)
+			sandboxLimits(t, b)
+			sandboxEndsEverything(t, b)
+		})
+	}
+}
+
+func sandboxConfines(t *testing.T, b boxed) {
+	secret, tool := b.Write(filepath.Join(b.Home, ".ssh/id_ed25519"), "hush"), b.Write(filepath.Join(b.Home, "tools/file"), "mounted\n")
+	b.Write("kept.txt", "original\n")
+	if err := os.Chmod(b.Home, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	b.Env = append(b.Env, "SOME_API_KEY=hush", "PYTHONPATH=/hush")
+	out := b.record(fmt.Sprintf(`echo uid=$(id -u); env; cat kept.txt %s %s; rm -rf ./*; echo x >%[2]s; echo x >/usr/bin/x; echo x >/tmp/x; exit 7`, secret, tool),
+		"--mount", filepath.Dir(tool)).Exits(7).Says("uid=65534", "original", "mounted", "Read-only file system", "memory 2g by", "CPUs 2 by", "processes 512 by")
+	if kept, _ := os.ReadFile(b.Path("kept.txt")); string(kept) != "original\n" || strings.Contains(out.Stdout, "hush") {
+		t.Errorf("the workspace holds %q, and the script printed:\n%s", kept, out.Stdout)
+	}
+	if got := b.Replay("--path", "kept.txt", "--op", "unlink"); len(got) != 1 || got[0].Outcome != "ok" {
+		t.Errorf("the deletion in the copy: %+v", got)
+	}
+	if got := b.Replay("--kind", "privilege"); got != nil {
+		t.Errorf("the sandbox's set-up was taken for the script's doing: %+v", got)
+	}
+	var judged struct{ Blocked []struct{ Target string } }
+	b.Acrec("project", "compliance", "last", "--format", "json").Exits(0).JSON(&judged)
+	if len(judged.Blocked) != 2 {
+		t.Errorf("blocked: %+v", judged.Blocked)
+	}
+	b.record("true", "--mount", b.Home).Exits(125).Says("that would show all of")
+	b.Acrec(slices.Concat([]string{"record", "--sandbox"}, b.flags, []string{"--", "no-such-program"})...).Exits(127)
+}
+
+func sandboxHasNoNetwork(t *testing.T, b boxed) {
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	connect := ": >/dev/tcp/" + strings.Replace(server.Addr().String(), ":", "/", 1)
+	b.record(connect).Exits(1)
+	b.record(connect, "--allow-network").Exits(0)
+	if got := b.Replay("--op", "connect", "--outcome", "ok"); len(got) != 1 || got[0].Address != server.Addr().String() {
+		t.Errorf("connections: %+v", got)
+	}
+}
+
+func sandboxLimits(t *testing.T, b boxed) {
+	out := b.record("tail /dev/zero; true", "--memory", "192m").Exits(0)
+	if strings.Contains(out.Stderr, "memory 192m by cgroup") {
+		out.Says("the sandbox ran out of memory")
+	} else {
+		out.Says("memory 192m by rlimit", "memory exhausted")
+		b.record("true", "--cpus", "0.5").Exits(125).Says("--accept-unenforced")
+		b.record("true", "--cpus", "0.5", "--accept-unenforced").Exits(0).Says("CPUs 0.5 not enforced")
+	}
+}
+
+func sandboxEndsEverything(t *testing.T, b boxed) {
+	mark := fmt.Sprint("600.", os.Getpid())
+	b.record(fmt.Sprintf(`trap "" TERM; sleep %s & sleep %[1]s`, mark), "--timeout", "1s").Exits(124)
+	commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range commands {
+		if command, _ := os.ReadFile(file); strings.Contains(string(command), mark) {
+			t.Errorf("still running: %q", command)
+		}
+	}
+	b.Acrec("project", "compliance", "last").Exits(3)
+}
+
+func TestAScriptCannotReachTheMonitorInItsContainer(t *testing.T) {
+	u := rig.Root(t)
+	b := boxed{u, []string{"--engine", "podman", "--image", u.Image("bash", "ls", "cat")}}
+	b.record(`kill -KILL 1; kill -STOP 1; ls /proc/1/fd; cat /proc/1/mem; : >after`).Exits(0).Says("/proc/1/fd': Permission denied", "/proc/1/mem: Permission denied")
+	if got := b.Replay("--path", "after"); len(got) != 1 {
+		t.Errorf("got %+v", got)
+	}
+	// It can make the monitor crash. Then the container ends, and the run cannot pass.
+	b.record(`kill -ABRT 1; while :; do :; done`, "--timeout", "1m").Exits(125)
+	b.Acrec("project", "compliance", "last").Exits(3)
+}
+
+func TestWithNoSandboxTheCommandIsNotRun(t *testing.T) {
+	u := rig.New(t)
+	u.Env = append(u.Env, "PATH=/nonexistent")
+	u.Acrec("record", "--sandbox", "--", "/bin/sh", "-c", ": >ran").Exits(125).Says("install bubblewrap")
+	u.Acrec("record", "--sandbox", "--engine", "docker", "--", "/bin/sh", "-c", ": >ran").Exits(125).Says("docker is not installed")
+	u.Acrec("record", "--allow-network", "--", "/bin/sh", "-c", ": >ran").Exits(125).Says("without --sandbox")
+	if _, err := os.Stat(u.Path("ran")); err == nil {
+		t.Error("the command ran")
+	}
+}
