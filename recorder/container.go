@@ -101,7 +101,7 @@ func (t *containerTree) connect(files []*os.File) error {
 	if t.conn, err = listener.Accept(); err != nil {
 		<-t.exited
 		t.container.Remove()
-		return fmt.Errorf("%s could not start the container (%s); acrec must be a static binary to run in one", t.sandbox.Engine(), t.client.ProcessState)
+		return fmt.Errorf("%s could not start the container (%s)", t.sandbox.Engine(), t.client.ProcessState)
 	}
 	return nil
 }

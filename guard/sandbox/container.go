@@ -97,14 +97,17 @@ func (s *Sandbox) userArguments() []string {
 	if os.Geteuid() != 0 {
 		return append(args, "--userns", "keep-id")
 	}
-	// As root, Podman asks for more of these than a machine may allow.
-	for name, resource := range map[string]int{"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC} {
-		var limit unix.Rlimit
-		if unix.Getrlimit(resource, &limit) == nil {
-			args = append(args, "--ulimit", fmt.Sprintf("%s=%d:%[2]d", name, min(limit.Max, 1<<20)))
-		}
+	// As root, Podman asks for more of these than a machine may allow. It also
+	// lowers its own limit on processes to pid_max, which is at least 32768.
+	return append(args, "--ulimit", ulimit("nofile", unix.RLIMIT_NOFILE, 1<<20), "--ulimit", ulimit("nproc", unix.RLIMIT_NPROC, 32768))
+}
+
+func ulimit(name string, resource int, most uint64) string {
+	var limit unix.Rlimit
+	if unix.Getrlimit(resource, &limit) == nil {
+		most = min(most, limit.Max)
 	}
-	return args
+	return fmt.Sprintf("%s=%d:%[2]d", name, most)
 }
 
 func (s *Sandbox) volumes(program, socket string) (args []string, err error) {

@@ -179,11 +179,12 @@ func TestAFullDiskKeepsTheEvidenceSoFar(t *testing.T) {
 	need.Program(t, "unshare")
 	u.Env = append(u.Env, "ACREC_STORE="+filepath.Join(u.Work, "disk", "store"))
 	u.Write("job", `#!/bin/sh
-: >before; until acrec replay --all --path before 2>/dev/null | grep -q create; do sleep 0.1; done
+: >before; until test -e stored; do sleep 0.1; done
 cat /dev/zero >disk/filler
 for i in $(seq 3000); do : >f$i$$; done; echo finished
 `)
 	u.Write("script", `mkdir disk; mount -t tmpfs -o size=2m none disk
+(until acrec replay --all --path before 2>/dev/null | grep -q create; do sleep 0.1; done; : >stored) &
 acrec record -- ./job || echo "record $?"
 acrec project compliance --policy policy || echo "while full $?"
 rm disk/filler; acrec replay last --path before || echo "replay $?"`)
@@ -212,7 +213,7 @@ func TestReplayFiltersAndDrawsTheTree(t *testing.T) {
 	if out := u.Acrec("replay", "--tree", "--path", "missing").Says("[failed ENOENT]"); strings.Contains(out.Stdout, "├─") {
 		t.Errorf("a branch with no such event was kept:\n%s", out.Stdout)
 	}
-	u.Sh(`acrec record -- ls -R /usr/share >/dev/null; (acrec replay --format json; echo "status $?" >&2) | head -n 1`).Says("status 0")
+	u.Sh(`acrec record -- sh -c "for i in \$(seq 3000); do : >f; done"; (acrec replay --format json; echo "status $?" >&2) | head -n 1`).Says("status 0")
 }
 
 func TestDoctorFailsOnlyWhereNothingCanBeRecorded(t *testing.T) {
