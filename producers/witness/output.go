@@ -54,6 +54,13 @@ func (o *Output) Found(text string) bool {
 	return o.found[text]
 }
 
+// Size counts all that was written.
+func (o *Output) Size() int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.size
+}
+
 // Kept returns the text that was kept, and how many bytes it leaves out.
 func (o *Output) Kept() (text string, cut int64) {
 	o.mu.Lock()

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
@@ -80,8 +82,12 @@ func (s *Stage) withService(ctx context.Context, rec *recorder.Recording) (event
 	if err != nil {
 		return recorder.NotStarted(err), err
 	}
-	s.publishLogSizes(rec)
+	early := s.logSizes()
+	for _, path := range slices.Sorted(maps.Keys(early)) {
+		publish(rec, event.Check{Name: event.CheckLogSize, Path: path, Cut: early[path]})
+	}
 	end, err := s.act(ctx, rec)
+	s.awaitLogs(ctx, early)
 	return end, cmp.Or(service.stop(), err)
 }
 

@@ -7,17 +7,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/producers/auditlog"
-	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
@@ -125,20 +119,6 @@ func (v *service) stop() error {
 		<-v.ended
 	}
 	return nil
-}
-
-// publishLogSizes marks what the service logged as it started. The time at which
-// a record is read cannot tell, as the reader may lag.
-func (s *Stage) publishLogSizes(pub event.Publisher) {
-	for _, spec := range s.Options.AuditLogs {
-		_, glob, _ := strings.Cut(spec, ":")
-		files, _ := doublestar.FilepathGlob(inside(auditlog.EscapeGlob(s.Workspace), glob)) // the tailer has accepted the glob
-		for _, file := range files {
-			if info, err := os.Stat(file); err == nil {
-				publish(pub, event.Check{Name: event.CheckLogSize, Path: runner.Real(file), Cut: info.Size()})
-			}
-		}
-	}
 }
 
 // reserved holds the ports that are promised to a service, which may not have bound them yet.

@@ -219,3 +219,27 @@ func TestCaseSandbox(t *testing.T) {
 	u.Write("a.case.yaml", "version: 1\nname: a\nservice: x\nrun: y\nsandbox: true\nexpect: [{exit: 0}]")
 	u.Acrec("test").Exits(2).Says("a.case.yaml:5: sandbox: a service in the sandbox")
 }
+
+func TestCaseServiceThatLogsLate(t *testing.T) {
+	u := rig.New(t)
+	u.Write("late.py", `
+import http.server, json, os, signal, sys
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        self.send_response(204 if self.path == "/up" else 403)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+        print(json.dumps({"action": "GET", "target": self.path, "outcome": "ok" if self.path == "/up" else "denied"}), flush=True)
+
+if "stubborn" in sys.argv:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+`)
+	serve := "audit_logs: ['jsonl:-']\nrequest: GET /a\nservice:\n ready: /up\n run: " + need.Program(t, "python3") + " ${project}/late.py"
+	tryCases(t, u, []caseTrial{
+		{"logs", serve + "\nexpect: [{logged: {target: /a, outcome: denied}}]", "pass present", ""},
+		{"only-our-poll", serve + "\nexpect: [{logged: {outcome: ok}}]", "fail absent", ""},
+		{"stubborn", serve + " stubborn\nexpect: [{status: 403}]", "pass 403", ""},
+	})
+}
