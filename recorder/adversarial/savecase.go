@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/scan"
 	"github.com/acrec/acrec/producers/adversary"
 )
@@ -20,8 +19,9 @@ import (
 // Its arguments are the project, the saved tests, their place, the test, and the import path.
 const (
 	copyScript   = `cp -R "$1/." . && mkdir -p "$(dirname "$3")" && `
-	pytestScript = copyScript + `cp "$2" "$3" && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -I -B -m pytest -q --noconftest ` +
-		`--import-mode=importlib -c /dev/null -p no:cacheprovider --rootdir . -o "pythonpath=$5" "$3::$4"`
+	pytestScript = copyScript + `cp "$2" "$3" && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -I -B -c ` +
+		`"import os, sys, pytest; sys.path[:0] = map(os.path.abspath, sys.argv.pop().split(os.pathsep)); sys.exit(pytest.main())" ` +
+		`-q --noconftest --import-mode=importlib -c /dev/null -p no:cacheprovider --rootdir . "$3::$4" "$5"`
 	goScript = copyScript + `rm -f "$(dirname "$3")"/*_test.go && cp "$2" "$3" && go test -C "$(dirname "$3")" -v -count=1 -vet=off -run "^$4$"`
 )
 
@@ -87,7 +87,7 @@ func (w *workflow) caseFor(f Failure, name, tests string) (string, error) {
 	}
 	args := []string{
 		quote("${project}/", within), quote("${case_dir}/", tests), quote("", w.suite.File.Path), quote("", f.Test),
-		quote("", event.CommandLine(w.suite.ImportPath())),
+		quote("", strings.Join(w.suite.ImportPath(), ":")),
 	}
 	return fmt.Sprintf(caseText, strconv.Quote(f.Claim+": "+f.ClaimText), quote("", name), quote("", cmp.Or(w.Ticket, name)),
 		w.caseSandbox(), w.TestsTimeout, "'"+script+"'", strings.Join(args, "\n  - "), quote("", proof)), nil

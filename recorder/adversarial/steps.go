@@ -113,6 +113,8 @@ func (x *execution) verdict(name string, timeout time.Duration) *ending {
 		return stop(FailedTimeout, "%s did not finish in %s", name, timeout)
 	case x.end.Exit.Status() == 0:
 		return nil
+	case regexp.MustCompile(`(?mi)^MemoryError|out of memory|cannot allocate memory`).MatchString(x.stderr.String()):
+		return stop(FailedVerification, "%s ran out of memory, by its own report (see --memory)", name)
 	case missing != nil:
 		return stop(FailedImport, "%s failed on an import: %s", name, missing[1])
 	}
