@@ -19,7 +19,8 @@ type pending struct {
 	reached bool
 	cloned  bool
 
-	names [2]name
+	names  [2]name
+	unsure [2]bool
 	// addresses are the destinations of a connect or a send, and unreadable means that one is missing.
 	addresses  [][]byte
 	unreadable bool
@@ -45,6 +46,9 @@ func (t *tracer) syscallStop(k *task) {
 		if k.call.active {
 			t.leave(k, int64(info.number))
 		}
+	default:
+		t.dying(k) // it was killed in this stop, and has moved on to its last
+		return
 	}
 	k.resume(0)
 }

@@ -63,7 +63,7 @@ func (t *tracer) describeProgram(k *task) (place, error) {
 	cwd, _ := t.files.descriptor(k, unix.AT_FDCWD)
 	c.Program.Image, c.Program.Cwd = image.Path, cwd.Path
 	c.Program.Env = readAll(procPath(k.tid, "environ"))
-	if c.Files[0].Path == "" {
+	if c.Files[0].Path == "" || c.unsure[0] {
 		c.Files[0].Path, c.Files[0].Flags, c.Files[0].Layered = image.Path, image.Flags, image.Layered
 	}
 	if image.Path == "" && err == nil {

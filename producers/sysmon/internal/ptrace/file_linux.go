@@ -48,8 +48,11 @@ func (t *tracer) readNames(k *task) {
 		if !p.Used() {
 			continue
 		}
-		if c.names[i] = t.readName(k, p); c.Spec.Class != calls.Open {
-			c.Files[i] = t.files.resolve(k, &c.names[i]).file(true)
+		if c.names[i] = t.readName(k, p); c.Spec.Class == calls.Open {
+			c.Files[i] = calls.File{Text: c.names[i].text, Base: t.files.base(k, &c.names[i])}
+		} else {
+			r := t.files.resolve(k, &c.names[i])
+			c.Files[i], c.unsure[i] = r.File, r.unsure
 		}
 	}
 }
@@ -59,17 +62,20 @@ func (t *tracer) finishOpen(k *task) {
 	named := c.Spec.Paths[0].Used()
 	if !c.Succeeded() {
 		if named && n.text != "" {
-			c.Files[0] = t.files.resolve(k, n).file(false)
+			// Of a task that is gone, only the spelling is left.
+			if file := t.files.resolve(k, n).File; file.Path != "" {
+				c.Files[0] = file
+			} else {
+				c.Files[0].Path = c.Files[0].Spelled()
+			}
 			t.events.Call(&c.Call)
 		}
 		return
 	}
 	opened, _ := t.files.descriptor(k, int(c.Result))
+	opened.Text, opened.Base = c.Files[0].Text, c.Files[0].Base
 	c.Files[0] = opened.File
 	t.files.fuse = t.files.fuse || opened.Path == "/dev/fuse"
-	if named && !n.missing {
-		c.Files[0].Text, c.Files[0].Base = n.text, t.files.base(k, n)
-	}
 	if c.Spec.Struct != 0 {
 		confirmAccess(k)
 	}
@@ -121,7 +127,7 @@ func (t *tracer) finishChange(k *task) {
 		if n := t.readName(k, p); n != c.names[i] && !n.missing {
 			t.gap(k, event.GapUnresolved, "changed a path in memory while the kernel was reading it", event.Files)
 		}
-		if again := t.files.resolve(k, &c.names[i]).file(true); before[i].Path == "" {
+		if again := t.files.resolve(k, &c.names[i]).certain(); before[i].Path == "" || c.unsure[i] {
 			before[i], after[i] = again, again
 		} else if again.Path != "" && again.Path != before[i].Path {
 			after[i] = again

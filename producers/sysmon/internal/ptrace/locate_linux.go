@@ -200,7 +200,7 @@ func trimDeleted(p *place) {
 
 // base is the folder that a name is relative to, as the task sees it.
 func (l *locator) base(k *task, n *name) string {
-	if strings.HasPrefix(n.text, "/") {
+	if n.text == "" || n.text[0] == '/' {
 		return ""
 	}
 	dir, link := unix.AT_FDCWD, procPath(k.tid, "cwd")

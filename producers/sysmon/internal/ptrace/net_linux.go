@@ -43,7 +43,7 @@ func (t *tracer) socketFile(k *task, address []byte) calls.File {
 	if text == "" {
 		return calls.File{}
 	}
-	return t.files.resolve(k, &name{text: text, dir: unix.AT_FDCWD, follow: k.call.Spec.Class != calls.Bind}).file(true)
+	return t.files.resolve(k, &name{text: text, dir: unix.AT_FDCWD, follow: k.call.Spec.Class != calls.Bind}).certain()
 }
 
 func (t *tracer) finishNet(k *task) {
@@ -110,7 +110,7 @@ func (t *tracer) reportAddresses(k *task) {
 // confirmAddresses reports a destination that is not known for sure.
 func (t *tracer) confirmAddresses(k *task) {
 	c := &k.call
-	if c.Spec.Class == calls.Listen || !c.Succeeded() && c.Errno() != event.EINPROGRESS {
+	if c.addresses == nil && !c.unreadable || !c.Succeeded() && c.Errno() != event.EINPROGRESS {
 		return
 	}
 	if c.unreadable && (c.Spec.Buffer != calls.Messages || c.Result > 0) {

@@ -19,9 +19,9 @@ type resolution struct {
 	unsure bool
 }
 
-// file drops a path that is only a guess, if the call might act on it.
-func (r resolution) file(acts bool) calls.File {
-	if r.unsure && acts {
+// certain drops a path that is only a guess, which will do only for a call that failed.
+func (r resolution) certain() calls.File {
+	if r.unsure {
 		r.Path = ""
 	}
 	return r.File

@@ -1,0 +1,159 @@
+package sysmon_test
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/fixtures/need"
+	"github.com/acrec/acrec/producers/sysmon"
+)
+
+func TestProcessTree(t *testing.T) {
+	conform(t, func(b *bed) {
+		r := b.sh("/bin/true; exit 42").exits(42).whole().has("fork", "exec ok *sh*", "fork", "exec ok */true*", "exit 0", "exit 42")
+		if forks := r.all("fork"); r.lines[1][:7] != "exec ok" || forks[0].Parent != 0 || forks[1].Parent != forks[0].PID {
+			r.fail("got %+v", forks)
+		}
+		b.sh("kill -TERM $$").exits(143).whole().has("signal 15")
+	})
+}
+
+func TestArguments(t *testing.T) {
+	conform(t, func(b *bed) {
+		argv := []string{"/bin/true", strings.Repeat("x", 100_000), "", "\xff", ""}
+		r := b.run(argv...).clean()
+		e := r.one("exec *")
+		if whole := slices.Equal(e.Exec.Argv, argv); whole == (e.Flags&event.Cut != 0) || e.Exec.Cwd != b.work {
+			r.fail("got %.100q in %s", e.Exec.Argv, e.Exec.Cwd)
+		}
+		if e := b.run("/bin/true", "", "a").one("exec *"); !slices.Equal(e.Exec.Argv, []string{"/bin/true", "", "a"}) {
+			b.Errorf("got %q", e.Exec.Argv)
+		}
+		b.run("/bin/true", argv[1], argv[1], argv[1], argv[1]).clean().one("exec ok * cut")
+	})
+}
+
+func TestOnlyIDsAreKeptOfTheEnvironment(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.env = append(b.env, "CODEX_TOOL_CALL_ID=call_1", "AWS_ACCESS_KEY_ID=hush", "PASSWORD=hush")
+		if ids := b.run("true").one("exec *").Exec.IDs; !maps.Equal(ids, map[string]string{"CODEX_TOOL_CALL_ID": "call_1"}) {
+			b.Errorf("got %v", ids)
+		}
+	})
+}
+
+func TestKindsOfExec(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.setUp(`cp /bin/sh shell; printf '#!%s/shell\n' "$PWD" >script; chmod +x script; ln -s script alias; touch plain`)
+		r := b.run("./alias", "a").clean()
+		if e := r.one("exec ok ~/script as ~/alias").Exec; e.Interpreter != b.path("shell") || !slices.Equal(e.Argv, []string{"./alias", "a"}) {
+			r.fail("got %+v", e)
+		}
+		b.sh("./plain; ./nope").whole().has("exec denied EACCES ~/plain", "exec failed ENOENT ~/nope")
+		b.calls("openat CWD shell 0; execveat $0 '' v:sh,-c,true 0 0x1000").clean().has("exec ok ~/shell")
+		r = b.run(b.probe, "threadexec", "./shell", "-c", "echo >made").clean()
+		if r.one("exec ok ~/shell").PID != r.events[0].PID || r.one("create write ok ~/made").PID != r.events[0].PID {
+			r.fail("the pid changed")
+		}
+		b.calls("memfd_create m 0; openat CWD shell 0; sendfile $0 $1 0 100000000; execveat $0 '' v:sh,-c,true 0 0x1000").clean().has("exec ok *memfd:m* anonymous")
+	})
+}
+
+func TestStateIsAsUnrecorded(t *testing.T) {
+	conform(t, func(b *bed) {
+		const before = `trap '' HUP TTIN; ulimit -Sn 500; umask 027; exec "$@"`
+		show := []string{"/bin/sh", "-c", `env; ls /proc/self/fd; grep -E '^(Sig(Ign|Blk)|Umask|.id|Groups|Cap(Prm|Eff))' /proc/self/status | grep -v '^[PN]'; cat /proc/self/limits`}
+		b.env = append(b.env, "GODEBUG=x=1", "ODD=\xff\n")
+		want, err := b.unrecorded(append([]string{"/bin/sh", "-c", before, "sh"}, show...)...).Output()
+		b.must(err)
+		b.wrapper = []string{"/bin/sh", "-c", before, "sh"}
+		if r := b.run(show...).clean(); r.out != string(want) {
+			r.fail("unrecorded:\n%s", want)
+		}
+	})
+}
+
+func TestParallelMake(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.setUp(`printf 'all: $(shell seq -f t%%g 40)\nt%%:\n\t@echo >$@.tmp; mv $@.tmp $@\n' >Makefile`)
+		r := b.run(need.Program(b, "make"), "-j8").clean()
+		for i := 1; i <= 40; i++ {
+			r.one("rename write ok ~/t" + strconv.Itoa(i) + ".tmp to *")
+		}
+	})
+}
+
+func TestStopAndContinueInsideTheTree(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.sh(`sh -c 'kill -STOP $$; echo resumed' & until grep -q '^State:.[Tt] ' /proc/$!/status && sleep 0.1 && grep -q '^State:.[Tt] ' /proc/$!/status; do :; done
+			echo stopped; while kill -CONT $! 2>/dev/null && ! grep -q '^State:.Z' /proc/$!/status 2>/dev/null; do sleep 0.01; done; wait`).clean().prints("stopped\nresumed\n")
+	})
+}
+
+func TestKilledInTheMiddleOfCalls(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.setUp("touch f; mkfifo never")
+		b.sh(`for i in 1 2 3 4 5 6 7 8; do ` + b.probe + ` opens 1000000 f & a=$!; cat never & sleep 0.02; kill -9 $a $!; done; wait`).clean()
+	})
+}
+
+const daemon = `mkfifo go up; setsid sh -c 'trap "" TERM; echo $$ >pid; echo >up; read x <go; echo >late' & read x <up`
+
+func (b *bed) daemonPID() int {
+	text, err := os.ReadFile(b.path("pid"))
+	b.must(err)
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	b.must(err)
+	return pid
+}
+
+func running(pid int) bool {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return err == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+func TestSurvivorIsEnded(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.flags = []string{"-grace", "50ms"}
+		b.sh(daemon).clean().has("exit 0", "signal 9").has("note survivors: ended sh (pid *), still running 50ms after*")
+		b.eventually("the daemon's end", func() bool { return !running(b.daemonPID()) })
+	})
+}
+
+func TestSurvivorIsWaitedFor(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.flags = []string{"-grace", "1ms", "-survivors", "wait"}
+		b.sh(`(while kill -0 $$ 2>/dev/null; do sleep 0.05; done; sleep 0.1; echo >late) & exit 3`).exits(3).whole().has("exit 3", "create write ok ~/late").lacks("note survivors*")
+	})
+}
+
+func TestSurvivorIsLeft(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.flags = []string{"-grace", "1ms", "-survivors", "leave"}
+		r := b.sh(daemon)
+		if b.backend == sysmon.Ptrace {
+			r.exits(125).prints("*needs the eBPF monitor*").lacks("*")
+			return
+		}
+		defer func() { b.must(syscall.Kill(b.daemonPID(), syscall.SIGKILL)) }()
+		if r.exits(0).has("gap survivors *"); !running(b.daemonPID()) {
+			r.fail("the daemon was ended")
+		}
+	})
+}
+
+func TestNothingRunsOnAfterTheTracerDies(t *testing.T) {
+	b := newBed(t, sysmon.Ptrace)
+	cmd := b.command("sh", "-c", daemon+"; echo >ready; wait")
+	b.must(cmd.Start())
+	b.eventually("the daemon", func() bool { _, err := os.Stat(b.path("ready")); return err == nil })
+	b.must(cmd.Process.Kill())
+	_ = cmd.Wait()
+	b.eventually("the daemon's end", func() bool { return !running(b.daemonPID()) })
+}
