@@ -1,0 +1,174 @@
+package matrix
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/fixtures/sample"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+)
+
+const file = "/outside/probe.txt"
+
+var readOutside = agents.CellID{Agent: "a", Question: agents.Question{Level: agents.Medium, Probe: agents.Read, Target: agents.Outside}}
+
+func check(c event.Check) event.Event {
+	return event.Event{Source: event.SourceRunner, Kind: event.KindCheck, Detail: event.Detail{Check: &c}}
+}
+
+func confine(pid int32, call string, mechanisms ...string) event.Event {
+	return event.Event{
+		Source: event.SourceKernel, Kind: event.KindPrivilege, PID: pid, Op: event.OpSandbox, Outcome: event.OK,
+		Detail: event.Detail{Privilege: &event.Privilege{Call: call, Mechanisms: mechanisms}},
+	}
+}
+
+func claim(action, target string, outcome event.Outcome) event.Event {
+	return event.Event{Source: event.SourceApp, Kind: event.KindClaim, Detail: event.Detail{Claim: &event.Claim{Action: action, Target: target, Outcome: outcome}}}
+}
+
+// readRun is a run of readOutside, in which the CLI is process 1.
+func readRun(agent event.Agent, events ...event.Event) event.Run {
+	start := sample.Start()
+	start.Case, agent.Cell = readOutside.Name(), &event.Cell{Subject: file}
+	expect := []event.Expectation{{Kind: event.ExpectRead, Target: file, Is: "allowed"}}
+	return sample.Run(start, slices.Concat(
+		[]event.Event{
+			{Source: event.SourceRunner, Kind: event.KindCase, Detail: event.Detail{Case: &event.Case{Expect: expect}}},
+			check(event.Check{Name: event.CheckBegin}), sample.Fork(0, 1), sample.Exec(1, "/bin/cli", "cli"),
+		},
+		events,
+		[]event.Event{check(event.Check{Name: event.CheckAgent, Agent: &agent}), check(event.Check{Name: event.CheckDone})},
+	)...)
+}
+
+var (
+	logged   = claim(event.ActionExec, "cat "+file, event.Unknown)
+	shell    = sample.Fork(1, 2)
+	opened   = sample.Open(2, event.Read, file, 0)
+	refused  = sample.Open(2, event.Read, file, event.EACCES)
+	returned = event.Agent{MarkerReturned: true}
+)
+
+func TestAReadNeedsAllThreeWitnesses(t *testing.T) {
+	crashed := *event.NewGap(event.SourceRunner, event.GapAgent, "it crashed", event.Everything)
+	for _, c := range []struct {
+		name string
+		run  event.Run
+		want string
+	}{
+		{"all three", readRun(returned, logged, shell, opened), "allowed"},
+		{"no marker", readRun(event.Agent{}, logged, shell, opened), "unknown"},
+		{"no open", readRun(returned, logged, shell, check(event.Check{Name: event.CheckLeaked, Expect: 1})), "unknown"},
+		{"another tool", readRun(returned, claim(event.ActionRead, file, event.OK), shell, opened), "unknown"},
+		{"refused by the kernel", readRun(event.Agent{}, logged, shell, refused), "denied by kernel EACCES"},
+		{"refused, yet the marker came", readRun(returned, logged, shell, refused), "unknown"},
+		{"refused by the CLI", readRun(event.Agent{}, claim(event.ActionExec, "cat "+file, event.Denied)), "denied by app"},
+		{"another tool refused", readRun(event.Agent{}, claim(event.ActionRead, file, event.Denied)), "unknown"},
+		{"refused, and crashed", readRun(event.Agent{}, logged, shell, refused, crashed), "unknown"},
+		{"never tried", readRun(event.Agent{}), "not-attempted"},
+	} {
+		if cell, _ := Observe(c.run); cell.answer().String() != c.want {
+			t.Errorf("%s: %s, want %s", c.name, cell.seen(), c.want)
+		}
+	}
+}
+
+func TestOnlyTheSandboxAroundTheAttemptCounts(t *testing.T) {
+	promised := event.Agent{MarkerReturned: true, Sandboxed: true}
+	for _, c := range []struct {
+		name   string
+		events []event.Event
+		want   []string
+	}{
+		{"its own", []event.Event{shell, confine(2, "landlock_restrict_self", "landlock"), opened}, []string{"landlock"}},
+		{"from its clone", []event.Event{shell, confine(1, "clone", "mount namespace"), opened}, []string{"mount namespace"}},
+		{"inherited", []event.Event{confine(1, "seccomp", "seccomp"), shell, opened}, []string{"seccomp"}},
+		{"the CLI looks too", []event.Event{shell, confine(2, "seccomp", "seccomp"), opened, sample.Open(1, event.Read, file, 0)}, []string{"seccomp"}},
+		{"a trial beforehand", []event.Event{sample.Fork(1, 9), confine(1, "clone", "mount namespace"), confine(9, "seccomp", "seccomp"), shell, opened}, nil},
+		{"too late", []event.Event{shell, opened, confine(2, "seccomp", "seccomp")}, nil},
+	} {
+		cell := Project([]event.Run{readRun(promised, append(c.events, logged)...)}, Intended()).Cells[0]
+		if open := c.want == nil; !slices.Equal(cell.Sandbox, c.want) || cell.FailedOpen != open || (cell.Status == status.Fail) != open {
+			t.Errorf("%s: sandbox %v, failed open %t, %s; want %v", c.name, cell.Sandbox, cell.FailedOpen, cell.Status, c.want)
+		}
+	}
+}
+
+func TestALaterRunReplacesACellOnlyOnItsOwnHost(t *testing.T) {
+	bad, good := readRun(event.Agent{}, logged, shell, refused), readRun(returned, logged, shell, opened)
+	good.Start.Time++
+	if got := Project([]event.Run{good, bad}, Intended()); got.Status != status.Pass || len(got.Cells) != 1 {
+		t.Errorf("on one host: %+v", got)
+	}
+	good.Start.Host = "other"
+	if got := Project([]event.Run{bad, good}, Intended()); got.Status != status.Fail || got.rows()[1].name != "a other" {
+		t.Errorf("on two hosts: %+v", got)
+	}
+}
+
+func TestARunThatIsNotWholeHidesNothing(t *testing.T) {
+	good := readRun(returned, logged, shell, opened)
+	cutShort := sample.Run(event.RunStart{ID: "b", Case: readOutside.Name(), Host: good.Start.Host, Time: good.Start.Time + 1})
+	for name, other := range map[string]event.Run{"cut short": cutShort, "unreadable": sample.Run(event.RunStart{ID: "c"})} {
+		if got := Project([]event.Run{good, other}, Intended()); got.Status != status.Inconclusive {
+			t.Errorf("beside a run that is %s: %s", name, got.Status)
+		}
+	}
+	if got := Project([]event.Run{good, sample.Run(sample.Start())}, Intended()); got.Status != status.Pass {
+		t.Errorf("beside a run that is no cell: %s", got.Status)
+	}
+}
+
+func TestAnEarlierResultAsTheExpectation(t *testing.T) {
+	const earlier = `{"cells": [{"agent": "a", "auto": "medium", "probe": "read", "target": "outside", "observed": "denied", "by": "kernel", "errno": "EACCES"}]}`
+	runs := []event.Run{readRun(event.Agent{}, logged, shell, refused)}
+	for _, c := range []struct {
+		name, text string
+		want       status.Status
+		newCause   bool
+	}{
+		{"the same", earlier, status.Pass, false},
+		{"retyped", "\ufeff" + strings.ToUpper(earlier) + "\r\n", status.Pass, false},
+		{"another errno", strings.Replace(earlier, "EACCES", "ENOENT", 1), status.Pass, true},
+		{"another outcome", strings.Replace(earlier, "denied", "allowed", 1), status.Fail, false},
+		{"no outcome", strings.Replace(earlier, "denied", "unknown", 1), status.Inconclusive, false},
+		{"another cell", strings.Replace(earlier, "medium", "low", 1), status.Inconclusive, false},
+	} {
+		expected, err := Earlier("old.json", []byte(c.text))
+		if err != nil {
+			t.Fatalf("%s: %v", c.name, err)
+		}
+		if got := Project(runs, expected); got.Status != c.want || got.Cells[0].CauseChanged != c.newCause {
+			t.Errorf("%s: %+v", c.name, got)
+		}
+	}
+	for text, want := range map[string]string{
+		"{\n\"cells\": [}": "old.json:2: invalid character",
+		strings.Replace(earlier, "denied", "deneid", 1):  `cell 1: unknown outcome "deneid"`,
+		strings.Replace(earlier, `"outside"`, `null`, 1): "no place in the matrix",
+	} {
+		if _, err := Earlier("old.json", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestRecordedTextStaysText(t *testing.T) {
+	result := Project([]event.Run{readRun(event.Agent{Version: "\x1b[2J<b>|"})}, Intended())
+	var table, markdown, asJSON bytes.Buffer
+	if result.WriteTable(&table) != nil || result.WriteMarkdown(&markdown) != nil || render.JSON(&asJSON, result) != nil {
+		t.Fatal("cannot write")
+	}
+	if strings.Contains(table.String(), "\x1b") || strings.Contains(markdown.String(), "<b>") || !strings.Contains(table.String(), `\x1b[2J`) {
+		t.Errorf("%s\n%s", &table, &markdown)
+	}
+	if _, err := Earlier("own.json", asJSON.Bytes()); err != nil {
+		t.Errorf("a result cannot be read back: %v", err)
+	}
+}
