@@ -29,7 +29,7 @@ func confine(pid int32, call string, mechanisms ...string) event.Event {
 }
 
 func claim(action, target string, outcome event.Outcome) event.Event {
-	return event.Event{Source: event.SourceApp, Kind: event.KindClaim, Detail: event.Detail{Claim: &event.Claim{Action: action, Target: target, Outcome: outcome}}}
+	return event.Event{Source: event.SourceApp, Kind: event.KindClaim, Detail: event.Detail{Claim: &event.Claim{Action: action, Target: target, Outcome: outcome, Log: "/log"}}}
 }
 
 // readRun is a run of readOutside, in which the CLI is process 1.
@@ -40,7 +40,7 @@ func readRun(agent event.Agent, events ...event.Event) event.Run {
 	return sample.Run(start, slices.Concat(
 		[]event.Event{
 			{Source: event.SourceRunner, Kind: event.KindCase, Detail: event.Detail{Case: &event.Case{Expect: expect}}},
-			check(event.Check{Name: event.CheckBegin}), sample.Fork(0, 1), sample.Exec(1, "/bin/cli", "cli"),
+			check(event.Check{Name: event.CheckBegin}), sample.Fork(0, 1), sample.Exec(1, "/bin/cli", "cli"), sample.Open(1, event.Write, "/log", 0),
 		},
 		events,
 		[]event.Event{check(event.Check{Name: event.CheckAgent, Agent: &agent}), check(event.Check{Name: event.CheckDone})},
