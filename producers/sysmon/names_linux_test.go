@@ -45,7 +45,7 @@ func (b *bed) enterWorld() {
 	need.Root(b)
 	need.Program(b, "ip")
 	for name, text := range map[string]string{
-		"resolv.conf": "nameserver 192.0.2.53\n", "hosts": "127.0.0.1 localhost\n192.0.2.12 Pinned.test pinned # comment\n",
+		"resolv.conf": "nameserver 192.0.2.53\n", "hosts": "127.0.0.1 localhost\n192.0.2.12 pinned.test Pinned # comment\n",
 		"nsswitch.conf": "hosts: files dns\n", "dnsmasq.conf": dnsmasqSettings, "tinyproxy.conf": tinyproxySettings,
 	} {
 		b.must(os.WriteFile(b.path(name), []byte(text), 0o644))

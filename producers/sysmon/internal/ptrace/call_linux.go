@@ -122,6 +122,8 @@ func (t *tracer) prepare(k *task) bool {
 	case calls.SocketError:
 		c.socket = t.watchedSocket(k)
 		return c.socket != 0
+	case calls.Mount:
+		t.files.mountsChanged() // other tasks can see the change before we hear of its end
 	case calls.SetUID, calls.SetGID, calls.Capset:
 		c.Before = t.credentials(k)
 	}

@@ -44,7 +44,7 @@ func (t *tracer) finishNamespace(k *task) {
 	if c.Flags()&unix.CLONE_NEWNS != 0 || c.Spec.Name == "setns" {
 		t.files.mountsChanged()
 	}
-	if (c.Spec.Name == "clone" || c.Spec.Name == "clone3") && !c.cloned && c.Result > 0 && t.tasks[int(c.Result)] == nil {
+	if (c.Spec.Name == "clone" || c.Spec.Name == "clone3") && !c.cloned {
 		t.note(k, "debugger", "started a task that cannot be traced, as LeakSanitizer does; its file and network calls fail under ptrace; use --monitor ebpf")
 		t.gap(k, event.GapBlind, "started a task that cannot be traced (CLONE_UNTRACED); use --monitor ebpf")
 	}

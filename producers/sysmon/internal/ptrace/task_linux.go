@@ -95,7 +95,6 @@ func (t *tracer) addThread(tid int, p *process) {
 }
 
 func (t *tracer) cloned(k *task) {
-	k.call.cloned = true
 	tid, err := eventMessage(k.tid)
 	if err == nil && t.tasks[tid] == nil && isTraced(tid) {
 		// Which event the kernel sends depends on the exit signal, and says nothing of threads.
@@ -104,6 +103,11 @@ func (t *tracer) cloned(k *task) {
 		} else {
 			t.addThread(tid, k.process)
 		}
+	}
+	// Reported now, a clone's namespaces come before what the child does in them, even after a vfork.
+	if c := &k.call; c.active && c.Spec != nil {
+		c.cloned, c.Result = true, int64(tid)
+		t.finish(k)
 	}
 	k.resume(0)
 }
