@@ -47,12 +47,14 @@ const (
 )
 
 func (b *Bound) paths(l list, u use, deny effect) *Paths {
-	return &Paths{
+	p := &Paths{
 		unlisted: l.unlisted,
 		allow:    b.globs(l.allow, u, permit),
 		deny:     b.globs(l.deny, u, deny),
 		except:   b.globs(ownFirst(l.except), u, permit),
 	}
+	p.allow.anyRule = true
+	return p
 }
 
 // ownFirst puts a file's exceptions before those of the policy that it extends,

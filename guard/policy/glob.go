@@ -52,6 +52,21 @@ func newSegment(text string) segment {
 	return segment{wildcard, text}
 }
 
+// needle returns text that every name that matches must hold.
+func (s segment) needle() string {
+	if s.kind != wildcard {
+		return s.text
+	}
+	plain := s.text[:strings.IndexAny(s.text+"[", `[\`)]
+	longest := ""
+	for run := range strings.FieldsFuncSeq(plain, func(r rune) bool { return r == '*' || r == '?' }) {
+		if len(run) > len(longest) {
+			longest = run
+		}
+	}
+	return longest
+}
+
 func (s segment) matches(name string) bool {
 	switch s.kind {
 	case exact:
@@ -109,14 +124,12 @@ func firstName(path string) (name, tail string) {
 func (g *glob) matches(path string) bool {
 	tail := path[len(g.prefix):]
 	switch {
-	case g.hole != "" && Within(path, g.hole):
+	case g.needle != "" && !strings.Contains(tail, g.needle), g.hole != "" && Within(path, g.hole):
 		return false
 	case len(g.rest) == 0:
 		return tail == ""
 	case len(g.rest) == 1 && g.rest[0].kind == anyDepth:
 		return true
-	case !strings.Contains(tail, g.needle):
-		return false
 	}
 	s, _ := g.walk(tail)
 	return s&(1<<len(g.rest)) != 0
@@ -155,6 +168,8 @@ func (g *glob) beneath(path string) state {
 type globSet struct {
 	root globNode
 	all  []*glob
+	// anyRule means that it does not matter which of several globs matches.
+	anyRule bool
 }
 
 type globNode struct {
@@ -164,8 +179,8 @@ type globNode struct {
 
 func (set *globSet) add(g glob) {
 	for _, s := range g.rest {
-		if s.kind <= suffix && len(s.text) > len(g.needle) {
-			g.needle = s.text
+		if text := s.needle(); len(text) > len(g.needle) {
+			g.needle = text
 		}
 	}
 	g.order = len(set.all)
@@ -198,7 +213,7 @@ func (set *globSet) first(path string) *Rule {
 				found = g
 			}
 		}
-		if tail == "" || node.children == nil {
+		if tail == "" || node.children == nil || found != nil && set.anyRule {
 			break
 		}
 		var name string

@@ -51,6 +51,9 @@ func (p *Paths) Forbids(real, spelled string) *Rule {
 
 // Denies judges by the deny list alone.
 func (p *Paths) Denies(path string) *Rule {
+	if path == "" {
+		return nil
+	}
 	rule := p.deny.first(path)
 	if rule != nil && lifts(p.except.first(path), rule) {
 		return nil

@@ -76,19 +76,20 @@ func (l *ledger) find(b *breach, create func() *Finding) *Finding {
 	if l.bySubject == nil {
 		l.bySubject, l.byTarget = map[ledgerKey]*Finding{}, map[ledgerKey]*Finding{}
 	}
+	if l.full(b.attempt) {
+		return l.rest(b, create)
+	}
 	if b.subject == "" {
 		b.subject = l.names.Path(b.target)
 	}
 	f := l.bySubject[ledgerKey{b.rule, b.attempt, b.subject}]
 	switch {
-	case f == nil && l.full(b.attempt):
-		return l.rest(b, create)
 	case f == nil:
 		f = l.keep(b, create())
 	case len(f.Also) < maxAlso && f.Target != b.target && !slices.Contains(f.Also, b.target):
 		f.Also = append(f.Also, strings.Clone(b.target))
 	}
-	if len(l.byTarget) < maxTargets {
+	if f.Count == 0 || len(l.byTarget) < maxTargets {
 		l.byTarget[ledgerKey{b.rule, b.attempt, strings.Clone(b.target)}] = f
 	}
 	return f
