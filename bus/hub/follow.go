@@ -33,6 +33,8 @@ type followed struct {
 	run   event.Run
 	chain archive.Chain
 	last  event.Time
+	// ending is held back until the seal, since another witness's last frame may follow it.
+	ending []event.Event
 }
 
 // These shows the given runs until all have ended, and returns them without their Events.
@@ -80,7 +82,7 @@ func (f *Follower) poll(ctx context.Context) error {
 		r.run.Start = r.start()
 		events, fault := r.decode(frames)
 		if fault != nil || r.seal != nil {
-			events = append(events, r.end(fault, f.Trust)...)
+			events = slices.Concat(events, r.ending, r.end(fault, f.Trust))
 			f.open, f.ended = slices.DeleteFunc(f.open, func(other *followed) bool { return other == r }), append(f.ended, r.run)
 		}
 		for i := range events {
@@ -110,7 +112,11 @@ func (r *followed) decode(frames [][]byte) (events []event.Event, fault error) {
 	}
 	slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Time, b.Time) })
 	if len(events) > 0 {
-		r.last = events[len(events)-1].Time
+		r.last = max(r.last, events[len(events)-1].Time)
+	}
+	if i := slices.IndexFunc(events, func(e event.Event) bool { return e.Kind == event.KindRunEnd }); i >= 0 {
+		r.ending = append(r.ending, events[i])
+		events = slices.Delete(events, i, i+1)
 	}
 	return events, fault
 }

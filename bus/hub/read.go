@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
@@ -31,13 +30,16 @@ func (c *Client) List(ctx context.Context, prefix string, trust token.Trust) ([]
 }
 
 func (c *Client) list(ctx context.Context, prefix string, cursor uint64, trust token.Trust) (entries []archive.Entry, last wire.Reply, err error) {
+	var summaries []wire.Summary
 	for last = (wire.Reply{Cursor: cursor, More: true}); last.More; {
 		if last, err = c.call(ctx, wire.Request{Verb: wire.List, Prefix: prefix, Cursor: last.Cursor}); err != nil {
 			return nil, last, err
 		}
-		for _, s := range last.Summaries {
-			entries = append(entries, archive.Entry{Run: listed(&s), Load: sync.OnceValue(func() event.Run { return c.load(ctx, listed(&s), trust) })})
-		}
+		summaries = append(summaries, last.Summaries...)
+	}
+	entries = make([]archive.Entry, len(summaries))
+	for i := range summaries {
+		entries[i] = archive.Entry{Run: listed(&summaries[i]), Load: func() event.Run { return c.load(ctx, listed(&summaries[i]), trust) }}
 	}
 	return entries, last, nil
 }

@@ -132,7 +132,7 @@ func (l *Ledger) List(prefix string, cursor uint64) wire.Reply {
 }
 
 func summarySize(s *wire.Summary) int {
-	size := 100 + len(s.Run.Host) + len(s.Case) + len(s.Revision.Commit) + len(s.Revision.Changes)
+	size := 64 + len(s.Run.Host) + len(s.Case) + len(s.Commit)
 	for key, value := range s.Labels {
 		size += len(key) + len(value) + 8
 	}

@@ -87,25 +87,29 @@ type Reply struct {
 
 // A Summary is the little that choosing among runs needs.
 type Summary struct {
-	Run      Name              `cbor:"1,keyasint"`
-	State    event.State       `cbor:"2,keyasint"`
-	Time     event.Time        `cbor:"3,keyasint"`
-	Case     string            `cbor:"4,keyasint"`
-	Labels   map[string]string `cbor:"5,keyasint,omitempty"`
-	Revision event.Revision    `cbor:"6,keyasint"`
+	Run     Name              `cbor:"1,keyasint"`
+	State   event.State       `cbor:"2,keyasint"`
+	Time    event.Time        `cbor:"3,keyasint"`
+	Case    string            `cbor:"4,keyasint"`
+	Labels  map[string]string `cbor:"5,keyasint,omitempty"`
+	Commit  string            `cbor:"6,keyasint,omitempty"`
+	Earlier bool              `cbor:"7,keyasint,omitempty"`
 }
 
 // Summarize makes a run's Summary.
 func Summarize(start *event.RunStart, state event.State) Summary {
 	return Summary{
 		Run: Name{start.Host, start.ID}, State: state, Time: start.Time,
-		Case: start.Case, Labels: start.Labels, Revision: start.Revision,
+		Case: start.Case, Labels: start.Labels, Commit: start.Revision.Commit, Earlier: start.Revision.Earlier,
 	}
 }
 
 // Start gives as much of the run's start as s holds.
 func (s *Summary) Start() event.RunStart {
-	return event.RunStart{ID: s.Run.ID, Host: s.Run.Host, Time: s.Time, Case: s.Case, Labels: s.Labels, Revision: s.Revision}
+	return event.RunStart{
+		ID: s.Run.ID, Host: s.Run.Host, Time: s.Time, Case: s.Case, Labels: s.Labels,
+		Revision: event.Revision{Commit: s.Commit, Earlier: s.Earlier},
+	}
 }
 
 // A Record is what a hub knows of a run, apart from its frames.
