@@ -1,35 +1,76 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
-LDFLAGS := -s -w -X github.com/acrec/acrec/recorder.version=$(VERSION)
-BUILD   := CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)'
+ARCHES  ?= amd64 arm64
+LDFLAGS := -ldflags '-s -w -X github.com/acrec/acrec/recorder.version=$(VERSION)'
+MAIN    := ./recorder/cmd/acrec
 LINT    := .tools/golangci-lint
 
-.PHONY: build demo test race lint deps bench generate install dist clean
+export CGO_ENABLED = 0
 
-build: ## Build bin/acrec
-	$(BUILD) -o bin/acrec ./recorder/cmd/acrec
+.PHONY: build demo test stress race lint deps bench generate share install dist clean
 
-demo: build ## Record a faulty and a fixed service, and judge both
+build:
+	go build $(LDFLAGS) -o bin/acrec $(MAIN)
+
+# Record a faulty and a fixed service, and judge both.
+demo: build
 	sh fixtures/demo/run.sh "$(CURDIR)/bin/acrec"
 
-test: ## Run the tests, and name those that this machine cannot run
+# Run the tests, and name those that this machine cannot run.
+test:
 	@sh .ci/test ./...
 
+# The fault tests at full size: 200 kills of each kind.
+stress:
+	@ACREC_TEST_KILLS=200 sh .ci/test -timeout 2h -v -run 'Kill|Oversized|ReadOnlyStore|FullDisk|EveryChangedByte|DamagedStream' \
+		./fixtures/stress ./bus/archive ./bus/store $(MAIN)
+
+race:
+	@CGO_ENABLED=1 sh .ci/test -race -timeout 1h ./...
+
 lint: $(LINT)
-	CGO_ENABLED=0 $(LINT) run ./...
-	CGO_ENABLED=0 go vet ./...
+	$(LINT) run ./...
+	go vet ./...
 
 $(LINT):
-	GOBIN="$(CURDIR)/.tools" CGO_ENABLED=0 go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-deps: ## Install the programs that the skipped tests need (Debian, as root)
+# Install the programs that the skipped tests need (Debian, as root).
+deps:
 	sh .ci/deps
 
-bench: ## Measure against the targets; ONLY=NAME runs one benchmark
-	CGO_ENABLED=0 go run ./fixtures/bench $(ONLY)
+# Measure against the targets. ONLY=NAME runs one benchmark.
+bench:
+	go run ./fixtures/bench $(ONLY)
 
-generate: ## Rebuild the eBPF objects (needs clang)
+# Rebuild the eBPF objects (needs clang).
+generate:
 	go generate ./...
+
+# Man pages and shell completions.
+share: build
+	rm -rf bin/share
+	cd bin && mkdir -p share/man/man1 share/bash-completion/completions share/zsh/site-functions share/fish/vendor_completions.d
+	go run -tags manpages $(LDFLAGS) $(MAIN) manpages bin/share/man/man1
+	bin/acrec completion bash >bin/share/bash-completion/completions/acrec
+	bin/acrec completion zsh >bin/share/zsh/site-functions/_acrec
+	bin/acrec completion fish >bin/share/fish/vendor_completions.d/acrec.fish
+
+install: share
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share"
+	install -m 755 bin/acrec "$(DESTDIR)$(PREFIX)/bin/acrec"
+	cd bin && find share -type f -exec sh -c 'install -d "$$0/$${1%/*}" && install -m 644 "$$1" "$$0/$$1"' "$(abspath $(DESTDIR)$(PREFIX))" {} \;
+
+dist: share
+	rm -rf dist
+	set -e; for arch in $(ARCHES); do \
+		name=acrec-$(VERSION)-linux-$$arch; \
+		GOOS=linux GOARCH=$$arch go build -trimpath $(LDFLAGS) -o dist/$$name/bin/acrec $(MAIN); \
+		cp -R bin/share docs README.md LICENSE dist/$$name; \
+		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && sha256sum *.tar.gz >SHA256SUMS
 
 clean:
 	rm -rf bin dist .tools
