@@ -34,11 +34,20 @@ func (r *reader) opensDocument(head []byte) bool {
 	if r.format != nil && !r.format.json {
 		return false
 	}
-	head = head[:min(len(head), markSize)]
-	first, _, ended := strings.Cut(strings.TrimSpace(decode(head, sniff(head)))+" ", "\n")
-	first = strings.TrimSpace(first)
-	return ended && first == "{" || first == "[" || first == "[]" || strings.HasPrefix(first, "[{") ||
+	first, whole := firstLine(head)
+	return whole && (first == "{" || first == "[") || strings.HasPrefix(first, "[{") || strings.HasPrefix(first, "[]") ||
 		strings.HasPrefix(first, "{") && strings.Contains(first, `"projectHash"`) && strings.Contains(first, `"messages"`)
+}
+
+// firstLine returns the first line that is not blank, and whether as much of it
+// has come as will be looked at.
+func firstLine(head []byte) (line string, whole bool) {
+	head = head[:min(len(head), markSize)]
+	if len(head) < 3 {
+		return "", false // too short to tell the encoding
+	}
+	line, _, ended := strings.Cut(strings.TrimLeft(decode(head, sniff(head)), jsonSpace), "\n")
+	return strings.TrimSpace(line), ended || len(head) == markSize
 }
 
 // rewrite takes the document's new content. While it is half written it is not

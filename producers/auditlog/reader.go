@@ -27,7 +27,9 @@ type reader struct {
 	heldSize int64
 	// document is set if the log is one JSON document instead of lines.
 	document *document
-	entry    entry
+	// head is the log's beginning, until there is enough of it to tell.
+	head  []byte
+	entry entry
 
 	// muted is set while reading what the log held before the run.
 	muted bool
@@ -54,15 +56,29 @@ func (r *reader) use(f *format) {
 func (r *reader) write(data []byte) {
 	r.announce()
 	r.links = nil
-	if !r.begun && r.opensDocument(data) {
+	switch {
+	case r.document != nil:
+		r.document.append(data)
+	case r.begun:
+		r.lines.write(data)
+	default:
+		r.head = append(r.head, data...)
+		if _, whole := firstLine(r.head); whole || r.opensDocument(r.head) {
+			r.begin()
+		}
+	}
+}
+
+// begin decides whether the log is a document, by as much of it as has come.
+func (r *reader) begin() {
+	head := r.head
+	if r.head = nil; len(head) == 0 {
+		return
+	}
+	if r.begun = true; r.opensDocument(head) {
 		r.document = newDocument()
 	}
-	r.begun = true
-	if r.document != nil {
-		r.document.append(data)
-	} else {
-		r.lines.write(data)
-	}
+	r.write(head)
 }
 
 func (r *reader) readFrom(content io.Reader) error {
@@ -87,7 +103,7 @@ func (r *reader) prime(file io.ReaderAt, size int64) {
 	defer func() { r.muted, r.held, r.heldSize = false, nil, 0 }()
 	head := min(size, chunkSize)
 	_ = r.readFrom(io.NewSectionReader(file, 0, head)) // reading on will meet the same error
-	if r.document != nil {
+	if r.begin(); r.document != nil {
 		_ = r.readFrom(io.NewSectionReader(file, head, size-head))
 		r.readDocument()
 		return
@@ -249,7 +265,7 @@ func (r *reader) note(format string, args ...any) {
 
 // flush reads what is still waiting for its end.
 func (r *reader) flush() {
-	if r.document != nil {
+	if r.begin(); r.document != nil {
 		r.closeDocument()
 		return
 	}
