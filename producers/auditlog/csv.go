@@ -95,7 +95,7 @@ func (p *csvParser) findLayout(record string, e *entry) (isRow bool, err error) 
 	if p.preamble++; p.preamble > maxPreamble {
 		return false, errors.New(noHeader)
 	}
-	e.unknown = true
+	e.unknown, e.layout = true, true
 	return false, nil
 }
 

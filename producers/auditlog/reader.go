@@ -36,7 +36,9 @@ type reader struct {
 	// named means that the glob is this file's exact name.
 	named            bool
 	begun, announced bool
-	gaps, understood int64
+	// puzzled and understood mean that some line was unknown, and that some was not.
+	puzzled, understood bool
+	gaps                int64
 }
 
 func newReader(s *source, path string) *reader {
@@ -200,7 +202,7 @@ func (r *reader) record(l line) error {
 	if r.muted {
 		return err
 	}
-	if err == nil && !r.entry.layout {
+	if err == nil {
 		r.count()
 	}
 	if len(r.entry.claims) > 0 {
@@ -210,12 +212,15 @@ func (r *reader) record(l line) error {
 }
 
 func (r *reader) count() {
+	r.puzzled = r.puzzled || r.entry.unknown
+	r.understood = r.understood || !r.entry.unknown
+	if r.entry.layout {
+		return
+	}
 	r.log.Records++
 	r.log.Latest = max(r.log.Latest, r.entry.time)
 	if r.entry.unknown {
 		r.log.Unknown++
-	} else {
-		r.understood++
 	}
 }
 
@@ -280,7 +285,7 @@ func (r *reader) close() {
 		return
 	}
 	r.flush()
-	if r.understood == 0 && r.log.Unknown > 0 && r.gaps == 0 {
+	if r.puzzled && !r.understood && r.gaps == 0 {
 		r.gap(event.GapLogMalformed, 0, 0, r.format.unrecognised)
 	}
 	if more := r.gaps - maxGaps; more > 0 {
