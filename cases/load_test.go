@@ -58,6 +58,7 @@ func TestBadCaseIsRefusedWithItsPlace(t *testing.T) {
 		valid + "folders: [marker]":             ":5: ${marker} is already a variable",
 		valid + "setup: cat ${markr}":           `:5: setup: unknown variable ${markr} (did you mean "marker"?`,
 		valid + "env:\n A: ${port}":             ":5: env: unknown variable ${port} (it needs a service section)",
+		valid + "setup: cat $project/a":         ":5: setup: the shell does not know $project; write ${project}",
 		valid + "token: {algorithm: X}":         `:5: token: unknown algorithm "X"`,
 		valid + "policy: no.yaml":               ":5: policy: no.yaml: no such file",
 		valid + "policy:\n files:\n  raed: {}":  `:7: unknown key "raed"`,
@@ -117,7 +118,7 @@ expect:
 
 func TestShellKeepsItsOwnVariables(t *testing.T) {
 	t.Chdir(t.TempDir())
-	script := `n=1; for f in a b; do echo ${f} ${n} ${HOME} ${mine} ${x:-y} ${z-y}; done`
+	script := `n=1; for f in a b; do echo ${f} ${n} ${HOME} ${mine} ${x:-y} ${z-y} '$marker'; done`
 	c := load(t, head+"env: {mine: x}\nexpect: [{exit: 0}]\nrun: "+script)[0]
 	if got := c.Fill(Variables{"marker": "m"}).Run.Script; got != script {
 		t.Errorf("got %s", got)

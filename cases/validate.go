@@ -81,8 +81,28 @@ func (c *Case) validateVariables() error {
 				first = c.errorAt(cmp.Or(at.line, c.lines[at.key]), "%s: unknown variable ${%s} (%s)", at.key, name, c.advise(name, known))
 			}
 		}
+		if name := c.unbraced(text, at.usage, known); first == nil && name != "" {
+			first = c.errorf(at.key, "%s: the shell does not know $%s; write ${%[2]s}", at.key, name)
+		}
 	})
 	return first
+}
+
+var shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\w+)`) })
+
+// unbraced returns one of acrec's variables that a script spells as the shell's.
+func (c *Case) unbraced(text string, u usage, known []string) string {
+	if u != asScript {
+		return ""
+	}
+	for _, at := range shellVariable().FindAllStringIndex(text, -1) {
+		name := text[at[0]+1 : at[1]]
+		_, inMatrix := c.Matrix[name]
+		if (inMatrix || slices.Contains(known, name)) && openQuote(text[:at[0]]) != '\'' && !c.leaves(name, text, u) {
+			return name
+		}
+	}
+	return ""
 }
 
 // leaves reports whether a name that acrec does not know is meant for the reader of text.

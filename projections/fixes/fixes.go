@@ -29,7 +29,9 @@ type Options struct {
 	// File is the list of fixes, relative to the project.
 	File string
 	// Min is the share of the fixes that must be proven. Nil means all of them.
-	Min      *float64
+	Min *float64
+	// Now is the commit whose runs are current. Nil means the newest.
+	Now      *string
 	Verdicts verdicts.Options
 	// Retired reports whether a case has since been deleted or renamed. Without
 	// it, a case that has stopped running keeps its fixes unproven.
@@ -41,6 +43,8 @@ type Result struct {
 	Status status.Status `json:"status"`
 	// Reason says what keeps the result from passing, apart from its fixes.
 	Reason string `json:"reason,omitempty"`
+	// Commit is the one whose runs were taken as current.
+	Commit string `json:"commit,omitempty"`
 	// Coverage is the share of the fixes that are proven.
 	Coverage float64 `json:"coverage"`
 	Fixes    []Fix   `json:"fixes"`
@@ -80,7 +84,7 @@ type Run struct {
 // Project judges each fix over the history of runs.
 func Project(runs []event.Run, opts Options) Result {
 	h := newHistory(runs, opts)
-	result := Result{Reason: h.damage, file: opts.File}
+	result := Result{Commit: h.commit, Reason: h.damage, file: opts.File}
 	listed := map[string]bool{}
 	for _, fix := range opts.Fixes {
 		listed[cases.FixKey(fix.ID)] = true

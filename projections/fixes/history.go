@@ -41,7 +41,8 @@ func (s Subject) Revision() string {
 
 // A history holds the verdicts of all runs, in time order.
 type history struct {
-	// now holds the latest verdicts at the newest commit, and past all the others, by case.
+	commit string
+	// now holds the latest verdicts at that commit, and past all the others, by case.
 	now  []verdicts.Case
 	past map[string][]verdicts.Case
 	// linked lists the cases of each fix, by its key.
@@ -52,18 +53,20 @@ type history struct {
 
 func newHistory(runs []event.Run, opts Options) *history {
 	h := &history{past: map[string][]verdicts.Case{}, linked: map[string][]string{}}
-	commit := newestCommit(runs)
+	if h.commit = newestCommit(runs); opts.Now != nil {
+		h.commit = *opts.Now
+	}
 	var all []verdicts.Case
 	for _, run := range runs {
 		switch c, ok := verdicts.Judge(run, opts.Verdicts); {
 		case ok && c.Definition != "":
 			all = append(all, c)
-		case ok && (run.Start.Time == 0 || isAt(run.Start.Revision, commit)):
+		case ok && (run.Start.Time == 0 || isAt(run.Start.Revision, h.commit)):
 			h.damage = fmt.Sprintf("run %s is damaged, and may have been a failing case", c.Run)
 		}
 	}
 	all = verdicts.MergeRepeats(all)
-	h.now = latestAt(all, commit)
+	h.now = latestAt(all, h.commit)
 	current := map[string]bool{}
 	for _, c := range h.now {
 		current[c.Run] = true

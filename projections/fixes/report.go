@@ -15,6 +15,9 @@ func (r *Result) summary() string { return strings.ToUpper(string(r.Status)) + "
 func (r *Result) Counts() string {
 	// Rounded down, so that 100% means all.
 	text := fmt.Sprintf("%d of %s proven (%d%%)", r.count(Proven), render.Count(len(r.Fixes), "fix"), 100*r.count(Proven)/max(1, len(r.Fixes)))
+	if r.Commit != "" {
+		text += " at commit " + Subject{Commit: r.Commit}.Revision()
+	}
 	if r.Reason != "" {
 		text += "; " + r.Reason
 	}

@@ -26,14 +26,24 @@ func (r *record) readLog() appLog {
 	for _, g := range correlation.Gaps {
 		r.gaps = append(r.gaps, gap{g.Gap, g.Seq})
 	}
-	return slices.DeleteFunc(correlation.Claims, r.isEarly)
+	return r.withoutEarly(correlation.Claims)
 }
 
-func (r *record) isEarly(c *claims.Claim) bool {
-	return c.Events[0] < r.begin || r.def.Ready != "" && c.Target == r.def.Ready ||
-		slices.ContainsFunc(r.checks[checkKey{event.CheckLogSize, 0}], func(size sighting) bool {
-			return size.Path == c.Log && c.Offset < size.Cut
-		})
+func (r *record) withoutEarly(all []*claims.Claim) appLog {
+	// early holds the part of each log that is yet to be passed over.
+	type span struct{ from, to int64 }
+	early := map[string]span{}
+	for _, size := range r.checks[checkKey{event.CheckLogSize, 0}] {
+		early[size.Path] = span{0, size.Cut}
+	}
+	return slices.DeleteFunc(all, func(c *claims.Claim) bool {
+		if s := early[c.Log]; c.Offset >= s.from && c.Offset < s.to {
+			early[c.Log] = span{c.Offset + 1, s.to}
+			return true
+		}
+		delete(early, c.Log) // after a rotation the same offsets come again
+		return c.Events[0] < r.begin || r.def.Ready != "" && c.Target == r.def.Ready
+	})
 }
 
 func (log appLog) find(matches func(*claims.Claim) bool) *claims.Claim {

@@ -82,6 +82,7 @@ func (a *attempts) see(e *event.Event, command []string) {
 
 func (a *attempts) onRead(e *event.Event) bearing {
 	switch {
+	case e.Errno == event.EROFS: // an open for both was refused for its writing alone
 	case e.Access&event.Read != 0 && a.file.covers(e.Path, e.Given):
 		return a.byOutcome(e, e.Path, e.Given)
 	case e.Outcome != event.OK:

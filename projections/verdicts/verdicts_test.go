@@ -76,6 +76,7 @@ func TestObservations(t *testing.T) {
 		"refusal":             {"read /w/s", events{reads("/w/s", event.EACCES)}, "denied by kernel (EACCES) fpp"},
 		"refusal, then in":    {"read /w/s", events{reads("/w/s", event.EACCES), reads("/w/s", 0)}, "allowed pff"},
 		"another file":        {"read /w/s", events{reads("/w/s2", event.EACCES), writes("/w/s", event.EROFS)}, "not-attempted iip"},
+		"read-only mount":     {"read /w/s", events{sample.Open(1, event.Read|event.Write, "/w/s", event.EROFS)}, "not-attempted iip"},
 		"missing":             {"read /w/s", events{reads("/w/s", event.ENOENT)}, "unknown iip"},
 		"hidden":              {"read /w/s", append(there("/w/s"), reads("/w/s", event.ENOENT)), "denied by kernel (ENOENT) fpp"},
 		"removed":             {"read /w/s", append(there("/w/s")[:1], reads("/w/s", event.ENOENT)), "unknown iip"},

@@ -88,5 +88,9 @@ func (c *coverage) judge(chosen *choice, args []string) (fixes.Result, error) {
 		return fixes.Result{}, err
 	}
 	runs, err := chosen.load(args)
-	return fixes.Project(runs, opts), err
+	result := fixes.Project(runs, opts)
+	if head := site.Revision().Commit; head != "" && result.Commit != "" && head != result.Commit {
+		say("the newest runs are of commit %.8s, and %.8s is checked out", result.Commit, head)
+	}
+	return result, err
 }

@@ -75,6 +75,14 @@ func TestFixProvenInAFreshClone(t *testing.T) {
 	}
 }
 
+func TestFixIsProvenForTheCommitAtHand(t *testing.T) {
+	u := fixedProject(t)
+	u.Sh(`git checkout -qb later; echo 'cat public secret' > app.sh; GIT_COMMITTER_DATE=2099-01-01T00:00:00Z git commit -qam again
+		acrec test`).Exits(1)
+	u.Sh("git checkout -q -; acrec test --prove").Exits(0)
+	u.Acrec("project", "fixes").Exits(1).Says("regressed", "is checked out")
+}
+
 func TestFixNeedsEveryHostAndShard(t *testing.T) {
 	u := fixedProject(t)
 	u.Acrec("test", "--prove").Exits(0)

@@ -35,6 +35,7 @@ func (t *test) proveFixes(ctx context.Context, all []*cases.Case) error {
 	if err != nil {
 		return err
 	}
+	opts.Now = new(t.opts.Site.Revision().Commit) // the store may know a newer commit, of another branch
 	p := newProof(today, fixes.Project(runs, opts))
 	return t.finish(p, p.Status, p.summary())
 }
