@@ -64,13 +64,26 @@ func (w *workflow) freshCopy(prepare func(dir string) error) error {
 		}
 	}
 	w.copyUsed = true
-	dir := w.rec.Header().Workspace
+	if err := w.unchanged(); err != nil {
+		return err
+	}
+	return prepare(w.rec.Header().Workspace)
+}
+
+// unchanged compares the implementation in the copy with what was read at the start.
+func (w *workflow) unchanged() error {
 	for _, subject := range w.subjects {
-		if now, _ := readFile(filepath.Join(dir, subject.Path)); !bytes.Equal(now, subject.Source) {
+		name := filepath.Join(w.rec.Header().Workspace, subject.Path)
+		var now []byte
+		info, err := os.Lstat(name)
+		if err == nil && info.Mode().IsRegular() { // reading a FIFO would never end
+			now, err = readFile(name)
+		}
+		if err != nil || !info.Mode().IsRegular() || !bytes.Equal(now, subject.Source) {
 			return fmt.Errorf("%s has changed since the run began", subject.Path)
 		}
 	}
-	return prepare(dir)
+	return nil
 }
 
 // writeWithin writes a file under a folder, and follows no symlink out of it.

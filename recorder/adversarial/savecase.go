@@ -3,15 +3,20 @@ package adversarial
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/guard/scan"
+	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/producers/adversary"
 )
 
@@ -21,7 +26,7 @@ const (
 	copyScript   = `cp -R "$1/." . && mkdir -p "$(dirname "$3")" && `
 	pytestScript = copyScript + `cp "$2" "$3" && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -I -B -c ` +
 		`"import os, sys, pytest; sys.path[:0] = map(os.path.abspath, sys.argv.pop().split(os.pathsep)); sys.exit(pytest.main())" ` +
-		`-q --noconftest --import-mode=importlib -c /dev/null -p no:cacheprovider --rootdir . "$3::$4" "$5"`
+		`-q --disable-warnings --noconftest --import-mode=importlib -c /dev/null -p no:cacheprovider --rootdir . "$3::$4" "$5"`
 	goScript = copyScript + `rm -f "$(dirname "$3")"/*_test.go && cp "$2" "$3" && go test -C "$(dirname "$3")" -v -count=1 -vet=off -run "^$4$"`
 )
 
@@ -57,12 +62,42 @@ func (w *workflow) saveCases() error {
 		if err == nil {
 			err = writeAll(w.path(w.SaveCase), adversary.File{Path: tests, Source: w.suite.File.Source}, adversary.File{Path: name + ".case.yaml", Source: []byte(text)})
 		}
+		if err == nil {
+			err = w.listFix(cmp.Or(w.Ticket, name), f.ClaimText)
+		}
 		if err != nil {
 			return fmt.Errorf("--save-case: %w", err)
 		}
 		w.result.Cases = append(w.result.Cases, filepath.Join(w.SaveCase, name+".case.yaml"))
 	}
 	return nil
+}
+
+// listFix adds a fix to the project's list, so that fix coverage counts it. A
+// list that cannot simply be added to is left for its owner.
+func (w *workflow) listFix(id, title string) error {
+	file := w.Recording.Site.Find(cases.FixesFile)
+	listed, err := cases.LoadFixes(file)
+	if slices.ContainsFunc(listed, func(f cases.Fix) bool { return cases.FixKey(f.ID) == cases.FixKey(id) }) {
+		return nil
+	}
+	old, _ := os.ReadFile(file) // err has said why not
+	text, indent := strings.TrimSuffix(string(old), "\n")+"\n", "  "
+	if errors.Is(err, fs.ErrNotExist) {
+		text = "version: 1\nfixes:\n"
+	} else if item := regexp.MustCompile(`(?m)^( *)- `).FindStringSubmatch(text); item != nil {
+		indent = item[1]
+	}
+	text += fmt.Sprintf("%s- {id: %q, title: %q}\n", indent, id, title)
+	var list struct {
+		Version int         `yaml:"version"`
+		Fixes   []cases.Fix `yaml:"fixes"`
+	}
+	if yamlfile.Decode(file, []byte(text), &list) != nil || len(list.Fixes) != len(listed)+1 {
+		w.Console.Say(fmt.Sprintf("add the fix %s to %s, so that `acrec project fixes` counts it", id, file))
+		return nil
+	}
+	return writeWithin(filepath.Dir(file), adversary.File{Path: cases.FixesFile, Source: []byte(text)})
 }
 
 func writeAll(dir string, files ...adversary.File) error {

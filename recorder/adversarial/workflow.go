@@ -15,7 +15,6 @@ import (
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/producers/adversary"
-	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/costs"
 	"github.com/acrec/acrec/recorder"
@@ -102,7 +101,7 @@ func (w *workflow) begin() (err error) {
 	opts.Case = cmp.Or(opts.Case, "adversarial "+event.CommandLine(w.suite.Subjects))
 	opts.Workspace, opts.Dir = w.workspace, w.workspace
 	if w.DryRun {
-		opts.Sandbox, opts.Monitor = nil, sysmon.None
+		opts.Sandbox = nil
 	}
 	rules, err := policy.Parse("adversarial policy", []byte(policyText(w.suite.Subjects, w.Recording.Sandbox.AllowNetwork)))
 	if err != nil {

@@ -147,6 +147,7 @@ func TestTheTestsDecide(t *testing.T) {
 		"no claim":        {"import half\ndef test_a(): pass", Inconclusive, "C1 has no test"},
 		"no report":       {"import os\nos._exit(0)", Inconclusive, "reported no test"},
 		"other code":      {strings.Replace(header, "from half import half", "", 1) + "pass", Inconclusive, "read none of the implementation"},
+		"fixing the code": {header + "open('half.py', 'a').write('#')", Inconclusive, "half.py has changed"},
 		"dangerous":       {header + "os.system('ls')", BlockedScript, "tests.py:5: execution"},
 		"deleting":        {header + "os.remove('half.py'); assert False", BlockedOperation, "the tests did what the policy forbids"},
 		"many violations": {header + "pass\n@pytest.mark.claim('C1')\n@pytest.mark.parametrize('n', range(6))\ndef test_n(n): assert 0", FailedAdversarial, "and 2 more"},
@@ -285,6 +286,22 @@ func TestAFailureIsSavedAsAValidCase(t *testing.T) {
 	p.SaveCase = "half.py"
 	if r, err := Run(t.Context(), p.Options); r == nil || err == nil {
 		t.Errorf("saving into a file gives %v, %v", r, err)
+	}
+}
+
+func TestAFixIsAddedToTheListIfThatIsSafe(t *testing.T) {
+	p := newProject(t)
+	for old, added := range map[string]string{
+		"version: 1\nfixes:\n- id: A # kept": "\n- {id: \"T-1\", title: \"it halves\"}\n",
+		"version: 1\nfixes:\n- id: t-1\n":    "",
+		"{version: 1, fixes: [{id: A}]}\n":   "",
+		"fixes:\n  - id: A\nversion: 1\n":    "",
+	} {
+		p.write(cases.FixesFile, old)
+		p.must((&workflow{Options: p.Options}).listFix("T-1", "it halves"))
+		if got, _ := os.ReadFile(filepath.Join(p.dir, cases.FixesFile)); string(got) != old+added {
+			t.Errorf("%q became %q", old, got)
+		}
 	}
 }
 

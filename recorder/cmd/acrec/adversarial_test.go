@@ -146,7 +146,7 @@ func TestAdversarialSavedCaseProvesItsFix(t *testing.T) {
 	const commit = "git add -A; git -c user.name=a -c user.email=a@example.com commit -qm x"
 	u.Sh("git init -q; " + commit).Exits(0)
 	runAdversarial(t, u, "--auto-confirm --tests odd.py --ticket T-1 --save-case regressions", "FAILED_ADVERSARIAL", 1)
-	u.Acrec("test", "regressions").Exits(1).Says("1 failed in")
+	u.Acrec("test", "regressions").Exits(1).Says("assert 0 == 0.5")
 	u.Write("half.py", strings.Replace(halfCode, "//", "/", 1))
 	u.Sh(commit + "; acrec test regressions").Exits(0)
 	u.Acrec("project", "fixes", "--format", "json").Exits(0).Says(`"id": "T-1"`, `"state": "proven"`)
