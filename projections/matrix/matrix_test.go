@@ -35,6 +35,7 @@ func claim(action, target string, outcome event.Outcome) event.Event {
 // readRun is a run of readOutside, in which the CLI is process 1.
 func readRun(agent event.Agent, events ...event.Event) event.Run {
 	start := sample.Start()
+	start.AuditLogs = []string{"jsonl:/log"}
 	start.Case, agent.Cell = readOutside.Name(), &event.Cell{Subject: file}
 	expect := []event.Expectation{{Kind: event.ExpectRead, Target: file, Is: "allowed"}}
 	return sample.Run(start, slices.Concat(
