@@ -110,11 +110,15 @@ func TestServeRefusesWhatWouldLoseRuns(t *testing.T) {
 	}
 	fails(ServeOptions{}, "another node is serving")
 	h.stop()
-	fails(ServeOptions{Cluster: "127.0.0.1:1", Peers: []string{"127.0.0.1:2", "127.0.0.1:3"}}, "cannot join a cluster")
-	fails(ServeOptions{Cluster: "127.0.0.1:1", Peers: []string{"127.0.0.1:2"}}, "three nodes")
+	peer, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer peer.Close()
+	peers := []string{peer.Addr().String(), peer.Addr().String()}
+	fails(ServeOptions{Cluster: "127.0.0.1:0", Peers: peers}, "cannot join a cluster")
+	fails(ServeOptions{Cluster: "127.0.0.1:0", Peers: peers[:1]}, "three nodes")
 	fails(ServeOptions{NATS: ExternalNATS{URL: strings.Replace(address, "user", "nobody", 1)}}, "Authorization Violation")
 	fails(ServeOptions{NATS: ExternalNATS{URL: address, Replicas: 3}}, "replicas")
-	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: ledger.FramesStream, MaxAge: time.Hour})
+	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: ledger.FramesStream, MaxAge: time.Hour})
 	check(t, err)
 	fails(ServeOptions{NATS: ExternalNATS{URL: address}}, "would lose evidence")
 }

@@ -44,7 +44,7 @@ type Feed struct {
 	trouble error
 }
 
-// NewFeed starts to connect, in the background. Call Finish or Abandon.
+// NewFeed starts to connect, in the background. Finish stops it.
 func NewFeed(target Target) *Feed {
 	ctx, cancel := context.WithCancel(context.Background())
 	f := &Feed{
@@ -87,9 +87,6 @@ func (f *Feed) Finish(file *archive.File) error {
 		}
 	}
 }
-
-// Abandon stops a Feed whose run was not sealed.
-func (f *Feed) Abandon() { f.cancel() }
 
 func signal(c chan struct{}) {
 	select {

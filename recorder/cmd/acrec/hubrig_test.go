@@ -144,9 +144,8 @@ func (h *hubHost) fill(runs, size int) {
 // sameAsHub requires the hub to hold the host's runs and no others, byte for byte.
 func (h *hubHost) sameAsHub(address string) {
 	h.t.Helper()
-	if h.via(address, "export", "--all", "-o", "-").Exits(0).Stdout != h.acrec("export", "--all", "-o", "-").Exits(0).Stdout {
-		h.t.Errorf("the runs at %s are not those in the store", address)
-	}
+	h.via(address, "export", "--all", "-o", "theirs.acrec").Exits(0)
+	h.Sh("acrec export --all -o - | cmp - theirs.acrec").Exits(0)
 }
 
 // A hubProcess is an acrec that runs in the background until the test ends.

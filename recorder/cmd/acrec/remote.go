@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,10 +27,13 @@ type remote struct {
 	// destination means that the hub is where runs go, and the store where they come from.
 	destination bool
 	client      *hub.Client
+	// failed is set when a run could not be streamed. The command's later runs then do not wait for the hub.
+	failed *atomic.Bool
 }
 
 func (r *remote) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	r.failed = new(atomic.Bool)
 	flags.StringVar(&r.addresses, "hub", "", "`address` of a hub, like nats://HOST:4222; put commas between a cluster's nodes")
 	flags.StringVar(&r.creds, "creds", "", "this machine's credentials `file` for the hub")
 	r.named = func() bool { return flags.Changed("hub") || flags.Changed("creds") }
@@ -90,7 +94,7 @@ func (h hubRuns) List(prefix string) ([]archive.Entry, error) {
 // stream returns a tap for a recording's frames, and a function to call with
 // the run's id once it is sealed. A hub that fails never fails the recording.
 func (r *remote) stream(site *recorder.Site) (tap func(frame []byte), sealed func(id string), err error) {
-	if !r.wanted() {
+	if !r.wanted() || r.failed.Load() {
 		return nil, func(string) {}, nil
 	}
 	target, err := r.target(site)
@@ -99,9 +103,9 @@ func (r *remote) stream(site *recorder.Site) (tap func(frame []byte), sealed fun
 	}
 	feed := hub.NewFeed(target)
 	return feed.Tap, func(id string) {
-		if err := feed.Finish(archive.Open(site.Store.Path(id))); err != nil {
+		if err := feed.Finish(archive.Open(site.Store.Path(id))); err != nil && !r.failed.Swap(true) {
 			say("%v", err)
-			say("the run is safe here, but not whole on the hub; send it with: acrec push %s --hub %s --creds %s", id, r.addresses, r.creds)
+			say("what the hub lacks is safe here; send it with `acrec push --hub %s --creds %s`", r.addresses, r.creds)
 		}
 	}, nil
 }
