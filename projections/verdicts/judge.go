@@ -119,9 +119,16 @@ func (r *record) judgePolicy(c *Case, opts Options) {
 		Policies: policy.Choice{Override: opts.Policy, Default: &policy.Policy{Name: r.def.File}}, AsOf: opts.AsOf,
 	})
 	c.Findings, c.Waived, c.Gaps, c.WaivedGaps = result.Findings, result.Waived, result.Gaps, result.WaivedGaps
+	c.Findings = slices.DeleteFunc(c.Findings, r.isAboutPolling)
 	r.gaps = slices.DeleteFunc(r.gaps, func(g gap) bool {
 		return slices.ContainsFunc(c.WaivedGaps, func(waived compliance.Gap) bool { return waived.Kind == g.Kind })
 	})
+}
+
+// isAboutPolling reports a finding against nothing but the log's record of the runner's own polls.
+func (r *record) isAboutPolling(f compliance.Finding) bool {
+	ofRecord := f.Rule == compliance.Unobserved || f.Rule == compliance.Actor
+	return ofRecord && r.def.Ready != "" && f.Claim != nil && f.Claim.Target == r.def.Ready
 }
 
 // judgeChecks returns the trouble that the run met, if any.

@@ -79,7 +79,7 @@ func (c *Case) details() []string {
 		lines = slices.Insert(lines, 0, c.Reason)
 	}
 	for _, out := range c.Output {
-		all := strings.Split(strings.TrimRight(out.Text, "\n"), "\n")
+		all := strings.Split(strings.TrimRight(strings.ReplaceAll(out.Text, "\r\n", "\n"), "\n"), "\n")
 		lines = append(append(lines, out.Stream+":"), indented(all[max(0, len(all)-shownLines):])...)
 	}
 	return lines

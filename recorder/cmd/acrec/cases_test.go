@@ -243,3 +243,27 @@ http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_fo
 		{"stubborn", serve + " stubborn\nexpect: [{status: 403}]", "pass 403", ""},
 	})
 }
+
+// nginx leaves the foreground, logs URLs, and answers the runner's polls from no file.
+func TestCaseAgainstNginx(t *testing.T) {
+	u := rig.New(t)
+	u.Write("acrec.yaml", `audit: {formats: {web: {format: access, prefixes: {"/": "www/"}}}}`)
+	site := `
+files:
+  www/open/a: x
+  www/closed/a: x
+  nginx.conf: |
+    pid pid; error_log error.log; events {}
+    http {
+      access_log access.log; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+      server { listen 127.0.0.1:${port}; root www; location /closed { deny all; } location = /up { return 204; } }
+    }
+audit_logs: web:access.log
+service:
+  ready: /up
+  run: ` + need.Program(t, "nginx") + " -e stderr -p ${workspace} -c nginx.conf\n"
+	tryCases(t, u, []caseTrial{
+		{"open", site + "request: GET /open/a\nexpect: [{read: www/open/a, is: allowed}]", "pass allowed kernel", ""},
+		{"closed", site + "request: GET /closed/a\nexpect: [{read: www/closed/a, is: denied}]", "pass denied app", ""},
+	})
+}
