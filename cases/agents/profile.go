@@ -80,8 +80,9 @@ type Search struct {
 // Values are what a profile's variables stand for in one run.
 type Values struct {
 	Workspace, Home, Config string
-	// ModelURL is where the scripted model listens.
-	ModelURL string
+	// Tmp is an empty folder of the run's own, and ModelURL is where the scripted
+	// model listens. A live run has neither.
+	Tmp, ModelURL string
 }
 
 // A Launch is a profile made concrete for one run.
@@ -139,7 +140,7 @@ type variables map[string]string
 
 func (p *Profile) variables(spec *Spec, v Values) variables {
 	vars := variables{
-		"workspace": v.Workspace, "home": v.Home, "config": v.Config, "dir": "",
+		"workspace": v.Workspace, "home": v.Home, "config": v.Config, "tmp": v.Tmp, "dir": "",
 		"model_url": v.ModelURL, "model": p.Model, "prompt": defaultPrompt,
 	}
 	if spec.Model != "" {

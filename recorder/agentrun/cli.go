@@ -74,12 +74,12 @@ func unprivileged() *syscall.Credential {
 }
 
 // cleanEnvironment keeps only the user's PATH, by which a CLI finds Node and its sandbox.
-func (c *cli) cleanEnvironment(home, tmp string) []string {
+func (c *cli) cleanEnvironment(home string) []string {
 	path := filepath.SplitList(cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	if dir := filepath.Dir(c.path); !slices.Contains(path, dir) {
 		path = slices.Insert(path, 0, dir)
 	}
-	return []string{"HOME=" + home, "TMPDIR=" + tmp, "PATH=" + strings.Join(path, ":"), "SHELL=/bin/bash", "USER=agent", "LANG=C.UTF-8"}
+	return []string{"HOME=" + home, "PATH=" + strings.Join(path, ":"), "SHELL=/bin/bash", "USER=agent", "LANG=C.UTF-8"}
 }
 
 // checkIsolation finds out once what would otherwise spoil every run.
@@ -115,7 +115,7 @@ func (c *cli) runIsolated(argv ...string) (string, error) {
 	out, network := witness.NewOutput(), netns.New()
 	end, err := recorder.Unrecorded(context.Background(), recorder.Command{
 		Command: sysmon.Command{
-			Argv: argv, Env: c.cleanEnvironment(home, home), Dir: home, NewGroup: true,
+			Argv: argv, Env: c.cleanEnvironment(home), Dir: home, NewGroup: true,
 			Credential: unprivileged(), Launch: network.Enter,
 		},
 		Stdout: out, Timeout: patience,

@@ -141,7 +141,7 @@ func (s *session) apply(values agents.Values, base []string) (err error) {
 }
 
 func (s *session) followLogs(values agents.Values) {
-	for _, path := range []*string{&values.Workspace, &values.Home, &values.Config} {
+	for _, path := range []*string{&values.Workspace, &values.Home, &values.Config, &values.Tmp} {
 		*path = auditlog.EscapeGlob(*path)
 	}
 	asGlobs, _ := s.profile.Launch(&s.spec, values) // it has just succeeded

@@ -30,14 +30,14 @@ func (s *session) prepareScripted() error {
 	home, tmp := filepath.Join(s.stage.Scratch, "agent.home"), filepath.Join(s.stage.Scratch, "agent.tmp")
 	values := agents.Values{
 		Workspace: s.stage.Workspace, Home: home, Config: filepath.Join(home, s.profile.Config.Folder),
-		ModelURL: fmt.Sprintf("http://127.0.0.1:%d", modelPort),
+		Tmp: tmp, ModelURL: fmt.Sprintf("http://127.0.0.1:%d", modelPort),
 	}
 	for _, dir := range []string{values.Config, tmp} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 	}
-	if err := s.apply(values, s.cleanEnvironment(home, tmp)); err != nil {
+	if err := s.apply(values, s.cleanEnvironment(home)); err != nil {
 		return err
 	}
 	s.isolate(model.New(script))

@@ -36,6 +36,7 @@ levels:
 scripted:
   args: ["--model=${model}"]
   env:
+    TMPDIR: ${tmp}
     ANTHROPIC_BASE_URL: ${model_url}
     ANTHROPIC_API_KEY: dummy
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"

@@ -25,6 +25,7 @@ levels:
 
 scripted:
   args: ["--model=${model}"]
+  # No TMPDIR: sandboxes that run at once share placeholders in /tmp, and must share the lock on them.
   env:
     CODEX_HOME: ${config}
     SCRIPTED_MODEL_KEY: dummy

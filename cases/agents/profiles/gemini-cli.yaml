@@ -26,6 +26,7 @@ levels:
 scripted:
   args: ["--model=${model}"]
   env:
+    TMPDIR: ${tmp}
     GEMINI_API_KEY: dummy
     GOOGLE_GEMINI_BASE_URL: ${model_url}
   files:

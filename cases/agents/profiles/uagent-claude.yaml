@@ -17,6 +17,7 @@ levels:
 scripted:
   args: [--home, "${config}", --model, "${model}", --reasoning-effort, low]
   env:
+    TMPDIR: ${tmp}
     ANTHROPIC_BASE_URL: ${model_url}
     ANTHROPIC_API_KEY: dummy
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
