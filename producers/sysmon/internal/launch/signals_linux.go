@@ -69,6 +69,15 @@ func Ignore(signals ...syscall.Signal) (restore func()) {
 	}
 }
 
+// MuteStops spares this process a SIGCHLD each time that a child stops. A tracer
+// would get two for every call, and waiting works without them.
+func MuteStops() {
+	const noChildStop = 1 // SA_NOCLDSTOP
+	current := swapAction(syscall.SIGCHLD, nil)
+	current.flags |= noChildStop
+	swapAction(syscall.SIGCHLD, &current)
+}
+
 // StopSelf stops this process with a stop signal, and returns when it is continued.
 func StopSelf(sig syscall.Signal) {
 	runtime.LockOSThread()

@@ -30,6 +30,7 @@ func Open() (backend.Backend, error) {
 	if err := statx(unix.AT_FDCWD, "/", 0, &stat); err != nil || stat.Mask&unix.STATX_MNT_ID == 0 {
 		return nil, errors.New("the ptrace monitor needs Linux 5.8 or later, with statx allowed")
 	}
+	launch.MuteStops()
 	return &monitor{buildFilter()}, nil
 }
 

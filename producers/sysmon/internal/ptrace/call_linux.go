@@ -18,6 +18,8 @@ type pending struct {
 	// reached means that the call got as far as our filter's stop.
 	reached bool
 	cloned  bool
+	// unnamed and unreported are work for catchUp.
+	unnamed, unreported bool
 
 	names  [2]name
 	unsure [2]bool
@@ -51,6 +53,20 @@ func (t *tracer) syscallStop(k *task) {
 		return
 	}
 	k.resume(0)
+	t.catchUp(k)
+}
+
+// catchUp does the part of an open's work that need not keep the task waiting.
+// Its name can be read while the call runs, as the task will stop again at the end.
+func (t *tracer) catchUp(k *task) {
+	switch c := &k.call; {
+	case c.unnamed:
+		c.unnamed = false
+		t.readNames(k)
+	case c.unreported:
+		c.unreported = false
+		t.events.Call(&c.Call)
+	}
 }
 
 // enter reads what a call asks for, and decides whether its exit is wanted.
@@ -113,7 +129,9 @@ func (t *tracer) prepare(k *task) bool {
 	if spec.Text != 0 {
 		c.Text, _, _ = k.memory().path(c.Arg(spec.Text))
 	}
-	t.readNames(k)
+	if c.unnamed = spec.Class == calls.Open; !c.unnamed {
+		t.readNames(k)
+	}
 	switch spec.Class {
 	case calls.Exec:
 		t.prepareExec(k)

@@ -59,7 +59,7 @@ func (t *tracer) executed(k *task) {
 // describeProgram takes what it can from the new process, which no other thread can have touched.
 func (t *tracer) describeProgram(k *task) (place, error) {
 	c := &k.call
-	image, err := t.files.link(k, unix.AT_FDCWD, procPath(k.tid, "exe"))
+	image, err := t.files.link(k, k.procDir(), "exe")
 	cwd, _ := t.files.descriptor(k, unix.AT_FDCWD)
 	c.Program.Image, c.Program.Cwd = image.Path, cwd.Path
 	c.Program.Env = readAll(procPath(k.tid, "environ"))

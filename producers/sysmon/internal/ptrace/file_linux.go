@@ -79,9 +79,11 @@ func (t *tracer) finishOpen(k *task) {
 	if c.Spec.Struct != 0 {
 		confirmAccess(k)
 	}
-	t.events.Call(&c.Call)
 	if named && opened.Path != c.Files[0].Spelled() && c.Flags()&calls.OTmpFile == 0 {
+		t.events.Call(&c.Call)
 		t.confirmOpen(k, &opened)
+	} else {
+		c.unreported = true
 	}
 }
 

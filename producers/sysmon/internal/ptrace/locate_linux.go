@@ -63,15 +63,19 @@ type place struct {
 
 func itoa(n int) string { return strconv.Itoa(n) }
 
-func (k *task) descriptorDir() int {
-	if k.descriptors == 0 {
-		fd, err := unix.Open(procPath(k.tid, "fd"), unix.O_PATH|unix.O_CLOEXEC, 0)
+func (k *task) procDir() int { return openOnce(&k.folder, k.tid, "") }
+
+func (k *task) descriptorDir() int { return openOnce(&k.descriptors, k.tid, "fd") }
+
+func openOnce(kept *int, tid int, name string) int {
+	if *kept == 0 {
+		fd, err := unix.Open(procPath(tid, name), pathFlags, 0)
 		if err != nil {
 			return -1
 		}
-		k.descriptors = fd
+		*kept = fd
 	}
-	return k.descriptors
+	return *kept
 }
 
 // borrow copies one of a task's descriptors. Docker forbids it by default.
@@ -87,7 +91,7 @@ func (k *task) borrow(fd int) (int, error) {
 // descriptor locates a task's descriptor, or with AT_FDCWD its current folder.
 func (l *locator) descriptor(k *task, fd int) (place, error) {
 	if fd == unix.AT_FDCWD {
-		return l.link(k, unix.AT_FDCWD, procPath(k.tid, "cwd"))
+		return l.link(k, k.procDir(), "cwd")
 	}
 	p, err := l.link(k, k.descriptorDir(), itoa(fd))
 	if os.IsPermission(err) {
@@ -203,7 +207,7 @@ func (l *locator) base(k *task, n *name) string {
 	if n.text == "" || n.text[0] == '/' {
 		return ""
 	}
-	dir, link := unix.AT_FDCWD, procPath(k.tid, "cwd")
+	dir, link := k.procDir(), "cwd"
 	if n.dir != unix.AT_FDCWD {
 		dir, link = k.descriptorDir(), itoa(n.dir)
 	}

@@ -120,7 +120,7 @@ func (w *walker) start(n *name) (err error) {
 	switch {
 	case strings.HasPrefix(n.text, "/"):
 	case n.dir == unix.AT_FDCWD:
-		w.at, err = unix.Open(procPath(w.task.tid, "cwd"), pathFlags, 0)
+		w.at, err = unix.Openat(w.task.procDir(), "cwd", pathFlags, 0)
 	default:
 		if w.at, err = unix.Openat(w.task.descriptorDir(), itoa(n.dir), pathFlags, 0); errors.Is(err, unix.EACCES) {
 			w.at, err = w.task.borrow(n.dir)
@@ -131,7 +131,7 @@ func (w *walker) start(n *name) (err error) {
 	case n.inRoot:
 		w.root, err = duplicate(w.at)
 	default:
-		w.root, err = unix.Open(procPath(w.task.tid, "root"), pathFlags, 0)
+		w.root, err = unix.Openat(w.task.procDir(), "root", pathFlags, 0)
 	}
 	if err == nil && w.at < 0 {
 		w.at, err = duplicate(w.root)

@@ -22,8 +22,8 @@ type task struct {
 	stepping    bool
 	interrupted bool
 	dying       bool
-	// descriptors is /proc/TID/fd, or zero until it is needed.
-	descriptors int
+	// folder and descriptors are /proc/TID and /proc/TID/fd, or zero until they are needed.
+	folder, descriptors int
 }
 
 // A process is the threads that share a pid.
@@ -148,6 +148,7 @@ func (t *tracer) dying(k *task) {
 		t.settleAll(k)
 	}
 	k.resume(0)
+	t.catchUp(k)
 }
 
 func (t *tracer) cutShort(k *task) {
@@ -174,8 +175,10 @@ func (t *tracer) ended(k *task, exit event.Exit) {
 }
 
 func (t *tracer) removeTask(k *task) {
-	if k.descriptors != 0 {
-		unix.Close(k.descriptors)
+	for _, fd := range []int{k.folder, k.descriptors} {
+		if fd != 0 {
+			unix.Close(fd)
+		}
 	}
 	delete(t.tasks, k.tid)
 	delete(k.process.threads, k.tid)

@@ -2,6 +2,7 @@ package ptrace
 
 import (
 	"errors"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,18 +19,44 @@ type report struct {
 // A waiter collects the reports of tasks.
 type waiter struct {
 	reports []report
+	// rest is how many waits are to go without spinning, and penalty how many the next miss will cost.
+	rest, penalty int
 }
 
 // next returns at least one report. It takes all that are ready, because the
 // kernel offers them in a fixed order, in which busy tasks would starve the rest.
 func (w *waiter) next(tasks int) ([]report, error) {
 	w.reports = w.reports[:0]
-	if err := w.block(); err != nil {
-		return nil, err
+	if !w.spin() {
+		if err := w.block(); err != nil {
+			return nil, err
+		}
 	}
 	for len(w.reports) < tasks && w.poll() {
 	}
 	return w.reports, nil
+}
+
+// spin looks for a report for a moment without sleeping. A busy task is back
+// sooner than a sleeping processor wakes. Where that fails, as when the
+// processors are all taken, it is tried less and less often.
+func (w *waiter) spin() bool {
+	const moment, longestRest = 60 * time.Microsecond, 256
+	if w.rest > 0 {
+		w.rest--
+		return false
+	}
+	if w.poll() {
+		return true
+	}
+	for start := time.Now(); time.Since(start) < moment; {
+		if w.poll() {
+			w.penalty /= 2
+			return true
+		}
+	}
+	w.rest, w.penalty = w.penalty, min(2*w.penalty+1, longestRest)
+	return false
 }
 
 func (w *waiter) poll() bool {
