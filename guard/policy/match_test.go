@@ -101,7 +101,7 @@ func TestMatchingAgreesWithDoublestar(t *testing.T) {
 
 func TestAQuotedPathMatchesItself(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(strings.Split("a|*|?|[|]|{|}|,|$|\\|~|@| |\n|\xff|é|${uid}|!", "|")), 1, 6).Draw(t, "name"), "")
+		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(strings.Split("a|*|?|[|]|{|}|,|$|\\|~|@| |\n|\xff|é|${uid}|!|\"|“|\u200b", "|")), 1, 6).Draw(t, "name"), "")
 		p, err := policy.Parse("p", []byte(allowing(policy.Quote(name))))
 		if err != nil {
 			t.Fatal(err)

@@ -46,12 +46,12 @@ func Quote(path string) string {
 	var b strings.Builder
 	for i, r := range path {
 		switch {
-		case r == utf8.RuneError || unicode.IsControl(r):
+		case invisible(r):
 			r = '?'
-		case r == ' ' && (i == 0 || i == len(path)-1):
-			b.WriteString("[ ]")
+		case (r == ' ' || r == ',') && (i == 0 || i == len(path)-1 || strings.IndexByte(`/~@"`, path[i+1]) >= 0):
+			b.WriteString("[" + string(r) + "]")
 			continue
-		case strings.ContainsRune(`\*?[]{}$`, r), i == 0 && (r == '~' || r == '@'):
+		case strings.ContainsRune(`\*?[]{}$`, r), i == 0 && strings.ContainsRune("~@"+quoteMarks, r):
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
@@ -61,8 +61,8 @@ func Quote(path string) string {
 
 // parseGlobs expands braces here, as doublestar takes exponential time over them.
 func parseGlobs(pattern string) ([]template, error) {
-	if strings.ContainsFunc(pattern, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) }) {
-		return nil, errors.New("the pattern holds a control or replacement character; ? matches one")
+	if err := checkTyping(pattern); err != nil {
+		return nil, err
 	}
 	alternatives, err := expandBraces(pattern)
 	if err != nil {
@@ -75,6 +75,29 @@ func parseGlobs(pattern string) ([]template, error) {
 		}
 	}
 	return templates, nil
+}
+
+// checkTyping refuses the slips that leave a valid pattern which matches nothing.
+func checkTyping(pattern string) error {
+	if i := strings.IndexFunc(pattern, invisible); i >= 0 {
+		r, _ := utf8.DecodeRuneInString(pattern[i:])
+		return fmt.Errorf("the pattern holds the invisible character %U; remove it, or write ? to match it", r)
+	}
+	if first, _ := utf8.DecodeRuneInString(pattern); strings.ContainsRune(quoteMarks, first) {
+		return errors.New(`the pattern starts with a quotation mark; put plain "quotes" around it, once`)
+	}
+	for _, start := range []string{"/", "~/", "@", "**", `"`} {
+		if strings.Contains(pattern, " "+start) || strings.Contains(pattern, ","+start) && !strings.Contains(pattern, "{") {
+			return errors.New(`this looks like several patterns; write a list, as in ["a", "b"]`)
+		}
+	}
+	return nil
+}
+
+const quoteMarks = "\"'`“”„‘’«"
+
+func invisible(r rune) bool {
+	return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Cf, r)
 }
 
 func expandBraces(pattern string) ([]string, error) {

@@ -59,7 +59,7 @@ func (j *judge) file(e *event.Event) {
 	}
 	// A file on a private mount has no host path for an allow list to name.
 	t := touch{real: policy.Clean(e.Path), spelled: policy.Clean(e.Given), deniesOnly: e.Flags&event.Private != 0}
-	if e.Flags&(event.Cut|event.Private) != 0 || !strings.HasPrefix(t.real, "/") {
+	if e.Flags&event.Cut != 0 || !strings.HasPrefix(t.real, "/") {
 		j.checkSight(e, &t)
 	}
 	switch e.Op {
@@ -81,14 +81,9 @@ func (j *judge) file(e *event.Event) {
 
 // checkSight notes a file whose place on the host is not known.
 func (j *judge) checkSight(e *event.Event, t *touch) {
-	unknown := e.Flags&event.Private == 0 && !strings.HasPrefix(t.real, "/")
-	t.deniesOnly = t.deniesOnly || unknown
-	switch {
-	case e.Outcome == event.Denied || e.Op == event.OpOpen && e.Access == 0:
-	case unknown || e.Flags&event.Cut != 0:
+	t.deniesOnly = t.deniesOnly || !strings.HasPrefix(t.real, "/")
+	if e.Outcome != event.Denied && (e.Op != event.OpOpen || e.Access != 0) {
 		j.gap(e, event.GapUnresolved, fmt.Sprintf("%s reached a file whose whole path is not known", j.process(e.PID)), event.Files)
-	case j.overlaid && e.Flags&event.Folder == 0 && !policy.Within(t.real, "/proc") && !policy.Within(t.real, "/dev"):
-		j.gap(e, event.GapBlind, "the run used files on an overlay that it mounted, which may be host files under other names", event.Files)
 	}
 }
 

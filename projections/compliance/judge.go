@@ -26,8 +26,6 @@ type judge struct {
 	events uint64
 	// claims counts the records of the application's log.
 	claims uint64
-	// overlaid means that the run mounted an overlay, which can show host files under other names.
-	overlaid bool
 	// needsNames means that a connection was judged by a deny by name.
 	needsNames bool
 }

@@ -134,8 +134,14 @@ func TestProgramsAndPrivilege(t *testing.T) {
 		{"kept from it by the monitor", builtin, did(unknown(root)), "inconclusive; gap unresolved"},
 		{"no gain", builtin, did(privileged(event.OpNamespace, "unshare", "user", false)), "pass"},
 		{"allowed again", builtin + "\nprivilege: allow", did(root), "pass"},
-		{"files on an overlay", builtin, did(privileged(event.OpMount, "mount", "overlay", false), flagged(event.Private, reads("/mnt/id"))), "inconclusive; gap blind"},
+		{"a setuid program under ptrace", builtin, did(unknown(privileged(event.OpSetID, "execve", "uid 0", true))), "inconclusive; gap unresolved"},
 	})
+	sandboxed := sample.Start()
+	sandboxed.Sandbox = "bubblewrap"
+	run := sample.Run(sandboxed, ending(22, privileged(event.OpSetID, "setuid", "uid 0", false)))
+	if got := digest(compliance.Project([]event.Run{run}, compliance.Options{})); got != "pass; blocked privilege setuid uid 0" {
+		t.Errorf("asking for root in the sandbox: got %s", got)
+	}
 }
 
 func connects(address string, names ...string) event.Event {

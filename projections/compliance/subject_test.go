@@ -54,6 +54,7 @@ func TestOnlyMadeUpNamesAreMasked(t *testing.T) {
 		"/home/u/.x.json.tmp.4711.9f3ab1c2":         "~/.x.json.tmp.*.*",
 		"/w/0199a213-81c0-7800-8aa1-bbab2a035a53.j": "${workspace}/*.j",
 		"/proc/12/task/13/mem":                      "/proc/*/task/*/mem",
+		"/srv/#9977967":                             "/srv/#*",
 		"/dev/pts/3":                                "/dev/pts/*",
 
 		"/tmp/secret.txt":        "${tmp}/secret.txt",

@@ -8,6 +8,9 @@ import (
 // would let one waiver cover different files, so a name is touched only if it
 // lies in a temporary folder or says that it is temporary.
 func maskName(name string, inTemporary bool) string {
+	if inode, ok := strings.CutPrefix(name, "#"); ok && isDigits(inode) { // the kernel's name for an O_TMPFILE
+		return "#*"
+	}
 	if masked, ok := maskKnown(name, inTemporary); ok {
 		return masked
 	}
