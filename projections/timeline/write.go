@@ -41,7 +41,7 @@ type Layout int
 // The layouts.
 const (
 	OneRun   Layout = iota // seconds since the run began
-	ManyRuns               // the time of day, and the run
+	ManyRuns               // the time of day, the host and the run
 )
 
 // WriteLines writes one line an event. Unlike a table it holds nothing back,
@@ -50,7 +50,7 @@ func WriteLines(w io.Writer, events Events, layout Layout) error {
 	const line = "%s %7s %7s  %-9s %s\n"
 	place := "     TIME"
 	if layout == ManyRuns {
-		place = fmt.Sprintf("%-23s %-12s", "TIME (UTC)", "RUN")
+		place = fmt.Sprintf("%-23s %-10s %-12s", "TIME (UTC)", "HOST", "RUN")
 	}
 	if _, err := fmt.Fprintf(w, line, place, "SEQ", "PID", "EVENT", "DETAIL"); err != nil {
 		return err
@@ -58,7 +58,7 @@ func WriteLines(w io.Writer, events Events, layout Layout) error {
 	for run, e := range events {
 		place = fmt.Sprintf("%8.3fs", e.Time.Sub(run.Start.Time).Seconds())
 		if layout == ManyRuns {
-			place = e.Time.UTC().Format("2006-01-02 15:04:05.000 ") + render.Text(run.Start.ID)
+			place = fmt.Sprintf("%s %-10s %s", e.Time.UTC().Format("2006-01-02 15:04:05.000"), render.Text(run.Start.Host), render.Text(run.Start.ID))
 		}
 		pid := when(e.PID != 0, strconv.Itoa(int(e.PID)))
 		if _, err := fmt.Fprintf(w, line, place, strconv.FormatUint(e.Seq, 10), pid, Verb(e), detail(e)); err != nil {
