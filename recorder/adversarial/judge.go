@@ -86,7 +86,10 @@ func (w *watch) take() event.Run {
 	return event.Run{
 		Start: w.start, End: &event.RunEnd{}, State: event.Sealed, Trusted: true, Count: uint64(len(events)),
 		Events: func(yield func(*event.Event) bool) {
-			for i := 0; i < len(events) && yield(&events[i]); i++ {
+			for i := range events {
+				if !yield(&events[i]) {
+					return
+				}
 			}
 		},
 	}
