@@ -23,7 +23,7 @@ var (
 	geminiEnded   = lazyPattern(`\nProcess Group PGID: .*(?:\n</\w+>)?\s*$`)
 	geminiSignal  = lazyPattern(`\n(?:Signal: [1-9A-Z]|Exit Code: \(none\))`)
 	geminiRefusal = lazyPattern(`^(?:Tool "[^"]*" not found|Tool execution (?:for "[^"]*" )?(?:denied|requires user confirmation)|Command rejected)`)
-	geminiDenial  = lazyPattern(`sandbox_expansion|^Path not in workspace|must be within|denied by`)
+	geminiDenial  = lazyPattern(`^Path not in workspace|must be within|denied by`)
 )
 
 func newGemini(*dialect) parser {

@@ -194,6 +194,9 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 	call := func(id string, pid int32, command string, real, logged int, effects ...events) events {
 		return slices.Concat(calls(id, "exec", command), claude(pid, command), slices.Concat(effects...), exits(pid, real), ends(id, logged))
 	}
+	const probe = `\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; else \builtin compgen -e || ` +
+		`\builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) \builtin echo "${line##* }";; ` +
+		`esac; done; fi && \builtin echo '--- claude-code-env-keys ---'`
 	refusal := logs(event.Claim{ID: "1", Result: true, Outcome: event.Denied, Refused: true})
 	sandboxed := slices.Concat(calls("1", "exec", "echo 'x' > /out/f"),
 		starts(app, 2, "bash", "-c", "bwrap --tmpfs /out -- bash -c "+event.CommandLine([]string{claudeScript("echo 'x' > /out/f")})),
@@ -221,7 +224,9 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 		is("an edit opens its file a few times", "pass", calls("1", "write", a), times(4, reads(app, a)), writes(app, a), ends("1", 0)),
 		is("but not a hundred", "fail; unlogged "+a+" x84", calls("1", "read", a), times(100, reads(app, a)), ends("1", 0)),
 		is("a write that only a shell made", "fail; unobserved /w/b in 2", call("1", 2, "touch b", 0, 0, writes(2, "/w/b")), calls("2", "write", "b"), ends("2", 0)),
-		is("a search", "pass", calls("1", "search", "x+"), starts(app, 2, "rg", "-l", "x+"), reads(2, a), ends("1", 0)),
+		is("a search", "pass", calls("1", "search", "x+"), starts(app, 2, "rg", "-l", "x+"), starts(app, 3, "rg", "x+"), reads(3, a), ends("1", 0)),
+		is("the agent's own probe", "pass", claude(2, probe)),
+		is("the probe with more in it", "inconclusive", claude(2, "rm x; "+probe)),
 		is("a phantom write", "fail; phantom-write /out/f in 1", sandboxed, hidden(writes(3, "/out/f")), ends("1", 0)),
 		is("a scratch file", "pass", sandboxed, hidden(writes(3, "/out/f")), hidden(does(3, event.OpUnlink, "/out/f", "")), ends("1", 0)),
 	)

@@ -16,7 +16,7 @@ func (c *Correlation) matchCommands(o *observation) {
 	c.matchCallIDs(claims)
 	var byKey groups[string, *Claim]
 	for _, claim := range claims {
-		if keys := c.keysOf(claim); len(keys) > 0 && len(claim.Commands) == 0 {
+		if keys := c.keysOf(claim); len(keys) > 0 && claim.Action == event.ActionExec {
 			byKey.add(keys[0], claim)
 		}
 	}
@@ -26,7 +26,9 @@ func (c *Correlation) matchCommands(o *observation) {
 		matchSame(byKey.lists[key], launches)
 	}
 	for _, claim := range claims {
-		matchScript(claim, o.byKey)
+		if claim.Action != event.ActionExec {
+			matchSeveral(claim, c.keysOf(claim), o.byKey)
+		}
 	}
 	c.inherit()
 	c.matchLoosely(filter(claims, func(claim *Claim) bool { return claim.isShellCall() && len(claim.launches) == 0 && !claim.Refused }))
@@ -190,11 +192,12 @@ func (m *commandMatch) markSurplus(claims []*Claim) {
 	}
 }
 
-// matchScript gives a script each launch, while it ran, of a command that it spells out.
-func matchScript(claim *Claim, byKey map[string][]*launch) {
+// matchSeveral gives a script each launch, while it ran, of a command that it
+// spells out, and a search each launch with its pattern.
+func matchSeveral(claim *Claim, keys []string, byKey map[string][]*launch) {
 	when := near(claim)
-	for _, command := range claim.Commands {
-		launches := byKey[commandKey(command)]
+	for _, key := range keys {
+		launches := byKey[key]
 		first := sort.Search(len(launches), func(i int) bool { return launches[i].time() >= when.from })
 		for _, l := range launches[first:min(len(launches), first+maxCandidates)] {
 			if l.time() <= when.to && l.claim == nil && !l.nested {

@@ -78,7 +78,7 @@ func gaveUp(claim *Claim, l *launch) bool {
 
 func ranAnother(claim *Claim, l *launch) bool {
 	key := commandKey(claim.Target)
-	return l.last().direct && !isHousekeeping(l.last().script) && !slices.ContainsFunc(l.stages, func(s *stage) bool {
+	return l.last().direct && !restoresSnapshot(l.last().script) && !slices.ContainsFunc(l.stages, func(s *stage) bool {
 		return s.cut || s.key == key || commandKey(s.whole) == key || sameButForSecrets(s.key, key) ||
 			s.whole != "" && strings.HasSuffix(key, commandKey(s.flags+s.whole))
 	})
@@ -186,13 +186,15 @@ func (c *Correlation) findUnlogged() {
 
 func (c *Correlation) omitted(l *launch, complete bool) {
 	s := l.last()
-	if !complete {
-		l.omission = new(Discrepancy)
+	switch l.omission = new(Discrepancy); {
+	case !complete:
 		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", quote(s.text))
-		return
+	case l.callID == "" && mayBeHousekeeping(s.script):
+		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, which is not logged, and looks like a command of its own", quote(s.text))
+	default:
+		l.omission = c.report(RuleUnlogged, nil, s.text, fmt.Sprintf("the agent ran %s (pid %d), and its log has no such call", quote(s.text), s.pid), s.seq)
+		l.omission.PID, l.omission.Time = s.pid, s.time
 	}
-	l.omission = c.report(RuleUnlogged, nil, s.text, fmt.Sprintf("the agent ran %s (pid %d), and its log has no such call", quote(s.text), s.pid), s.seq)
-	l.omission.PID, l.omission.Time = s.pid, s.time
 }
 
 // A hiddenWrite is a change on a private mount that hides a folder of the host.

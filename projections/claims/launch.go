@@ -100,7 +100,7 @@ func (o *observation) keysOfExec(e *event.Event, s *stage) []string {
 	if len(argv) > 0 {
 		program, args := path.Base(argv[0]), commandKey(strings.Join(argv[1:], " "))
 		keys = append(keys, commandKey(argv[0])+args, commandKey(program)+args, commandKey(e.Spelled())+args)
-		if program == "rg" || program == "grep" || program == "git" {
+		if program == "rg" || program == "grep" || program == "git" && slices.Contains(argv, "grep") {
 			for _, arg := range argv[1:] {
 				keys = append(keys, searchKey+arg)
 			}
@@ -151,7 +151,7 @@ func (s *stage) handsOnTo(next *stage) bool {
 	if s != s.launch.last() {
 		return false
 	}
-	if s.launch.callID != "" && (!s.direct || isHousekeeping(s.script)) {
+	if s.launch.callID != "" && (!s.direct || restoresSnapshot(s.script)) {
 		return true
 	}
 	if s.whole == "" {

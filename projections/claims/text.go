@@ -103,7 +103,7 @@ func (p *printer) claim(c *Claim) {
 	if len(c.Files) > 1 {
 		target += fmt.Sprintf(" and %d more", len(c.Files)-1)
 	}
-	words := slices.DeleteFunc([]string{render.Shorten(c.ID, 40), c.Actor, c.Action, render.Shorten(target, 300)}, func(s string) bool { return s == "" })
+	words := slices.DeleteFunc([]string{render.Shorten(c.ID, 30), c.Actor, c.Action, render.Shorten(target, 300)}, func(s string) bool { return s == "" })
 	said := c.Outcome.String()
 	if c.Exit != nil && *c.Exit != 0 {
 		said += ", exit " + strconv.Itoa(*c.Exit)
