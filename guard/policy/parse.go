@@ -116,6 +116,8 @@ func (e *entries) UnmarshalNode(n *yamlfile.Node) error {
 type reader struct {
 	*Policy
 	err error
+	// patterns counts the entries so far, with their braces expanded.
+	patterns int
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
@@ -186,7 +188,14 @@ func (r *reader) checkExcept(key string, l list, except entries) {
 func (r *reader) rules(key string, from entries, u use) []*Rule {
 	var rules []*Rule
 	for _, item := range from.items {
+		if r.err != nil {
+			break
+		}
 		pattern := strings.TrimSpace(item.Value)
+		alternatives, _ := expandBraces(pattern[:min(len(pattern), maxPattern)]) // check reports the error
+		if r.patterns += len(alternatives); r.patterns > maxPatterns {
+			r.fail(item.Line, "the policy expands to over the limit of %d patterns", maxPatterns)
+		}
 		if err := check(pattern, u); err != nil {
 			r.fail(item.Line, "%s: %q: %w", key, pattern, err)
 		}

@@ -39,14 +39,14 @@ func (p *Paths) Judges() bool { return p.unlisted != nil || len(p.deny.all) > 0 
 
 // Forbids judges a file by its real path, and by a deny list also as the
 // program spelled it. That may be empty.
-func (p *Paths) Forbids(real, spelled string) *Rule {
-	if rule := p.Denies(real); rule != nil {
+func (p *Paths) Forbids(resolved, spelled string) *Rule {
+	if rule := p.Denies(resolved); rule != nil {
 		return rule
 	}
 	if rule := p.Denies(spelled); rule != nil {
 		return rule
 	}
-	return p.Unlisted(real)
+	return p.Unlisted(resolved)
 }
 
 // Denies judges by the deny list alone.

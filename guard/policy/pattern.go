@@ -20,6 +20,9 @@ const (
 	maxSegments     = 62   // from its first wildcard on; a bit each in a state
 )
 
+// maxPatterns limits a whole policy, with its braces expanded.
+const maxPatterns = 100_000
+
 // The folders that every run has.
 const (
 	varWorkspace = "workspace"

@@ -85,20 +85,25 @@ func (b *builder) checkSingle(tokens token.Tokens) error {
 	return nil
 }
 
-// maxKeys bounds the parser's time, which grows with the square of a map's size.
-const maxKeys = 20_000
+// These bound the parser's time, which can grow with the square of either.
+const (
+	maxKeys    = 20_000
+	maxEntries = 50_000
+)
 
 // checkShape runs before the parser, which recurses without limit.
 func (b *builder) checkShape(tokens token.Tokens) error {
-	flow, run, keys := 0, 0, 0
+	flow, run, keys, entries := 0, 0, 0, 0
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			flow++
 		case token.SequenceEndType, token.MappingEndType:
 			flow = max(flow-1, 0)
-		case token.MappingValueType:
+		case token.MappingValueType, token.MappingKeyType:
 			keys++
+		case token.SequenceEntryType, token.CollectEntryType:
+			entries++
 		}
 		if run++; !opensBlock(t) {
 			run = 0
@@ -106,8 +111,8 @@ func (b *builder) checkShape(tokens token.Tokens) error {
 		if flow+run > maxDepth {
 			return b.tooDeep(t.Position.Line)
 		}
-		if keys > maxKeys {
-			return Errorf(b.file, t.Position.Line, "the file is over the limit of %d keys", maxKeys)
+		if keys > maxKeys || entries > maxEntries {
+			return Errorf(b.file, t.Position.Line, "the file is over the limit of %d keys or %d list entries", maxKeys, maxEntries)
 		}
 	}
 	return nil

@@ -124,6 +124,7 @@ func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 		{strings.Repeat("- ", 100_000), "nested deeper"},
 		{strings.Repeat("a: b\n", 30_000), "limit of 20000 keys"},
 		{strings.Repeat("#", yamlfile.MaxSize+1), "over the limit of 1 MiB"},
+		{strings.Repeat("-\n", 60_000), "50000 list entries"},
 		{bomb, "aliases expand"},
 	} {
 		err := yamlfile.Decode("f.yaml", []byte(c.text), new(settings))

@@ -28,14 +28,14 @@ func (j *judge) exec(e *event.Event) {
 	}
 }
 
-func (j *judge) program(e *event.Event, real, spelled, note string) {
-	rule := j.policy.Exec.Forbids(real, spelled)
-	if from, ok := j.origins.of(real); ok && rule == nil {
+func (j *judge) program(e *event.Event, resolved, spelled, note string) {
+	rule := j.policy.Exec.Forbids(resolved, spelled)
+	if from, ok := j.origins.of(resolved); ok && rule == nil {
 		rule = j.policy.Exec.Denies(from.path)
 	}
-	t := touch{real: real, spelled: spelled, verb: verb{"ran", "run"}, note: note}
+	t := touch{real: resolved, spelled: spelled, verb: verb{"ran", "run"}, note: note}
 	switch {
-	case real == "" && e.Flags&event.Anonymous == 0 && j.policy.Exec.Denies(spelled) == nil:
+	case resolved == "" && e.Flags&event.Anonymous == 0 && j.policy.Exec.Denies(spelled) == nil:
 		j.gap(e, event.GapUnresolved, fmt.Sprintf("%s ran a program whose path is not known", j.process(e.PID)), event.Execs)
 	case rule != nil:
 		j.settle(e, t.breach(e, Exec, rule), event.Execs)
