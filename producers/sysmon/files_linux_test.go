@@ -25,6 +25,8 @@ var fileCases = []callCase{
 	{"name that is a symlink", "openat CWD private/out 0", []string{"open read ok ~/f as ~/private/out"}},
 	{"dots after a symlink", "symlinkat private/../src/../private CWD dst/../p; mkdirat CWD src/in 0755; symlinkat ../src/in CWD dst/l; unlinkat CWD dst/l/../s 0",
 		[]string{"unlink write ok ~/src/s as ~/dst/s"}},
+	{"same name after a change of folder", "openat CWD f 0; symlinkat ../f CWD src/f; chdir src; openat CWD f 0", []string{"open read ok ~/f", "open read ok ~/f as ~/src/f"}},
+	{"folder renamed underfoot", "chdir src; openat CWD s 0; renameat CWD ../src CWD ../new; openat CWD s 0", []string{"open read ok ~/src/s", "open read ok ~/new/s"}},
 	{"missing", "openat CWD nope 0; openat CWD folder/no/pe 0", []string{"open read failed ENOENT ~/nope", "open read failed ENOENT ~/private/no/pe as ~/folder/no/pe"}},
 	{"denied", "openat CWD closed 0; openat CWD shut 1", []string{"open read denied EACCES ~/closed", "open write denied EACCES ~/closed as ~/shut"}},
 	{"denied folder behind a symlink", "fchmodat CWD private 0; unlinkat CWD folder/a 0; fchmodat CWD private 0755",

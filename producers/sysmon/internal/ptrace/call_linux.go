@@ -62,7 +62,7 @@ func (t *tracer) catchUp(k *task) {
 	switch c := &k.call; {
 	case c.unnamed:
 		c.unnamed = false
-		t.readNames(k)
+		c.names[0] = t.readName(k, c.Spec.Paths[0])
 	case c.unreported:
 		c.unreported = false
 		t.events.Call(&c.Call)
@@ -73,7 +73,7 @@ func (t *tracer) catchUp(k *task) {
 func (t *tracer) enter(k *task, info *syscallInfo) {
 	abi, known := abiOf(info.arch)
 	number := uint64(uint32(info.number))
-	spec := calls.Lookup(abi, number)
+	spec := lookup(abi, number)
 	if known && spec == nil && number <= calls.Newest {
 		return
 	}
@@ -117,6 +117,9 @@ func (t *tracer) narrow(k *task) bool {
 func (t *tracer) prepare(k *task) bool {
 	c := &k.call
 	spec := c.Spec
+	if spec.Class == move {
+		return true
+	}
 	if spec.Class >= calls.Read || spec.Class == calls.Send {
 		return t.prepareTransfer(k)
 	}
@@ -188,7 +191,7 @@ func (t *tracer) leave(k *task, result int64) {
 
 // killedByFilter tells a call that seccomp undid from one that a listener let through.
 func (t *tracer) killedByFilter(k *task) bool {
-	if k.call.Spec == nil || k.call.Spec.Class < calls.Read && k.call.Spec.When.Holds(&k.call.Args) && !t.supervised {
+	if c := &k.call; !t.supervised && (c.Spec == nil || c.Spec.Class < calls.Read && c.Spec.When.Holds(&c.Args)) {
 		return true
 	}
 	return readStatus(k.tid).number("SigPnd", 16)&(1<<(unix.SIGSYS-1)) != 0
@@ -205,6 +208,8 @@ func (t *tracer) finish(k *task) {
 		return
 	}
 	switch c.Spec.Class {
+	case move:
+		t.moves++
 	case calls.Open:
 		t.finishOpen(k)
 	case calls.Change:

@@ -1,9 +1,7 @@
 package ptrace
 
 import (
-	"bytes"
 	"encoding/binary"
-	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -16,12 +14,12 @@ func (t *tracer) prepareExec(k *task) {
 	c := &k.call
 	c.Program.Argv, c.Program.Cut = k.memory().strings(c.Arg(c.Spec.Argv), decode.MaxArgv)
 	// Without this capability the command runs with no_new_privs, and can gain nothing.
-	if t.has(unix.CAP_SYS_ADMIN) {
+	if t.has(unix.CAP_SYS_ADMIN) && !k.process.noNewPrivs {
 		c.Before = t.credentials(k)
 	}
 }
 
-func (t *tracer) has(capability int) bool { return t.self.number("CapEff", 16)&(1<<capability) != 0 }
+func (t *tracer) has(capability int) bool { return t.capabilities&(1<<capability) != 0 }
 
 // executed handles a successful exec, before the new program's first instruction.
 func (t *tracer) executed(k *task) {
@@ -75,25 +73,6 @@ func (t *tracer) describeProgram(k *task) (place, error) {
 		}
 	}
 	return image, err
-}
-
-// readAll is os.ReadFile without the syscalls that suit only real files.
-func readAll(file string) []byte {
-	fd, err := unix.Open(file, os.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	var all bytes.Buffer
-	for {
-		all.Grow(pageSize)
-		room := all.AvailableBuffer()
-		n, err := unix.Read(fd, room[:cap(room)])
-		if err != nil || n == 0 {
-			return all.Bytes()
-		}
-		all.Write(room[:n])
-	}
 }
 
 // checkWithheld reports a program that would have gained privilege had it not been traced.

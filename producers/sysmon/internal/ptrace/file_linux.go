@@ -1,6 +1,7 @@
 package ptrace
 
 import (
+	"cmp"
 	"encoding/binary"
 	"strings"
 
@@ -40,51 +41,70 @@ func (t *tracer) readName(k *task, p calls.Path) name {
 	return n
 }
 
-// readNames resolves a call's paths while they still lead where the call will
-// find them. An open can wait: if it succeeds, its descriptor is the better witness.
+// readNames resolves a call's paths while they still lead where the call will find them.
 func (t *tracer) readNames(k *task) {
 	c := &k.call
 	for i, p := range c.Spec.Paths {
-		if !p.Used() {
-			continue
-		}
-		if c.names[i] = t.readName(k, p); c.Spec.Class == calls.Open {
-			c.Files[i] = calls.File{Text: c.names[i].text, Base: t.files.base(k, &c.names[i])}
-		} else {
+		if p.Used() {
+			c.names[i] = t.readName(k, p)
 			r := t.files.resolve(k, &c.names[i])
 			c.Files[i], c.unsure[i] = r.File, r.unsure
 		}
 	}
 }
 
+// finishOpen needs to resolve a name only if the open failed. Otherwise the descriptor is the better witness.
 func (t *tracer) finishOpen(k *task) {
 	c, n := &k.call, &k.call.names[0]
-	named := c.Spec.Paths[0].Used()
 	if !c.Succeeded() {
-		if named && n.text != "" {
-			// Of a task that is gone, only the spelling is left.
-			if file := t.files.resolve(k, n).File; file.Path != "" {
-				c.Files[0] = file
-			} else {
-				c.Files[0].Path = c.Files[0].Spelled()
-			}
-			t.events.Call(&c.Call)
-		}
+		t.failedOpen(k)
 		return
 	}
 	opened, _ := t.files.descriptor(k, int(c.Result))
-	opened.Text, opened.Base = c.Files[0].Text, c.Files[0].Base
-	c.Files[0] = opened.File
 	t.files.fuse = t.files.fuse || opened.Path == "/dev/fuse"
+	file := &c.Files[0]
+	if *file = opened.File; n.text != "" {
+		file.Text, file.Base = n.text, t.base(k, opened.seen)
+	}
 	if c.Spec.Struct != 0 {
 		confirmAccess(k)
 	}
-	if named && opened.Path != c.Files[0].Spelled() && c.Flags()&calls.OTmpFile == 0 {
+	if c.unreported = n.text == "" || file.Path == file.Spelled() || c.Flags()&calls.OTmpFile != 0; !c.unreported {
 		t.events.Call(&c.Call)
 		t.confirmOpen(k, &opened)
-	} else {
-		c.unreported = true
 	}
+}
+
+func (t *tracer) failedOpen(k *task) {
+	c, n := &k.call, &k.call.names[0]
+	if n.text == "" {
+		return
+	}
+	c.Files[0] = t.files.resolve(k, n).File
+	// A task that went without a last stop was killed before the call began.
+	c.unreported = c.End != calls.Unseen || k.dying
+}
+
+// base is the folder that an open's name is relative to, as the task sees it. To
+// ask costs a tenth of the whole call, and the file that was opened often tells.
+func (t *tracer) base(k *task, opened string) string {
+	n := &k.call.names[0]
+	if n.text[0] == '/' {
+		return ""
+	}
+	folder, plausible := strings.CutSuffix(opened, "/"+n.text)
+	if plausible && !n.follow && !strings.Contains(n.text, "/") && len(k.process.threads) == 1 {
+		return cmp.Or(folder, "/") // no symlink can have been followed
+	}
+	if n.dir != unix.AT_FDCWD {
+		folder, _ = readlink(k.descriptorDir(), itoa(n.dir))
+		return folder
+	}
+	if !plausible || folder != k.cwd || k.cwdMoves != t.moves {
+		k.cwd, _ = readlink(k.procDir(), "cwd")
+		k.cwdMoves = t.moves
+	}
+	return k.cwd
 }
 
 // confirmAccess takes openat2's access mode from the descriptor, as its flags lie in memory that another thread can change.
@@ -107,7 +127,7 @@ func confirmAccess(k *task) {
 // the descriptor's: another thread may have put a decoy in the descriptor's place.
 func (t *tracer) confirmOpen(k *task, opened *place) {
 	c := &k.call
-	if c.names[0].missing || t.files.leadsTo(c.Files[0].Spelled(), opened) {
+	if t.files.leadsTo(c.Files[0].Spelled(), opened) {
 		return
 	}
 	named := t.files.resolve(k, &c.names[0])

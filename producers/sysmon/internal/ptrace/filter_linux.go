@@ -12,6 +12,23 @@ import (
 // filterMark tells our filter's stops from those that the program's own filter asks for.
 const filterMark = 0xac7e
 
+// move is the class of the calls that change folder. They make no event.
+const move calls.Class = 0
+
+var moves = []calls.Spec{
+	{Name: "chdir", Numbers: [3]int16{80, 12, 49}, Class: move},
+	{Name: "fchdir", Numbers: [3]int16{81, 133, 50}, Class: move},
+}
+
+func lookup(abi calls.ABI, number uint64) *calls.Spec {
+	for i := range moves {
+		if uint64(moves[i].Numbers[abi]) == number {
+			return &moves[i]
+		}
+	}
+	return calls.Lookup(abi, number)
+}
+
 type program = []unix.SockFilter
 
 var (
@@ -48,8 +65,8 @@ func buildFilter() []byte {
 
 func abiSection(abi calls.ABI) program {
 	p := append(program{load(numberOffset)}, when(unix.BPF_JGT, calls.Newest, trace)...)
-	for i := range calls.Table {
-		if spec := &calls.Table[i]; spec.Numbers[abi] >= 0 && spec.Class < calls.Read {
+	for _, spec := range slices.Concat(calls.Table, moves) {
+		if spec.Numbers[abi] >= 0 && spec.Class < calls.Read {
 			p = append(p, when(unix.BPF_JEQ, uint32(spec.Numbers[abi]), decide(&spec.When)...)...)
 		}
 	}

@@ -2,7 +2,6 @@ package ptrace
 
 import (
 	"bytes"
-	"os"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -69,6 +68,25 @@ func readlink(dir int, name string) (string, error) {
 	return string(buf[:n]), nil
 }
 
+// readAll is os.ReadFile without the syscalls that suit only real files.
+func readAll(file string) []byte {
+	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var all bytes.Buffer
+	for {
+		all.Grow(pageSize)
+		room := all.AvailableBuffer()
+		n, err := unix.Read(fd, room[:cap(room)])
+		if err != nil || n == 0 {
+			return all.Bytes()
+		}
+		all.Write(room[:n])
+	}
+}
+
 func procPath(tid int, name string) string { return "/proc/" + strconv.Itoa(tid) + "/" + name }
 
 // namespaceOf returns zero if the task is gone or hidden.
@@ -84,8 +102,7 @@ func namespaceOf(tid int, kind string) uint64 {
 type status []byte
 
 func readStatus(tid int) status {
-	text, _ := os.ReadFile(procPath(tid, "status"))
-	return text
+	return readAll(procPath(tid, "status"))
 }
 
 func (s status) fields(key string) []string {

@@ -202,19 +202,6 @@ func trimDeleted(p *place) {
 	}
 }
 
-// base is the folder that a name is relative to, as the task sees it.
-func (l *locator) base(k *task, n *name) string {
-	if n.text == "" || n.text[0] == '/' {
-		return ""
-	}
-	dir, link := k.procDir(), "cwd"
-	if n.dir != unix.AT_FDCWD {
-		dir, link = k.descriptorDir(), itoa(n.dir)
-	}
-	seen, _ := readlink(dir, link)
-	return seen
-}
-
 // leadsTo is a quick test that a path is a name for an open file. It may wrongly say no.
 func (l *locator) leadsTo(file string, p *place) bool {
 	var stat unix.Statx_t

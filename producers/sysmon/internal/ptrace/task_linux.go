@@ -24,6 +24,9 @@ type task struct {
 	dying       bool
 	// folder and descriptors are /proc/TID and /proc/TID/fd, or zero until they are needed.
 	folder, descriptors int
+	// cwd is the current folder as it was after that many moves.
+	cwd      string
+	cwdMoves int
 }
 
 // A process is the threads that share a pid.
@@ -155,6 +158,7 @@ func (t *tracer) cutShort(k *task) {
 	if k.call.active {
 		k.call.End = calls.Unseen
 		t.finish(k)
+		t.catchUp(k)
 	}
 }
 

@@ -15,17 +15,19 @@ import (
 
 // A tracer follows one tree, on one thread.
 type tracer struct {
-	tree    *tree
-	events  *decode.Decoder
-	stopped func(syscall.Signal)
-	files   *locator
-	self    status
-	userNS  uint64
+	tree                 *tree
+	events               *decode.Decoder
+	stopped              func(syscall.Signal)
+	files                *locator
+	self                 status
+	userNS, capabilities uint64
 
 	tasks map[int]*task
 	// holders counts the processes that hold each watched socket.
 	holders map[uint64]int
 	info    syscallInfo
+	// moves counts the changes of folder in the whole tree.
+	moves int
 
 	// started means that the stub has become the command.
 	started     bool
@@ -39,9 +41,10 @@ func newTracer(tr *tree, cmd *launch.Command, pub event.Publisher) (*tracer, err
 	if err != nil {
 		return nil, err
 	}
+	self := readStatus(os.Getpid())
 	return &tracer{
 		tree: tr, events: decode.New(pub), stopped: cmd.Stopped, files: files,
-		self: readStatus(os.Getpid()), userNS: namespaceOf(os.Getpid(), "user"),
+		self: self, capabilities: self.number("CapEff", 16), userNS: namespaceOf(os.Getpid(), "user"),
 		tasks: map[int]*task{}, holders: map[uint64]int{},
 	}, nil
 }
