@@ -1,11 +1,8 @@
 package sysmon
 
 import (
-	"errors"
-
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/ebpf"
 )
 
-func openEBPF() (backend.Backend, error) {
-	return nil, errors.New("this build has no eBPF monitor")
-}
+func openEBPF() (backend.Backend, error) { return ebpf.Open() }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/acrec/acrec/fixtures/need"
+	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/producers/sysmon/internal/calls"
 )
 
@@ -41,7 +42,6 @@ var fileCases = []callCase{
 		[]string{"link write ok ~/src/s to ~/dst/hard", "rename write ok ~/src/s to ~/dst/moved"}},
 	{"link that follows", "linkat CWD link CWD h1 0x400; linkat CWD link CWD h2 0", []string{"link write ok ~/private/a as ~/link to ~/h1", "link write ok ~/link to ~/h2"}},
 	{"exchange", "renameat2 CWD f CWD folder/a 2", []string{"rename write ok ~/f to ~/private/a as ~/folder/a exchange"}},
-	{"rename over its own symlink", "renameat CWD folder/a CWD folder", []string{"rename write ok ~/private/a as ~/folder/a to ~/folder"}},
 	{"through /proc/self/fd", "openat CWD dst 0; fcntl $0 0 77; openat CWD /proc/self/fd/77/name.tmp 0x41 0644; renameat CWD /proc/self/fd/77/name.tmp CWD /dev/fd/77/name",
 		[]string{"create write ok ~/dst/name.tmp as /proc/self/fd/77/name.tmp", "rename write ok ~/dst/name.tmp as /proc/self/fd/77/name.tmp to ~/dst/name as /dev/fd/77/name"}},
 	{"through /proc/self/cwd", "unlinkat CWD /proc/thread-self/cwd/f 0; unlinkat CWD /proc/self/root/proc/self/cwd/g 0",
@@ -86,6 +86,18 @@ func TestFileCalls(t *testing.T) {
 	if runtime.GOARCH == "amd64" {
 		runCallCases(t, olderCases)
 	}
+}
+
+// eBPF follows a path after the call, when this one no longer leads where it did.
+func TestRenameOverItsOwnSymlink(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.setUp(layout)
+		if r := b.calls("renameat CWD folder/a CWD folder"); b.backend == sysmon.Ptrace {
+			r.clean().has("rename write ok ~/private/a as ~/folder/a to ~/folder")
+		} else {
+			r.exits(0).has("gap unresolved [files]: *renameat*", "rename write ok ~/folder/a to ~/folder")
+		}
+	})
 }
 
 func TestThirtyTwoBitCalls(t *testing.T) {

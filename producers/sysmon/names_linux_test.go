@@ -113,7 +113,7 @@ func TestNamesFromResolvers(t *testing.T) {
 				"connect ok tcp *:80 many.test", "connect ok tcp 192.0.2.10:80 other.test")
 			// Resolvers connect to each answer, to rank the routes.
 			for _, e := range r.all("* udp *") {
-				if e.Net.Address != "192.0.2.53:53" {
+				if e.Op != event.OpBind && e.Net.Address != "192.0.2.53:53" {
 					r.fail("%s: a datagram to %s", name, e.Net.Address)
 				}
 			}

@@ -21,16 +21,17 @@ const (
 	bpfActionOPEN        bpfAction = 2
 	bpfActionFAILED_EXEC bpfAction = 3
 	bpfActionRENAME      bpfAction = 4
-	bpfActionCLONE       bpfAction = 5
-	bpfActionSET_CREDS   bpfAction = 6
-	bpfActionUNWRAP      bpfAction = 7
-	bpfActionCONNECT     bpfAction = 8
-	bpfActionBIND        bpfAction = 9
-	bpfActionACCEPT      bpfAction = 10
-	bpfActionSEND        bpfAction = 11
-	bpfActionWRITE       bpfAction = 12
-	bpfActionRECEIVE     bpfAction = 13
-	bpfActionUNKNOWN     bpfAction = 14
+	bpfActionREMOUNT     bpfAction = 5
+	bpfActionCLONE       bpfAction = 6
+	bpfActionSET_CREDS   bpfAction = 7
+	bpfActionUNWRAP      bpfAction = 8
+	bpfActionCONNECT     bpfAction = 9
+	bpfActionBIND        bpfAction = 10
+	bpfActionACCEPT      bpfAction = 11
+	bpfActionSEND        bpfAction = 12
+	bpfActionWRITE       bpfAction = 13
+	bpfActionRECEIVE     bpfAction = 14
+	bpfActionUNKNOWN     bpfAction = 15
 )
 
 type bpfBlindness uint32
@@ -80,10 +81,10 @@ type bpfHeader struct {
 	Args   [6]uint64
 	Tree   uint32
 	Pid    uint32
-	Tid    uint32
 	Slot   uint16
 	Kind   uint8
 	Marks  uint8
+	Unused uint32
 }
 
 type bpfHome struct {
@@ -135,8 +136,7 @@ const (
 	bpfMarkOUTSIDER bpfMark = 4
 	bpfMarkUNREAD   bpfMark = 8
 	bpfMarkOVERFLOW bpfMark = 16
-	bpfMarkSCRIPT   bpfMark = 32
-	bpfMarkTANGLED  bpfMark = 64
+	bpfMarkTANGLED  bpfMark = 32
 )
 
 type bpfMember struct {
@@ -147,8 +147,9 @@ type bpfMember struct {
 	Creds            bpfCreds
 	DatagramSocket   uint64
 	DatagramConnects uint64
-	Hurried          uint32
-	Killed           uint32
+	Scratch          uint32
+	Hurried          uint16
+	Killed           uint16
 }
 
 type bpfPlan struct {
@@ -223,30 +224,39 @@ type bpfSocketFacts struct {
 	Peer      [16]uint8
 }
 
+type bpfStage uint32
+
+const (
+	bpfStageRESOLVE  bpfStage = 0
+	bpfStageTRANSFER bpfStage = 1
+	bpfStageSTAGES   bpfStage = 2
+)
+
 type bpfTag uint32
 
 const (
-	bpfTagOPERAND     bpfTag = 1
-	bpfTagBASE        bpfTag = 2
-	bpfTagON_HOST     bpfTag = 3
-	bpfTagNAMELESS    bpfTag = 4
-	bpfTagMOUNT       bpfTag = 5
-	bpfTagMOUNT_ROOT  bpfTag = 6
-	bpfTagMOUNT_POINT bpfTag = 7
-	bpfTagIN_MOUNT    bpfTag = 8
-	bpfTagFOLDER      bpfTag = 9
-	bpfTagINODE       bpfTag = 10
-	bpfTagWALK_END    bpfTag = 11
-	bpfTagREST        bpfTag = 12
-	bpfTagTASK_ROOT   bpfTag = 13
-	bpfTagTABLE       bpfTag = 14
-	bpfTagTABLE_END   bpfTag = 15
-	bpfTagTEXT        bpfTag = 16
-	bpfTagSTRUCTURE   bpfTag = 17
-	bpfTagADDRESS     bpfTag = 18
-	bpfTagSOCKET      bpfTag = 19
-	bpfTagCREDS       bpfTag = 20
-	bpfTagDATA        bpfTag = 21
+	bpfTagOPERAND      bpfTag = 1
+	bpfTagBASE         bpfTag = 2
+	bpfTagON_HOST      bpfTag = 3
+	bpfTagNAMELESS     bpfTag = 4
+	bpfTagMOUNT        bpfTag = 5
+	bpfTagMOUNT_ROOT   bpfTag = 6
+	bpfTagMOUNT_POINT  bpfTag = 7
+	bpfTagIN_MOUNT     bpfTag = 8
+	bpfTagFOLDER       bpfTag = 9
+	bpfTagINODE        bpfTag = 10
+	bpfTagWALK_END     bpfTag = 11
+	bpfTagREST         bpfTag = 12
+	bpfTagTASK_ROOT    bpfTag = 13
+	bpfTagTABLE        bpfTag = 14
+	bpfTagTABLE_END    bpfTag = 15
+	bpfTagTEXT         bpfTag = 16
+	bpfTagSTRUCTURE    bpfTag = 17
+	bpfTagADDRESS      bpfTag = 18
+	bpfTagSOCKET       bpfTag = 19
+	bpfTagCREDS_BEFORE bpfTag = 20
+	bpfTagCREDS_AFTER  bpfTag = 21
+	bpfTagDATA         bpfTag = 22
 )
 
 type bpfTaskName struct {
@@ -273,6 +283,7 @@ const (
 	bpfMapRequests         = "requests"
 	bpfMapRing             = "ring"
 	bpfMapScratches        = "scratches"
+	bpfMapStages           = "stages"
 	bpfMapTalks            = "talks"
 	bpfMapTasks            = "tasks"
 	bpfProgCalibrate       = "calibrate"
@@ -286,12 +297,15 @@ const (
 	bpfProgOnSend          = "on_send"
 	bpfProgOnState         = "on_state"
 	bpfProgOnSubmit        = "on_submit"
+	bpfProgResolve         = "resolve"
+	bpfProgTransfer        = "transfer"
 	bpfVarCrowded          = "crowded"
 	bpfVarDatagramConnects = "datagram_connects"
 	bpfVarHome             = "home"
 	bpfVarLost             = "lost"
 	bpfVarPauses           = "pauses"
 	bpfVarPlans            = "plans"
+	bpfVarRemounted        = "remounted"
 	bpfVarRingSize         = "ring_size"
 	bpfVarSamples          = "samples"
 	bpfVarWire             = "wire"
@@ -350,6 +364,8 @@ type bpfProgramSpecs struct {
 	OnSend     *ebpf.ProgramSpec `ebpf:"on_send"`
 	OnState    *ebpf.ProgramSpec `ebpf:"on_state"`
 	OnSubmit   *ebpf.ProgramSpec `ebpf:"on_submit"`
+	Resolve    *ebpf.ProgramSpec `ebpf:"resolve"`
+	Transfer   *ebpf.ProgramSpec `ebpf:"transfer"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
@@ -360,6 +376,7 @@ type bpfMapSpecs struct {
 	Requests  *ebpf.MapSpec `ebpf:"requests"`
 	Ring      *ebpf.MapSpec `ebpf:"ring"`
 	Scratches *ebpf.MapSpec `ebpf:"scratches"`
+	Stages    *ebpf.MapSpec `ebpf:"stages"`
 	Talks     *ebpf.MapSpec `ebpf:"talks"`
 	Tasks     *ebpf.MapSpec `ebpf:"tasks"`
 }
@@ -374,6 +391,7 @@ type bpfVariableSpecs struct {
 	Lost             *ebpf.VariableSpec `ebpf:"lost"`
 	Pauses           *ebpf.VariableSpec `ebpf:"pauses"`
 	Plans            *ebpf.VariableSpec `ebpf:"plans"`
+	Remounted        *ebpf.VariableSpec `ebpf:"remounted"`
 	RingSize         *ebpf.VariableSpec `ebpf:"ring_size"`
 	Samples          *ebpf.VariableSpec `ebpf:"samples"`
 	Wire             *ebpf.VariableSpec `ebpf:"wire"`
@@ -403,6 +421,7 @@ type bpfMaps struct {
 	Requests  *ebpf.Map `ebpf:"requests"`
 	Ring      *ebpf.Map `ebpf:"ring"`
 	Scratches *ebpf.Map `ebpf:"scratches"`
+	Stages    *ebpf.Map `ebpf:"stages"`
 	Talks     *ebpf.Map `ebpf:"talks"`
 	Tasks     *ebpf.Map `ebpf:"tasks"`
 }
@@ -413,6 +432,7 @@ func (m *bpfMaps) Close() error {
 		m.Requests,
 		m.Ring,
 		m.Scratches,
+		m.Stages,
 		m.Talks,
 		m.Tasks,
 	)
@@ -428,6 +448,7 @@ type bpfVariables struct {
 	Lost             *ebpf.Variable `ebpf:"lost"`
 	Pauses           *ebpf.Variable `ebpf:"pauses"`
 	Plans            *ebpf.Variable `ebpf:"plans"`
+	Remounted        *ebpf.Variable `ebpf:"remounted"`
 	RingSize         *ebpf.Variable `ebpf:"ring_size"`
 	Samples          *ebpf.Variable `ebpf:"samples"`
 	Wire             *ebpf.Variable `ebpf:"wire"`
@@ -448,6 +469,8 @@ type bpfPrograms struct {
 	OnSend     *ebpf.Program `ebpf:"on_send"`
 	OnState    *ebpf.Program `ebpf:"on_state"`
 	OnSubmit   *ebpf.Program `ebpf:"on_submit"`
+	Resolve    *ebpf.Program `ebpf:"resolve"`
+	Transfer   *ebpf.Program `ebpf:"transfer"`
 }
 
 func (p *bpfPrograms) Close() error {
@@ -463,6 +486,8 @@ func (p *bpfPrograms) Close() error {
 		p.OnSend,
 		p.OnState,
 		p.OnSubmit,
+		p.Resolve,
+		p.Transfer,
 	)
 }
 

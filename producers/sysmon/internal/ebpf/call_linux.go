@@ -90,6 +90,8 @@ func (t *tree) placeMount(r *record, c *calls.Call) {
 		case i > 0 || !c.Succeeded():
 		case c.Spec.Name == "chroot" || c.Spec.Name == "pivot_root":
 			f.Path, f.Flags = f.Spelled(), 0
+		case o.onHost.whole:
+			f.Path = join(o.onHost.String(), o.rest)
 		case o.inMount.whole:
 			f.Path, f.Flags = join(path.Join(o.mount.point.String(), o.inMount.String()), o.rest), event.Private
 		}

@@ -68,8 +68,8 @@ func (t *tree) reportLoss(count uint64, format string) {
 // reportUnfinished owns up to the io_uring requests whose end was not seen.
 func (t *tree) reportUnfinished() error {
 	var key uint64
-	value := make([]byte, t.monitor.kernel.Requests.ValueSize())
-	entries := t.monitor.kernel.Requests.Iterate()
+	value := make([]byte, t.monitor.kernel.maps["requests"].ValueSize())
+	entries := t.monitor.kernel.maps["requests"].Iterate()
 	for t.usesRings && entries.Next(&key, &value) {
 		if h := (*bpfHeader)(unsafe.Pointer(&value[0])); h.Tree == t.id {
 			t.unseenRequest(int32(h.Pid), t.monitor.plans.specs[h.Slot])
@@ -93,10 +93,11 @@ func (t *tree) handleBlindness(r *record) {
 	case bpfBlindnessUNKNOWN_CALL:
 		t.decoder.Gap(pid, event.GapBlind, "made a syscall that acrec does not know: a newer one, or one of x32 or 32-bit Arm")
 	case bpfBlindnessTHREAD_KILLED:
-		spec := t.monitor.plans.specs[r.Args[0]]
-		t.decoder.Gap(pid, event.GapUnresolved, "had a thread killed by its own seccomp filter for calling "+spec.Name, evidenceOf(spec))
+		if spec := t.monitor.plans.at(r.Args[0]); spec != nil && spec.Class < calls.Ring {
+			t.decoder.Gap(pid, event.GapUnresolved, "had a thread killed by its own seccomp filter for calling "+spec.Name, evidenceOf(spec))
+		}
 	case bpfBlindnessRING_REQUEST:
-		t.unseenRequest(pid, t.monitor.plans.specs[r.Args[0]])
+		t.unseenRequest(pid, t.monitor.plans.at(r.Args[0]))
 	case bpfBlindnessRING_ACCEPTS:
 		t.decoder.Gap(pid, event.GapBlind, "accepts connections by one standing io_uring request, which does not show them", event.Network)
 	case bpfBlindnessRING_TRAFFIC:

@@ -3,42 +3,51 @@ package ebpf
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/bits"
 	"os"
 	"runtime"
+	"slices"
+	"sync"
+	"unsafe"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
 // A kernelSide is the programs, attached, and their maps. Nothing is pinned, so
 // all of it goes when this process does.
 type kernelSide struct {
-	bpfMaps
 	bpfVariables
-	collection *ebpf.Collection
-	links      []link.Link
+	maps     map[string]*ebpf.Map
+	programs map[string]*ebpf.Program
+	links    []link.Link
+}
+
+// hooks lists the programs that are attached. A kernel may be too old for an
+// optional one's tracepoint, or be built without io_uring.
+var hooks = []struct {
+	program  string
+	optional bool
+}{
+	{"on_call", false}, {"hold_back", false}, {"on_fork", false}, {"on_exec", false}, {"on_exit", false},
+	{"on_state", false}, {"on_send", false}, {"on_prepare", true}, {"on_submit", true}, {"on_complete", true},
 }
 
 func load(plans *planTable, ringSize uint32) (*kernelSide, error) {
-	types := btf.NewCache()
-	spec, err := prepare(plans, ringSize, types)
+	spec, err := loadBpf()
 	if err != nil {
 		return nil, err
 	}
-	collection, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: types})
-	if err != nil {
-		return nil, err
-	}
-	k := &kernelSide{collection: collection}
-	err = errors.Join(collection.Assign(&k.bpfMaps), collection.Assign(&k.bpfVariables))
-	if err == nil {
-		err = k.calibrate()
-	}
-	if err == nil {
-		err = k.attach()
+	k, programs := &kernelSide{programs: map[string]*ebpf.Program{}}, spec.Programs
+	var kernel *excerpt
+	var both errgroup.Group
+	both.Go(func() (err error) { kernel, err = excerptKernel(spec.Types); return err })
+	both.Go(func() error { return k.makeMaps(spec, plans, ringSize) })
+	if err = both.Wait(); err == nil {
+		err = k.start(programs, kernel)
 	}
 	if err != nil {
 		k.close()
@@ -47,30 +56,58 @@ func load(plans *planTable, ringSize uint32) (*kernelSide, error) {
 	return k, nil
 }
 
-func prepare(plans *planTable, ringSize uint32, types *btf.Cache) (*ebpf.CollectionSpec, error) {
-	spec, err := loadBpf()
-	if err != nil {
-		return nil, err
-	}
-	kernel, err := types.Kernel()
-	if err != nil {
-		return nil, err
-	}
-	// A kernel may be too old for one tracepoint, or built without io_uring.
-	for name, program := range spec.Programs {
-		if name == "on_prepare" || name == "on_submit" || name == "on_complete" {
-			if _, err := kernel.AnyTypeByName("btf_trace_" + program.AttachTo); errors.Is(err, btf.ErrNotFound) {
-				delete(spec.Programs, name)
-			}
-		}
-	}
+func (k *kernelSide) makeMaps(spec *ebpf.CollectionSpec, plans *planTable, ringSize uint32) error {
 	cpus, err := ebpf.PossibleCPU()
 	if err != nil {
-		return nil, err
+		return err
 	}
+	spec.Programs = nil
 	spec.Maps["scratches"].MaxEntries *= uint32(cpus)
 	spec.Maps["ring"].MaxEntries = ringSize
-	return spec, errors.Join(spec.Variables["plans"].Set(&plans.plans), spec.Variables["ring_size"].Set(uint64(ringSize)))
+	table := unsafe.Slice((*byte)(unsafe.Pointer(&plans.plans)), unsafe.Sizeof(plans.plans))
+	if err := errors.Join(spec.Variables["plans"].Set(table), spec.Variables["ring_size"].Set(uint64(ringSize))); err != nil {
+		return err
+	}
+	collection, err := ebpf.NewCollection(spec)
+	if err != nil {
+		return err
+	}
+	k.maps = collection.Maps
+	return collection.Assign(&k.bpfVariables)
+}
+
+func (k *kernelSide) start(specs map[string]*ebpf.ProgramSpec, kernel *excerpt) error {
+	for _, hook := range hooks {
+		if hook.optional && kernel.tracepoints[specs[hook.program].AttachTo] == 0 {
+			delete(specs, hook.program)
+		}
+	}
+	if err := k.loadPrograms(specs, kernel); err != nil {
+		return err
+	}
+	stages := k.maps["stages"]
+	err := errors.Join(stages.Put(bpfStageRESOLVE, k.programs["resolve"]), stages.Put(bpfStageTRANSFER, k.programs["transfer"]), k.calibrate())
+	if err != nil {
+		return err
+	}
+	return k.attach(specs)
+}
+
+// loadPrograms keeps every CPU verifying, and starts with the longest.
+func (k *kernelSide) loadPrograms(specs map[string]*ebpf.ProgramSpec, kernel *excerpt) error {
+	var all errgroup.Group
+	var mu sync.Mutex
+	all.SetLimit(runtime.NumCPU())
+	for _, spec := range slices.SortedFunc(maps.Values(specs), func(a, b *ebpf.ProgramSpec) int { return len(b.Instructions) - len(a.Instructions) }) {
+		all.Go(func() error {
+			program, err := loadProgram(spec, k.maps, kernel)
+			mu.Lock()
+			defer mu.Unlock()
+			k.programs[spec.Name] = program
+			return err
+		})
+	}
+	return all.Wait()
 }
 
 // usualRingSize is 4 MB, and more where more CPUs can fill it at once.
@@ -89,7 +126,7 @@ func (k *kernelSide) calibrate() error {
 		return err
 	}
 	defer file.Close()
-	marksMounts, err := k.collection.Programs["calibrate"].Run(&ebpf.RunOptions{Context: []uint64{uint64(file.Fd())}})
+	marksMounts, err := k.programs["calibrate"].Run(&ebpf.RunOptions{Context: []uint64{uint64(file.Fd())}})
 	if err != nil {
 		return err
 	}
@@ -121,17 +158,23 @@ func fitTable(samples []bpfSample) (buckets uint64, shift uint32, found bool) {
 	return buckets, shift, found
 }
 
-func (k *kernelSide) attach() error {
-	for _, name := range []string{
-		"on_call", "hold_back", "on_fork", "on_prepare", "on_exec", "on_exit", "on_state", "on_send", "on_submit", "on_complete",
-	} {
-		if program := k.collection.Programs[name]; program != nil {
-			l, err := link.AttachTracing(link.TracingOptions{Program: program})
-			if err != nil {
-				return fmt.Errorf("attaching %s: %w", name, err)
-			}
-			k.links = append(k.links, l)
+func (k *kernelSide) attach(specs map[string]*ebpf.ProgramSpec) error {
+	for _, hook := range hooks {
+		spec, program := specs[hook.program], k.programs[hook.program]
+		var l link.Link
+		var err error
+		switch {
+		case spec == nil:
+			continue
+		case spec.Type == ebpf.Tracing:
+			l, err = link.AttachTracing(link.TracingOptions{Program: program})
+		default:
+			l, err = link.AttachRawTracepoint(link.RawTracepointOptions{Program: program, Name: spec.AttachTo})
 		}
+		if err != nil {
+			return fmt.Errorf("attaching to %s: %w", spec.AttachTo, err)
+		}
+		k.links = append(k.links, l)
 	}
 	return nil
 }
@@ -145,7 +188,7 @@ func (k *kernelSide) seed(pid int, tree uint32) error {
 	defer unix.Close(pidfd)
 	var member bpfMember
 	member.Process.Tree = tree
-	return k.Members.Put(int32(pidfd), &member)
+	return k.maps["members"].Put(int32(pidfd), &member)
 }
 
 // processes lists a tree as the kernel knows it, which no lost record can spoil.
@@ -154,7 +197,7 @@ func (k *kernelSide) processes(tree uint32) (map[int32]bool, error) {
 	pids := map[int32]bool{}
 	names, processes := make([]bpfTaskName, batch), make([]bpfProcess, batch)
 	for cursor := new(ebpf.MapBatchCursor); ; {
-		n, err := k.Tasks.BatchLookup(cursor, names, processes, nil)
+		n, err := k.maps["tasks"].BatchLookup(cursor, names, processes, nil)
 		for _, p := range processes[:n] {
 			if p.Tree == tree {
 				pids[int32(p.Pid)] = true
@@ -172,7 +215,7 @@ func (k *kernelSide) processes(tree uint32) (map[int32]bool, error) {
 // process, because it had interrupted the same program on that CPU.
 func (k *kernelSide) skips(names ...string) (n uint64, err error) {
 	for _, name := range names {
-		if program := k.collection.Programs[name]; program != nil {
+		if program := k.programs[name]; program != nil {
 			stats, err := program.Stats()
 			if err != nil {
 				return 0, err
@@ -183,8 +226,10 @@ func (k *kernelSide) skips(names ...string) (n uint64, err error) {
 	return n, nil
 }
 
+// detach goes backwards: to take away the first of two programs on a tracepoint,
+// the kernel waits out an RCU grace period.
 func (k *kernelSide) detach() {
-	for _, l := range k.links {
+	for _, l := range slices.Backward(k.links) {
 		l.Close()
 	}
 	k.links = nil
@@ -192,8 +237,10 @@ func (k *kernelSide) detach() {
 
 func (k *kernelSide) close() {
 	k.detach()
-	k.collection.Close()
-	for _, m := range []*ebpf.Map{k.Members, k.Requests, k.Ring, k.Scratches, k.Talks, k.Tasks} {
+	for _, program := range k.programs {
+		program.Close()
+	}
+	for _, m := range k.maps {
 		m.Close()
 	}
 }

@@ -64,7 +64,7 @@ func open(ringSize uint32) (*monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	ring, err := ringbuf.NewReader(kernel.Ring)
+	ring, err := ringbuf.NewReader(kernel.maps["ring"])
 	if err != nil {
 		kernel.close()
 		return nil, err

@@ -14,10 +14,18 @@ import (
 
 // places turns operands into paths on the host.
 type places struct {
+	// host is the recorder's mounts, as they were when the tree began.
 	host mounts.Table
-	// sought holds the devices for which the host's table was read.
+	// sought holds the devices for which the host's table was read again.
 	sought map[mounts.Device]bool
 	links  links
+}
+
+const hostMounts = "/proc/self/mountinfo"
+
+func newPlaces() (places, error) {
+	host, err := mounts.Read(hostMounts)
+	return places{host: host, sought: map[mounts.Device]bool{}}, err
 }
 
 // file places one path of a call. Its Path is empty if the call worked and the
@@ -46,7 +54,7 @@ func (p *places) reached(o *operand) (f calls.File) {
 	case o.nameless != 0:
 		f = calls.File{Path: kernelsName(o), Flags: event.Anonymous}
 	case o.onHost.whole:
-		f.Path = join(o.onHost.String(), o.rest)
+		f.Path = p.onHost(o)
 	case o.inMount.whole:
 		f = p.inMount(&o.mount, join(o.inMount.String(), o.rest))
 	}
@@ -58,6 +66,18 @@ func (p *places) reached(o *operand) (f calls.File) {
 		f.Base = ""
 	}
 	return f
+}
+
+// onHost prefers the name that a file had when the tree began to that of a bind mount made since.
+func (p *places) onHost(o *operand) string {
+	seen := join(o.onHost.String(), o.rest)
+	if o.inMount.whole && o.mount.root.whole {
+		inside := join(path.Join(o.mount.root.String(), o.inMount.String()), o.rest)
+		if found, ok := p.host.Locate(o.mount.device(), inside, seen); ok {
+			return found
+		}
+	}
+	return seen
 }
 
 func join(folder string, rest []byte) string {
@@ -92,9 +112,6 @@ func (p *places) inMount(m *mount, below string) calls.File {
 	if found, ok := p.locate(m.device(), path.Join(m.root.String(), below), seen); ok {
 		return calls.File{Path: found}
 	}
-	if p.host == nil {
-		return calls.File{}
-	}
 	f := calls.File{Path: seen, Flags: event.Private, Layered: m.Magic == unix.OVERLAYFS_SUPER_MAGIC}
 	if mounts.Shadows(point, seen) {
 		f.Flags |= event.Shadowed
@@ -108,10 +125,12 @@ func (p *places) locate(device mounts.Device, inside, seen string) (string, bool
 	if ok || p.sought[device] {
 		return found, ok
 	}
-	if p.sought == nil {
-		p.sought = map[mounts.Device]bool{}
+	now, err := mounts.Read(hostMounts)
+	p.sought[device] = err == nil
+	for _, m := range now {
+		if m.Device == device {
+			p.host = append(p.host, m)
+		}
 	}
-	p.host, _ = mounts.Read("/proc/self/mountinfo") // with no table, no file is placed
-	p.sought[device] = p.host != nil
 	return p.host.Locate(device, inside, seen)
 }

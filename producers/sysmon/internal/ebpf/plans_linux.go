@@ -34,6 +34,14 @@ func newPlanTable() *planTable {
 	return t
 }
 
+// at returns nil for a slot that has no row.
+func (t *planTable) at(slot uint64) *calls.Spec {
+	if slot >= uint64(len(t.specs)) {
+		return nil
+	}
+	return t.specs[slot]
+}
+
 func abiOf(slot bpfSlot) calls.ABI {
 	switch {
 	case slot >= bpfSlotCOMPAT && slot < bpfSlotREQUESTS:
@@ -78,6 +86,8 @@ func actionOf(spec *calls.Spec) bpfAction {
 		return bpfActionOPEN
 	case calls.Exec:
 		return bpfActionFAILED_EXEC
+	case calls.Mount:
+		return bpfActionREMOUNT
 	case calls.Connect:
 		return bpfActionCONNECT
 	case calls.Bind, calls.Listen:

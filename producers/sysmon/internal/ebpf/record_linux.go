@@ -114,8 +114,10 @@ func (f *fields) take(field bpfField, data []byte) {
 		f.data = data
 	case bpfTagSOCKET:
 		fill(&f.socket, data)
-	case bpfTagCREDS:
-		fill(&f.creds, data)
+	case bpfTagCREDS_BEFORE:
+		fill(&f.creds[0], data)
+	case bpfTagCREDS_AFTER:
+		fill(&f.creds[1], data)
 	default:
 		f.operands[len(f.operands)-1].take(field, data)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -75,7 +74,7 @@ func (h host) missingCapabilities() (missing []string) {
 
 // explain turns a failure to load into one line. The verifier's log is left out.
 func explain(err error) error {
-	var rejected *ebpf.VerifierError
+	var rejected *rejection
 	switch {
 	case errors.Is(err, unix.EPERM):
 		return errors.New("eBPF is refused here despite the capabilities, by a seccomp profile, a security module or kernel lockdown; " +

@@ -40,13 +40,17 @@ type tree struct {
 
 // Start implements backend.Backend.
 func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree, error) {
+	places, err := newPlaces()
+	if err != nil {
+		return nil, err
+	}
 	child, err := launch.Start(m.hidePauses(cmd), nil)
 	if err != nil {
 		return nil, err
 	}
 	t := &tree{
 		Child: child, monitor: m, pub: pub, empty: make(chan struct{}), decoder: decode.New(pub),
-		programs: map[int32]*program{}, live: map[int32]bool{},
+		places: places, programs: map[int32]*program{}, live: map[int32]bool{},
 	}
 	if err := m.add(t); err != nil {
 		child.Abandon()

@@ -19,16 +19,27 @@ enum { false, true };
 #define barrier_var(var) asm volatile("" : "+r"(var))
 #endif
 
-extern void *bpf_rdonly_cast(const void *pointer, u32 type) __ksym;
-
-// READ is BPF_CORE_READ for an address that is held as a number.
-#define READ(type, address, ...) ({ void *__address = (void *)(address); BPF_CORE_READ((struct type *)__address, __VA_ARGS__); })
 #define OFFSET(type, member) __builtin_preserve_field_info(((struct type *)0)->member, BPF_FIELD_BYTE_OFFSET)
 #define HAS(type, member) bpf_core_field_exists(((struct type *)0)->member)
+
+// peek gives zero for an address that is not mapped.
+__noinline u64 peek(u64 address)
+{
+	u64 value;
+	bpf_probe_read_kernel(&value, sizeof(value), (void *)address);
+	return value;
+}
+
+// READ fetches a member as a number. Kernel addresses are held as numbers
+// throughout: that is all that a global function may take, and the verifier
+// checks such a function once however often it is called.
+#define READ(type, address, member) \
+	(peek((address) + OFFSET(type, member)) & (~0ULL >> (64 - 8 * sizeof(((struct type *)0)->member))))
 
 enum {
 	MAP_HASH = 1,
 	MAP_ARRAY = 2,
+	MAP_PROG_ARRAY = 3,
 	MAP_RINGBUF = 27,
 	MAP_TASK_STORAGE = 29,
 	NO_PREALLOC = 1,
@@ -144,7 +155,7 @@ struct task_struct {
 	struct sigpending pending;
 	struct seccomp seccomp;
 };
-struct linux_binprm { struct file *file; const char *filename, *interp; };
+struct linux_binprm { struct file *file; const char *filename, *interp, *fdpath; };
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs { unsigned long bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax; };

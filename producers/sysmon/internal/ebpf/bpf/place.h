@@ -20,52 +20,39 @@ static __always_inline long read_head(struct dentry_head *head, u64 dentry)
 	return bpf_probe_read_kernel(head, sizeof(*head), (void *)dentry + OFFSET(dentry, d_parent));
 }
 
-static __always_inline void read_spot(struct spot *spot, const void *path)
+static __always_inline void read_spot(struct spot *spot, u64 path)
 {
-	bpf_probe_read_kernel(spot, sizeof(*spot), path);
+	bpf_probe_read_kernel(spot, sizeof(*spot), (void *)path);
 	spot->mount = MOUNT_OF(spot->mount);
 }
 
 static __always_inline u64 root_of(u64 mount)
 {
-	return (u64)READ(mount, mount, mnt.mnt_root);
+	return READ(mount, mount, mnt.mnt_root);
 }
 
-static __always_inline u16 mode_of(u64 inode)
+__noinline int climb(struct scratch *s)
 {
-	return READ(inode, inode, i_mode);
-}
-
-static __always_inline u64 file_at(void *task, u32 fd)
-{
-	struct fdtable *table = READ(task_struct, task, files, fdt);
-	u64 file = 0;
-	if (fd < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
-	return file;
-}
-
-static long climb_step(u32 i, struct scratch **context)
-{
-	struct scratch *s = *context;
+	if (!s)
+		return STOP;
 	struct climb *c = &s->climb;
 	if (c->at.dentry == c->top.dentry && c->at.mount == c->top.mount) {
 		c->end = ARRIVED;
 		return STOP;
 	}
 	if (c->at.dentry == c->mount_root) {
-		u64 parent = (u64)READ(mount, c->at.mount, mnt_parent);
+		u64 parent = READ(mount, c->at.mount, mnt_parent);
 		if (parent == c->at.mount) {
 			c->end = PASSED_BY;
 			return STOP;
 		}
-		c->at.dentry = (u64)READ(mount, c->at.mount, mnt_mountpoint);
+		c->at.dentry = READ(mount, c->at.mount, mnt_mountpoint);
 		c->at.mount = parent;
 		c->mount_root = root_of(parent);
 		return GO_ON;
 	}
 	struct dentry_head head;
-	u32 size = s->size;
+	u64 size = s->size;
 	if (read_head(&head, c->at.dentry) || head.parent == c->at.dentry || size > RECORD_MAX)
 		return STOP;
 	u32 len = head.len & NAME_MAX;
@@ -77,30 +64,17 @@ static long climb_step(u32 i, struct scratch **context)
 	return GO_ON;
 }
 
-// put_climb adds the names between climb.at and climb.top.
-__noinline int put_climb(struct scratch *s, u32 tag)
+STEP(climb)
+
+// put_names adds the names between a spot and top. With no mount, it stays within one filesystem.
+__noinline int put_names(struct scratch *s, u32 tag, u64 mount, u64 dentry, struct spot *top)
 {
 	if (!s)
 		return 0;
-	struct scratch *context = s;
-	u32 field = begin_field(s);
-	s->climb.end = BROKEN;
-	bpf_loop(PATH_MAX, climb_step, &context, 0);
-	end_field(s, field, tag, s->climb.end);
-	return 0;
-}
-
-static __always_inline void put_names(struct scratch *s, u32 tag, struct spot from, struct spot top)
-{
-	s->climb.at = from;
-	s->climb.top = top;
-	s->climb.mount_root = from.mount ? root_of(from.mount) : 0;
-	put_climb(s, tag);
-}
-
-static __always_inline bool is_home(u64 mount)
-{
-	return (u64)READ(mount, mount, mnt_ns) == home.mounts;
+	u64 field = begin_field(s);
+	s->climb = (struct climb){{mount, dentry}, top ? *top : (struct spot){}, mount ? root_of(mount) : 0, BROKEN};
+	LOOP(climb, s, PATH_MAX);
+	return end_field(s, field, tag, s->climb.end);
 }
 
 // put_mount adds what mountinfo would say of a mount, which may be gone by the
@@ -110,11 +84,11 @@ __noinline int put_mount(struct scratch *s, u64 mount)
 	if (!s)
 		return 0;
 	u64 root = root_of(mount);
-	struct super_block *sb = READ(mount, mount, mnt.mnt_sb);
-	struct filesystem fs = {.magic = BPF_CORE_READ(sb, s_magic), .device = BPF_CORE_READ(sb, s_dev)};
+	u64 sb = READ(mount, mount, mnt.mnt_sb);
+	struct filesystem fs = {.magic = READ(super_block, sb, s_magic), .device = READ(super_block, sb, s_dev)};
 	put(s, MOUNT, &fs, sizeof(fs));
-	put_names(s, MOUNT_ROOT, (struct spot){0, root}, (struct spot){0, (u64)BPF_CORE_READ(sb, s_root)});
-	put_names(s, MOUNT_POINT, (struct spot){mount, root}, (struct spot){});
+	put_names(s, MOUNT_ROOT, 0, root, &(struct spot){0, READ(super_block, sb, s_root)});
+	put_names(s, MOUNT_POINT, mount, root, 0);
 	return 0;
 }
 
@@ -125,35 +99,36 @@ __noinline int put_inode(struct scratch *s, u64 inode)
 	struct inode_facts facts = {
 		.number = READ(inode, inode, i_ino),
 		.size = READ(inode, inode, i_size),
-		.device = READ(inode, inode, i_sb, s_dev),
+		.device = READ(super_block, READ(inode, inode, i_sb), s_dev),
 	};
 	return put(s, INODE, &facts, sizeof(facts));
 }
 
 // put_place adds the path on the host or, in another mount namespace, the mount
-// and the path within it.
+// and the path within it. Once a tree has mounted anything, the host too may
+// show a file under a new name, and it adds both.
 __noinline int put_place(struct scratch *s, u64 mount, u64 dentry)
 {
 	if (!s)
 		return 0;
-	struct spot at = {mount, dentry};
-	if ((mode_of((u64)READ(dentry, dentry, d_inode)) & S_IFMT) == S_IFDIR)
-		end_field(s, begin_field(s), FOLDER, 0);
+	if (type_of(READ(dentry, dentry, d_inode)) == S_IFDIR)
+		put_flag(s, FOLDER);
 	s64 namespace = (s64)READ(mount, mount, mnt_ns);
 	if (namespace == home.mounts) {
-		u32 size = s->size;
-		put_names(s, ON_HOST, at, home.root);
-		if (s->climb.end != PASSED_BY)
+		u64 size = s->size;
+		put_names(s, ON_HOST, mount, dentry, &home.root);
+		if (s->climb.end == PASSED_BY)
+			s->size = size; // outside the recorder's chroot
+		else if (!remounted)
 			return 0;
-		s->size = size; // outside the recorder's chroot
 	} else if (namespace < 0 && namespace > -PATH_MAX) { // the kernel's own: pipes, sockets, memfds
-		u64 magic = READ(mount, mount, mnt.mnt_sb, s_magic);
+		u64 magic = READ(super_block, READ(mount, mount, mnt.mnt_sb), s_magic);
 		put(s, NAMELESS, &magic, sizeof(magic));
-		put_string(s, REST, (u64)READ(dentry, dentry, d_name.name), KERNEL);
-		return put_inode(s, (u64)READ(dentry, dentry, d_inode));
+		put_string(s, REST, READ(dentry, dentry, d_name.name), KERNEL);
+		return put_inode(s, READ(dentry, dentry, d_inode));
 	}
 	put_mount(s, mount);
-	put_names(s, IN_MOUNT, at, (struct spot){mount, root_of(mount)});
+	put_names(s, IN_MOUNT, mount, dentry, &(struct spot){mount, root_of(mount)});
 	return 0;
 }
 
@@ -162,14 +137,14 @@ static __always_inline u64 next_mount(u64 link, u64 parent)
 	return link == parent + OFFSET(mount, mnt_mounts) ? 0 : link - OFFSET(mount, mnt_child);
 }
 
-static __always_inline u64 first_child(u64 mount)
+__noinline u64 first_child(u64 mount)
 {
-	return next_mount((u64)READ(mount, mount, mnt_mounts.next), mount);
+	return next_mount(READ(mount, mount, mnt_mounts.next), mount);
 }
 
-static __always_inline u64 next_sibling(u64 mount)
+__noinline u64 next_sibling(u64 mount)
 {
-	return next_mount((u64)READ(mount, mount, mnt_child.next), (u64)READ(mount, mount, mnt_parent));
+	return next_mount(READ(mount, mount, mnt_child.next), READ(mount, mount, mnt_parent));
 }
 
 static long table_step(u32 i, struct scratch **context)
@@ -182,31 +157,27 @@ static long table_step(u32 i, struct scratch **context)
 		next = first_child(w->cursor);
 	}
 	if (!next && w->cursor == w->root.mount) {
-		end_field(s, begin_field(s), TABLE_END, 0);
+		put_flag(s, TABLE_END);
 		return STOP;
 	}
 	next = next ?: next_sibling(w->cursor);
 	w->rising = !next;
-	w->cursor = next ?: (u64)READ(mount, w->cursor, mnt_parent);
+	w->cursor = next ?: READ(mount, w->cursor, mnt_parent);
 	return s->size > RECORD_MAX - PATH_MAX ? STOP : GO_ON;
 }
 
 // put_view adds what the reader needs to carry on a walk as the task would: its
 // root and, away from home, its mounts, each before those on top of it.
-__noinline int put_view(struct scratch *s)
+static __always_inline void put_view(struct scratch *s)
 {
-	if (!s)
-		return 0;
 	struct walk *w = &s->walk;
-	if (is_home(w->root.mount)) {
-		put_names(s, TASK_ROOT, w->root, home.root);
-		return 0;
+	if (READ(mount, w->root.mount, mnt_ns) == home.mounts) {
+		put_names(s, TASK_ROOT, w->root.mount, w->root.dentry, &home.root);
+		return;
 	}
-	struct scratch *context = s;
-	put_names(s, TASK_ROOT, w->root, (struct spot){});
-	end_field(s, begin_field(s), TABLE, 0);
+	put_names(s, TASK_ROOT, w->root.mount, w->root.dentry, 0);
+	put_flag(s, TABLE);
 	w->cursor = w->root.mount;
 	w->rising = false;
-	bpf_loop(PATH_MAX, table_step, &context, 0);
-	return 0;
+	LOOP(table, s, PATH_MAX);
 }

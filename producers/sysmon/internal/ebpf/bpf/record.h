@@ -4,8 +4,14 @@
 #include "wire.h"
 
 enum { GO_ON, STOP }; // for bpf_loop
+// The verifier goes through the callback of a loop several times, and a global
+// function once, so STEP makes a callback of one.
+#define STEP(name) \
+	static long name##_step(u32 i, struct scratch **context) { return name(*context) ? STOP : GO_ON; }
+#define LOOP(name, s, times) ({ struct scratch *looping = s; bpf_loop(times, name##_step, &looping, 0); })
+
 enum space { USER, KERNEL };
-enum { RECORD_MAX = 24 << 10, TREES = 256, PASSED_MAX = 256 };
+enum { RECORD_MAX = 24 << 10, TREES = 256, PASSED_MAX = 256, OPERANDS_MAX = 3 };
 
 // A scratch holds a record while it is made, and the state of every loop: what
 // lies in a map the verifier does not track, so it checks each loop body once.
@@ -28,18 +34,24 @@ struct scratch {
 		struct talk {
 			u64 id, method;
 			struct process process;
-			u8 stage, letters, asked, tunnel, status, told;
+			u8 progress, letters, asked, tunnel, status, told;
 		} talk;
 	} transfer;
+	// The paths that wait for the resolve program: text from the descriptor dir, or else a known spot.
+	struct operand {
+		u64 text, path;
+		s32 dir;
+		u8 space, follow, bare;
+	} operands[OPERANDS_MAX];
 	struct plan plan;
-	u64 file, flags, resolve;
-	u32 size, space, direct, hurried;
+	u64 flags, resolve, size, space, direct, operand_count;
 
 	struct header header;
 	char record[RECORD_MAX + PATH_MAX + 8];
 	// The text of a walk starts in the middle, to leave room for that of links.
 	char text[2 * PATH_MAX];
 	char link[PATH_MAX + 8];
+	struct request request;
 };
 
 // The kernel never runs a program twice at once on one CPU, even if it is
@@ -73,10 +85,18 @@ struct {
 	__type(value, struct process);
 } tasks SEC(".maps");
 
+// The programs that others hand over to. Each is verified once, and side by side with the rest.
+struct {
+	__uint(type, MAP_PROG_ARRAY);
+	__uint(key_size, sizeof(u32));
+	__uint(value_size, sizeof(u32));
+	__uint(max_entries, STAGES);
+} stages SEC(".maps");
+
 const volatile struct plan plans[SLOTS];
 const volatile u64 ring_size;
 struct home home;
-u64 lost[TREES], pauses, datagram_connects, crowded;
+u64 lost[TREES], pauses, datagram_connects, crowded, remounted;
 
 static __always_inline struct member *current_member(void)
 {
@@ -94,41 +114,62 @@ static __always_inline void lose(u32 tree)
 	__sync_fetch_and_add(&lost[tree % TREES], 1);
 }
 
-// emit reports whether the reader is falling behind. Waking it costs more than
-// a record does, so it is woken once for each 128 KB, and otherwise by its timer.
-static __always_inline bool emit(struct header *header, u32 size)
+// Waking the reader costs more than a record does, so it is woken once for each
+// 128 KB, and otherwise by its timer. If it is behind, the task is held back
+// when its syscall returns.
+static __always_inline void emit(struct header *header, u64 size)
 {
 	u64 produced = bpf_ringbuf_query(&ring, RING_PRODUCED);
-	bool wake = (produced ^ (produced + size + 16)) >> 17;
+	u64 wake = (produced ^ (produced + size + 16)) >> 17 & 1;
 	header->time = bpf_ktime_get_ns();
-	if (bpf_ringbuf_output(&ring, header, size, wake ? RING_FORCE_WAKEUP : RING_NO_WAKEUP))
+	if (bpf_ringbuf_output(&ring, header, size, RING_NO_WAKEUP + wake))
 		lose(header->tree);
-	return bpf_ringbuf_query(&ring, RING_AVAILABLE) > ring_size / 4;
-}
-
-// hurry has a member held back when its syscall returns, if the reader is behind.
-static __always_inline void hurry(struct member *member, bool behind)
-{
-	if (behind)
+	struct member *member = bpf_ringbuf_query(&ring, RING_AVAILABLE) > ring_size / 4 ? current_member() : 0;
+	if (member)
 		member->hurried = crowded = true;
 }
 
 // tell emits a record that has no fields.
-static __always_inline bool tell(const struct process *process, enum kind kind, s64 result, u64 arg)
+__noinline int tell(struct process *process, enum kind kind, s64 result, u64 arg)
 {
+	if (!process)
+		return 0;
 	struct header header = {.result = result, .args = {arg}, .tree = process->tree, .pid = process->pid, .kind = kind};
-	return emit(&header, sizeof(header));
+	emit(&header, sizeof(header));
+	return 0;
 }
 
-static __always_inline void begin(struct scratch *s, const struct member *member, enum kind kind)
+static __always_inline void tell_blind(struct scratch *s, enum blindness blindness)
 {
+	tell((struct process *)&s->header.tree, BLIND, blindness, s->header.slot);
+}
+
+static __always_inline struct scratch *begin(struct member *member, enum scratch_user user, enum kind kind)
+{
+	struct scratch *s = scratch_for(user);
+	if (!s)
+		return 0;
+	member->scratch = user;
 	s->header.tree = member->process.tree;
 	s->header.pid = member->process.pid;
-	s->header.tid = member->at_home.number;
 	s->header.kind = kind;
 	s->header.marks = 0;
-	s->size = s->hurried = s->direct = 0;
-	s->space = USER;
+	s->flags = s->resolve = s->size = s->space = s->direct = s->operand_count = 0;
+	return s;
+}
+
+// handed_over gives a stage the scratch of the program that called it.
+static __always_inline struct scratch *handed_over(void)
+{
+	struct member *member = current_member();
+	return member ? scratch_for(member->scratch) : 0;
+}
+
+static __always_inline int hand_over(void *context, struct scratch *s, enum stage stage)
+{
+	bpf_tail_call(context, &stages, stage);
+	lose(s->header.tree);
+	return 0;
 }
 
 // submit emits the record, and leaves its header for another.
@@ -137,32 +178,39 @@ __noinline int submit(struct scratch *s)
 	if (!s)
 		return 0;
 	u64 size = s->size;
+	s->size = 0;
 	if (size > RECORD_MAX) {
 		s->header.marks |= OVERFLOW;
 		size = 0;
 	}
-	s->hurried |= emit(&s->header, sizeof(s->header) + size);
-	s->size = 0;
+	emit(&s->header, sizeof(s->header) + size);
 	return 0;
 }
 
-static __always_inline void submit_as(struct scratch *s, enum kind kind, s64 result, u64 arg)
+static __always_inline void load_plan(struct scratch *s, u64 slot)
 {
-	struct process process = {s->header.tree, s->header.pid};
-	s->hurried |= tell(&process, kind, result, arg);
+	s->header.slot = slot;
+	barrier_var(slot);
+	if (slot < SLOTS)
+		s->plan = *(struct plan *)&plans[slot];
 }
 
-static __always_inline u32 begin_field(struct scratch *s)
+static __always_inline u64 begin_field(struct scratch *s)
 {
 	s->size += sizeof(struct field);
 	return s->size - sizeof(struct field);
 }
 
-static __always_inline void end_field(struct scratch *s, u64 start, u8 tag, u8 end)
+__noinline int end_field(struct scratch *s, u64 start, u32 tag, u32 end)
 {
-	barrier_var(start);
-	if (start <= RECORD_MAX)
+	if (s && start <= RECORD_MAX)
 		*(struct field *)(s->record + start) = (struct field){tag, end, s->size - start - sizeof(struct field)};
+	return 0;
+}
+
+static __always_inline void put_flag(struct scratch *s, enum tag tag)
+{
+	end_field(s, begin_field(s), tag, 0);
 }
 
 static __always_inline long fetch(void *to, u64 size, u64 from, enum space space)
@@ -238,11 +286,11 @@ static __always_inline int put(struct scratch *s, enum tag tag, const void *from
 	return put_bytes(s, tag, number(s, from), len, KERNEL);
 }
 
-static __always_inline u64 arg(struct scratch *s, u8 position)
+__noinline u64 arg(struct scratch *s, u64 position)
 {
 	u64 index = position - 1;
 	barrier_var(index);
-	return index < 6 ? s->header.args[index] : 0;
+	return s && index < 6 ? s->header.args[index] : 0;
 }
 
 static __always_inline bool is_compat(struct scratch *s)
@@ -255,10 +303,44 @@ __noinline u64 word(struct scratch *s, u64 address, u64 n)
 {
 	if (!s)
 		return 0;
-	u64 value = 0;
-	long failed = is_compat(s) ? bpf_probe_read_user(&value, 4, (void *)address + 4 * n) :
-				     bpf_probe_read_user(&value, 8, (void *)address + 8 * n);
-	if (failed)
+	u64 value = 0, size = is_compat(s) ? 4 : 8;
+	if (bpf_probe_read_user(&value, size, (void *)address + size * n))
 		s->header.marks |= UNREAD;
 	return value;
+}
+
+static __always_inline u16 type_of(u64 inode)
+{
+	return READ(inode, inode, i_mode) & S_IFMT;
+}
+
+__noinline u64 file_at(u64 task, u64 fd)
+{
+	u64 table = READ(files_struct, READ(task_struct, task, files), fdt);
+	fd = (u32)fd;
+	return fd < READ(fdtable, table, max_fds) ? peek(READ(fdtable, table, fd) + fd * sizeof(u64)) : 0;
+}
+
+static __always_inline u64 path_of(u64 file)
+{
+	return file ? file + OFFSET(file, f_path) : 0;
+}
+
+static __always_inline u64 upid_at(u64 pid, u64 level)
+{
+	return pid + OFFSET(pid, numbers) + level * bpf_core_type_size(struct upid);
+}
+
+static __always_inline u32 number_at(u64 task, u64 level)
+{
+	return READ(upid, upid_at(READ(task_struct, task, thread_pid), level), nr);
+}
+
+// name_task gives a task's number in the pid namespace that it lives in.
+__noinline int name_task(struct task_name *name, u64 task)
+{
+	u64 pid = READ(task_struct, task, thread_pid), upid = upid_at(pid, READ(pid, pid, level));
+	if (name)
+		*name = (struct task_name){READ(upid, upid, ns), READ(upid, upid, nr)};
+	return 0;
 }

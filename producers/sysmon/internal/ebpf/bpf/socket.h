@@ -3,45 +3,46 @@
 
 #include "operand.h"
 
-enum { ADDRESS_MAX = 128, SUN_PATH_MAX = 108 };
+enum { ADDRESS_MAX = 128, DNS_PORT = 53 };
 
-static __always_inline u64 sock_of(u64 file)
+__noinline u64 sock_of(u64 file)
 {
-	if ((mode_of((u64)READ(file, file, f_inode)) & S_IFMT) != S_IFSOCK)
-		return 0;
-	void *socket = READ(file, file, private_data);
-	return (u64)READ(socket, socket, sk);
+	return type_of(READ(file, file, f_inode)) == S_IFSOCK ? READ(socket, READ(file, file, private_data), sk) : 0;
 }
 
-static __always_inline u64 socket_id(u64 sock)
+__noinline u64 socket_id(u64 sock)
 {
-	return READ(sock, sock, sk_socket, file, f_inode, i_ino);
+	u64 file = READ(socket, READ(sock, sock, sk_socket), file);
+	return READ(inode, READ(file, file, f_inode), i_ino);
 }
 
-static __always_inline bool is_inet(u16 family)
+static __always_inline u16 peer_port(u64 sock)
 {
+	return __builtin_bswap16(READ(sock_common, sock, skc_dport));
+}
+
+static __always_inline bool is_inet(u64 sock)
+{
+	u16 family = READ(sock_common, sock, skc_family);
 	return family == AF_INET || family == AF_INET6;
 }
 
 static __always_inline void read_socket(struct socket_facts *facts, u64 sock)
 {
-	struct sock_common *common = (void *)sock;
 	*facts = (struct socket_facts){
 		.id = socket_id(sock),
-		.namespace = BPF_CORE_READ(common, skc_net.net, ns.inum),
-		.family = BPF_CORE_READ(common, skc_family),
+		.namespace = READ(net, READ(sock_common, sock, skc_net.net), ns.inum),
+		.family = READ(sock_common, sock, skc_family),
 		.type = READ(sock, sock, sk_type),
 		.protocol = READ(sock, sock, sk_protocol),
-		.local_port = BPF_CORE_READ(common, skc_num),
-		.peer_port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport)),
+		.local_port = READ(sock_common, sock, skc_num),
+		.peer_port = peer_port(sock),
 	};
-	if (facts->family == AF_INET) {
-		bpf_core_read(facts->local, 4, &common->skc_rcv_saddr);
-		bpf_core_read(facts->peer, 4, &common->skc_daddr);
-	} else if (facts->family == AF_INET6 && HAS(sock_common, skc_v6_daddr)) {
-		bpf_core_read(facts->local, 16, &common->skc_v6_rcv_saddr);
-		bpf_core_read(facts->peer, 16, &common->skc_v6_daddr);
-	}
+	u64 local = OFFSET(sock_common, skc_rcv_saddr), peer = OFFSET(sock_common, skc_daddr);
+	if (facts->family == AF_INET6 && HAS(sock_common, skc_v6_daddr))
+		local = OFFSET(sock_common, skc_v6_rcv_saddr), peer = OFFSET(sock_common, skc_v6_daddr);
+	bpf_probe_read_kernel(facts->local, sizeof(facts->local), (void *)sock + local);
+	bpf_probe_read_kernel(facts->peer, sizeof(facts->peer), (void *)sock + peer);
 }
 
 __noinline int put_socket(struct scratch *s, u64 sock)
@@ -71,7 +72,7 @@ __noinline int put_address(struct scratch *s, u64 address, u64 len, enum space s
 		return 0;
 	bpf_probe_read_kernel(s->link, ADDRESS_MAX, sockaddr);
 	s->link[len] = 0;
-	return put_operand(s, AT_FDCWD, number(s, s->link + 2), KERNEL, s->plan.action != BIND);
+	return want_path(s, AT_FDCWD, number(s, s->link + 2), KERNEL, s->plan.action != BIND);
 }
 
 // put_accepted adds an accepted socket. A Unix one bears its listener's name.
@@ -82,12 +83,8 @@ __noinline int put_accepted(struct scratch *s, u64 sock)
 	put_socket(s, sock);
 	if (READ(sock_common, sock, skc_family) != AF_UNIX || !HAS(unix_sock, addr))
 		return 0;
-	struct spot spot;
-	read_spot(&spot, (void *)sock + OFFSET(unix_sock, path));
-	if (spot.dentry) {
-		end_field(s, begin_field(s), OPERAND, 0);
-		return put_place(s, spot.mount, spot.dentry);
-	}
-	u64 name = (u64)READ(unix_sock, sock, addr);
+	if (READ(unix_sock, sock, path.dentry))
+		return want_spot(s, sock + OFFSET(unix_sock, path));
+	u64 name = READ(unix_sock, sock, addr);
 	return put_bytes(s, ADDRESS, name + OFFSET(unix_address, name), READ(unix_address, name, len), KERNEL);
 }

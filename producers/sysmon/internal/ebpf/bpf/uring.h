@@ -29,16 +29,16 @@ struct {
 
 // read_entry finds the entry from which a request was just made. The kernel's
 // own forms of a request change with each release.
-static __always_inline bool read_entry(struct entry *entry, struct io_kiocb *req)
+static __always_inline bool read_entry(struct entry *entry, u64 req)
 {
-	struct io_ring_ctx *ring = req->ctx;
-	u32 index = (ring->cached_sq_head - 1) & (ring->sq_entries - 1);
-	if (!(ring->flags & SETUP_NO_SQARRAY))
-		bpf_probe_read_kernel(&index, sizeof(index), BPF_CORE_READ(ring, sq_array) + index);
-	if (ring->flags & SETUP_SQE128)
+	u64 ring = READ(io_kiocb, req, ctx), flags = READ(io_ring_ctx, ring, flags);
+	u32 index = (READ(io_ring_ctx, ring, cached_sq_head) - 1) & (READ(io_ring_ctx, ring, sq_entries) - 1);
+	if (!(flags & SETUP_NO_SQARRAY))
+		bpf_probe_read_kernel(&index, sizeof(index), (u32 *)READ(io_ring_ctx, ring, sq_array) + index);
+	if (flags & SETUP_SQE128)
 		index *= 2;
-	return !bpf_probe_read_kernel(entry, sizeof(*entry), (struct entry *)BPF_CORE_READ(ring, sq_sqes) + index) &&
-	       entry->opcode == req->opcode && entry->user_data == req->cqe.user_data;
+	return !bpf_probe_read_kernel(entry, sizeof(*entry), (struct entry *)READ(io_ring_ctx, ring, sq_sqes) + index) &&
+	       entry->opcode == READ(io_kiocb, req, opcode) && entry->user_data == READ(io_kiocb, req, cqe.user_data);
 }
 
 static __always_inline void spread_entry(struct scratch *s, const struct entry *e)
@@ -89,115 +89,109 @@ static __always_inline void point_at_copy(struct scratch *s, struct request *r, 
 		s->header.args[index] = (u64)r->copies[n];
 }
 
-static __always_inline void load_plan(struct scratch *s, u64 slot)
+static __always_inline u64 slot_of_request(u64 req)
 {
-	s->header.slot = slot;
-	barrier_var(slot);
-	if (slot < SLOTS)
-		s->plan = *(struct plan *)&plans[slot];
+	u64 slot = REQUESTS + READ(io_kiocb, req, opcode);
+	return slot < SLOTS ? slot : SLOTS - 1;
 }
 
 // forget drops an earlier request whose end was never seen, as happens when the
 // completion queue overflows or the program asks for no completion.
-static __always_inline void forget(u64 key)
+static __always_inline void forget(u64 req)
 {
-	struct request *r = bpf_map_lookup_elem(&requests, &key);
+	struct request *r = bpf_map_lookup_elem(&requests, &req);
 	if (!r)
 		return;
-	tell(&(struct process){r->header.tree, r->header.pid}, BLIND, RING_REQUEST, r->header.slot);
-	bpf_map_delete_elem(&requests, &key);
+	tell((struct process *)&r->header.tree, BLIND, RING_REQUEST, r->header.slot);
+	bpf_map_delete_elem(&requests, &req);
 }
 
-SEC("tp_btf/io_uring_submit_req")
+// keep_request returns what it is blind to, if anything.
+__noinline int keep_request(struct scratch *s, u64 req)
+{
+	struct entry entry;
+	if (!s || s->plan.action == UNKNOWN || !read_entry(&entry, req))
+		return RING_REQUEST;
+	if (s->plan.action == ACCEPT && entry.ioprio & ACCEPT_MULTISHOT)
+		return RING_ACCEPTS;
+	spread_entry(s, &entry);
+	if (s->header.marks)
+		return RING_REQUEST;
+	if (s->plan.action == SEND && !s->header.args[4])
+		return 0;
+	s->request.header = s->header;
+	s->request.direct = entry.file_index;
+	return !copy_args(s, &s->request) || bpf_map_update_elem(&requests, &req, &s->request, 0) ? RING_REQUEST : 0;
+}
+
+SEC("raw_tp/io_uring_submit_req")
 int on_submit(u64 *context)
 {
-	struct io_kiocb *req = (void *)context[0];
-	u64 key = context[0];
-	forget(key);
+	u64 req = context[0];
+	forget(req);
 	struct member *member = current_member();
-	struct scratch *s = scratch_for(FOR_SUBMIT);
-	if (!member || !s)
+	struct scratch *s = member ? begin(member, FOR_SUBMIT, CALL) : 0;
+	if (!s)
 		return 0;
-	begin(s, member, CALL);
-	load_plan(s, REQUESTS + (req->opcode < SLOTS - REQUESTS ? req->opcode : SLOTS - REQUESTS - 1));
-	u8 action = s->plan.action;
-	if (action == IGNORE || action == WRITE)
-		return 0;
-
-	struct entry entry;
-	struct request *r = (void *)s->record;
-	if (action == UNKNOWN || !read_entry(&entry, req))
-		return tell(&member->process, BLIND, RING_REQUEST, s->header.slot), 0;
-	if (action == ACCEPT && entry.ioprio & ACCEPT_MULTISHOT)
-		return tell(&member->process, BLIND, RING_ACCEPTS, 0), 0;
-	spread_entry(s, &entry);
-	if (action == SEND && !s->header.args[4] && !s->header.marks)
-		return 0;
-	r->header = s->header;
-	r->direct = entry.file_index;
-	if (s->header.marks || !copy_args(s, r) || bpf_map_update_elem(&requests, &key, r, 0))
-		tell(&member->process, BLIND, RING_REQUEST, s->header.slot);
+	load_plan(s, slot_of_request(req));
+	int blindness = s->plan.action == IGNORE || s->plan.action == WRITE ? 0 : keep_request(s, req);
+	if (blindness)
+		tell_blind(s, blindness);
 	return 0;
 }
 
 // check_traffic owns up to a transfer that would have been looked into, had it been a syscall.
-static __always_inline void check_traffic(struct member *member, struct io_kiocb *req)
+__noinline int check_traffic(struct scratch *s, u64 sock)
 {
-	u64 slot = REQUESTS + req->opcode;
-	barrier_var(slot);
-	if (slot >= SLOTS || (plans[slot].action != WRITE && plans[slot].action != SEND))
-		return;
-	u64 sock = sock_of((u64)BPF_CORE_READ(req, file));
 	struct talk *talk = bpf_map_lookup_elem(&talks, &sock);
-	bool resolves = is_inet(READ(sock_common, sock, skc_family)) && READ(sock_common, sock, skc_dport) == __builtin_bswap16(DNS_PORT);
-	if (resolves || (talk && talk->stage != NO_PROXY))
-		tell(&member->process, BLIND, RING_TRAFFIC, 0);
+	if (s && ((is_inet(sock) && peer_port(sock) == DNS_PORT) || (talk && talk->progress != NO_PROXY)))
+		tell_blind(s, RING_TRAFFIC);
 	if (talk)
-		talk->stage = NO_PROXY;
+		talk->progress = NO_PROXY;
+	return 0;
 }
 
-static __always_inline void report_request(struct scratch *s, u64 file)
+// take_request moves a request into the scratch, as a call whose arguments point at the copies.
+__noinline int take_request(struct scratch *s, u64 req)
 {
+	struct request *r = bpf_map_lookup_elem(&requests, &req);
+	// Only a thread of the same process has the descriptors and folders that the request used.
+	if (!s || !r || r->header.pid != s->header.pid)
+		return false;
+	bpf_probe_read_kernel(&s->request, sizeof(*r), r);
+	bpf_map_delete_elem(&requests, &req);
+	__builtin_memcpy(s->header.args, s->request.header.args, sizeof(s->header.args));
+	s->header.result = (s32)READ(io_kiocb, req, cqe.res);
+	s->space = KERNEL;
+	s->direct = s->request.direct;
 	s->flags = (u32)arg(s, s->plan.flags);
-	s->file = s->resolve = 0;
-	if (s->plan.action >= CONNECT) {
-		report_endpoint(s, sock_of(file));
-		return;
-	}
-	if (s->plan.dirs[0] && !s->plan.texts[0])
-		s->file = file; // it may be a registered file, which has no descriptor
-	put_operands(s);
-	submit(s);
+	point_at_copy(s, &s->request, 0);
+	point_at_copy(s, &s->request, 1);
+	return true;
 }
 
-SEC("tp_btf/io_uring_complete")
+SEC("raw_tp/io_uring_complete")
 int on_complete(u64 *context)
 {
-	u64 key = context[1];
-	struct io_kiocb *req = bpf_rdonly_cast((void *)key, bpf_core_type_id_kernel(struct io_kiocb));
-	struct member *member = current_member();
-	if (member)
-		check_traffic(member, req);
-	struct request *r = bpf_map_lookup_elem(&requests, &key);
-	struct scratch *s = scratch_for(FOR_COMPLETE);
-	if (!r || !s)
-		return 0;
-	s32 result = req->cqe.res;
-	// Only a thread of the same process has the descriptors and folders that the request used.
-	if (member && member->process.pid == r->header.pid) {
-		s->header = r->header;
-		begin(s, member, CALL);
-		load_plan(s, r->header.slot);
-		s->header.result = result;
-		s->space = KERNEL;
-		s->direct = r->direct;
-		point_at_copy(s, r, 0);
-		point_at_copy(s, r, 1);
-		report_request(s, (u64)BPF_CORE_READ(req, file));
-		hurry(member, s->hurried);
-	} else if (result != -ECANCELED) {
-		forget(key);
+	u64 req = context[1];
+	struct member *member = req ? current_member() : 0;
+	struct scratch *s = member ? begin(member, FOR_COMPLETE, CALL) : 0;
+	if (s) {
+		u64 file = READ(io_kiocb, req, file);
+		load_plan(s, slot_of_request(req));
+		if (s->plan.action == WRITE || s->plan.action == SEND)
+			check_traffic(s, sock_of(file));
+		if (take_request(s, req)) {
+			if (s->plan.action >= CONNECT)
+				return put_endpoint(s, sock_of(file)) ? finish(context, s) : 0;
+			put_arguments(s);
+			if (s->plan.dirs[0] && !s->plan.texts[0])
+				s->operands[0].path = path_of(file); // it may be a registered file, which has no descriptor
+			return finish(context, s);
+		}
 	}
-	bpf_map_delete_elem(&requests, &key);
+	if (bpf_map_lookup_elem(&requests, &req) && (s32)READ(io_kiocb, req, cqe.res) == -ECANCELED)
+		bpf_map_delete_elem(&requests, &req);
+	forget(req);
 	return 0;
 }

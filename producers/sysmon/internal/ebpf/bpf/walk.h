@@ -52,12 +52,11 @@ static long hash_step(u32 i, struct scratch **context)
 // hash_name measures and hashes the next name, as a child of walk.at.
 static __always_inline void hash_name(struct scratch *s)
 {
-	struct scratch *context = s;
 	struct walk *w = &s->walk;
 	w->x = 0;
 	w->y = HAS(dentry, d_seed) ? READ(dentry, w->at.dentry, d_seed) : w->at.dentry;
 	w->len = NAME_MAX + 1;
-	bpf_loop((NAME_MAX + 1) / 8, hash_step, &context, 0);
+	LOOP(hash, s, (NAME_MAX + 1) / 8);
 }
 
 static long compare_step(u32 i, struct scratch **context)
@@ -72,9 +71,7 @@ static long bucket_step(u32 i, struct scratch **context)
 	struct scratch *s = *context;
 	struct walk *w = &s->walk;
 	struct dentry_head head;
-	u64 node = 0;
-	bpf_probe_read_kernel(&node, sizeof(node), (void *)w->cursor);
-	w->cursor = node &= ~1; // the bucket's lock
+	u64 node = w->cursor = peek(w->cursor) & ~1; // less the bucket's lock
 	u64 dentry = node - OFFSET(dentry, d_hash);
 	if (!node || read_head(&head, dentry))
 		return STOP;
@@ -93,11 +90,10 @@ __noinline int find_child(struct scratch *s)
 {
 	if (!s)
 		return 0;
-	struct scratch *context = s;
 	struct walk *w = &s->walk;
 	w->child = w->inode = 0;
 	w->cursor = home.buckets + (u64)(w->hash >> home.hash_shift) * sizeof(u64);
-	bpf_loop(1024, bucket_step, &context, 0);
+	LOOP(bucket, s, 1024);
 	return 0;
 }
 
@@ -107,7 +103,7 @@ static long descend_step(u32 i, struct scratch **context)
 	u64 mount = w->cursor;
 	if (!mount)
 		return STOP;
-	if ((u64)READ(mount, mount, mnt_mountpoint) != w->at.dentry) {
+	if (READ(mount, mount, mnt_mountpoint) != w->at.dentry) {
 		w->cursor = next_sibling(mount);
 		return GO_ON;
 	}
@@ -121,11 +117,10 @@ __noinline int enter(struct scratch *s, u64 dentry)
 {
 	if (!s)
 		return 0;
-	struct scratch *context = s;
 	s->walk.at.dentry = dentry;
 	if (READ(dentry, dentry, d_flags) & MAYBE_MOUNTED) {
 		s->walk.cursor = first_child(s->walk.at.mount);
-		bpf_loop(1 << 17, descend_step, &context, 0);
+		LOOP(descend, s, 1 << 17);
 	}
 	return 0;
 }
@@ -134,22 +129,17 @@ __noinline int enter(struct scratch *s, u64 dentry)
 static __always_inline void go_up(struct scratch *s)
 {
 	struct walk *w = &s->walk;
-	u64 parent = (u64)READ(mount, w->at.mount, mnt_parent);
+	u64 parent = READ(mount, w->at.mount, mnt_parent);
 	if (w->at.dentry == w->root.dentry && w->at.mount == w->root.mount) {
 		w->position += 2;
 	} else if (w->at.dentry != root_of(w->at.mount)) {
 		w->position += 2;
-		enter(s, (u64)READ(dentry, w->at.dentry, d_parent));
+		enter(s, READ(dentry, w->at.dentry, d_parent));
 	} else if (parent == w->at.mount) {
 		w->position += 2;
 	} else {
-		w->at = (struct spot){parent, (u64)READ(mount, w->at.mount, mnt_mountpoint)};
+		w->at = (struct spot){parent, READ(mount, w->at.mount, mnt_mountpoint)};
 	}
-}
-
-static __always_inline u32 pid_number(u64 pid, u32 level)
-{
-	return READ(upid, pid + OFFSET(pid, numbers) + (u64)level * bpf_core_type_size(struct upid), nr);
 }
 
 // splice puts len bytes of scratch.link in the place of the current name.
@@ -175,13 +165,12 @@ __noinline int follow_proc(struct scratch *s)
 		return false;
 	struct walk *w = &s->walk;
 	u64 inode = w->inode - OFFSET(proc_inode, vfs_inode);
-	u64 pid = (u64)READ(proc_inode, inode, pid);
+	u64 pid = READ(proc_inode, inode, pid);
 	char first = *text_at(s, w->position);
 	if (!pid) {
-		struct task_struct *me = bpf_get_current_task_btf();
-		void *info = READ(inode, w->inode, i_sb, s_fs_info);
-		u32 level = READ(proc_fs_info, info, pid_ns, level);
-		u64 ids[] = {pid_number((u64)me->group_leader->thread_pid, level), pid_number((u64)me->thread_pid, level)};
+		u64 me = bpf_get_current_task(), info = READ(super_block, READ(inode, w->inode, i_sb), s_fs_info);
+		u64 level = READ(pid_namespace, READ(proc_fs_info, info, pid_ns), level);
+		u64 ids[] = {number_at(READ(task_struct, me, group_leader), level), number_at(me, level)};
 		static const char self[] = "%u", thread_self[] = "%u/task/%u";
 		if (first == 's' && w->len == sizeof("self") - 1)
 			return splice(s, bpf_snprintf(s->link, 32, self, ids, sizeof(ids[0])) - 1);
@@ -189,23 +178,19 @@ __noinline int follow_proc(struct scratch *s)
 			return splice(s, bpf_snprintf(s->link, 32, thread_self, ids, sizeof(ids)) - 1);
 		return false;
 	}
-	struct task_struct *task = (void *)READ(pid, pid, tasks[0].first) - OFFSET(task_struct, pid_links);
-	u32 folder = 0;
-	bpf_probe_read_kernel(&folder, 3, READ(dentry, w->at.dentry, d_name.name));
-	u64 path = 0, file = 0;
-	if (folder == ('f' | 'd' << 8))
-		file = file_at(task, READ(proc_inode, inode, fd));
-	else if (first == 'e' && w->len == sizeof("exe") - 1)
-		file = (u64)BPF_CORE_READ(task, mm, exe_file);
-	else if (first == 'c' && w->len == sizeof("cwd") - 1)
-		path = (u64)BPF_CORE_READ(task, fs) + OFFSET(fs_struct, pwd);
-	else if (first == 'r' && w->len == sizeof("root") - 1)
-		path = (u64)BPF_CORE_READ(task, fs) + OFFSET(fs_struct, root);
-	if (file)
-		path = file + OFFSET(file, f_path);
+	u64 task = READ(pid, pid, tasks[0].first) - OFFSET(task_struct, pid_links), path = 0;
+	u64 fs = READ(task_struct, task, fs), name = (u64)first << 8 | w->len;
+	if ((peek(READ(dentry, w->at.dentry, d_name.name)) & 0xffffff) == ('f' | 'd' << 8))
+		path = path_of(file_at(task, READ(proc_inode, inode, fd)));
+	else if (name == ('e' << 8 | 3)) // exe
+		path = path_of(READ(mm_struct, READ(task_struct, task, mm), exe_file));
+	else if (name == ('c' << 8 | 3)) // cwd
+		path = fs + OFFSET(fs_struct, pwd);
+	else if (name == ('r' << 8 | 4)) // root
+		path = fs + OFFSET(fs_struct, root);
 	if ((s64)path >= 0)
 		return false;
-	read_spot(&w->at, (void *)path);
+	read_spot(&w->at, path);
 	w->position += w->len;
 	return true;
 }
@@ -215,14 +200,11 @@ __noinline int follow_proc(struct scratch *s)
 // must lead to a symlink of the same name and size.
 static __always_inline u64 beneath(struct walk *w)
 {
-	struct { u64 upper, lowers; } layers;
-	bpf_probe_read_kernel(&layers, sizeof(layers), (void *)w->inode + bpf_core_type_size(struct inode));
-	u64 dentry = layers.upper;
-	if (!dentry)
-		bpf_probe_read_kernel(&dentry, sizeof(dentry), (void *)layers.lowers + 16);
+	u64 layers = w->inode + bpf_core_type_size(struct inode);
+	u64 dentry = peek(layers) ?: peek(peek(layers + 8) + 16); // the upper, or the first lower
 	struct dentry_head head;
 	read_head(&head, dentry);
-	bool same = head.len == w->len && (mode_of(head.inode) & S_IFMT) == S_IFLNK &&
+	bool same = head.len == w->len && type_of(head.inode) == S_IFLNK &&
 		    READ(inode, head.inode, i_size) == READ(inode, w->inode, i_size);
 	return same ? head.inode : 0;
 }
@@ -233,11 +215,11 @@ __noinline int follow_link(struct scratch *s)
 	if (!s)
 		return false;
 	struct walk *w = &s->walk;
-	u64 magic = READ(inode, w->inode, i_sb, s_magic);
+	u64 magic = READ(super_block, READ(inode, w->inode, i_sb), s_magic);
 	if (magic == PROC_MAGIC)
 		return follow_proc(s);
 	u64 inode = magic == OVERLAY_MAGIC ? beneath(w) : w->inode;
-	long size = bpf_probe_read_kernel_str(s->link, PATH_MAX, READ(inode, inode, i_link));
+	long size = bpf_probe_read_kernel_str(s->link, PATH_MAX, (void *)READ(inode, inode, i_link));
 	return size > 1 && splice(s, size - 1);
 }
 
@@ -277,7 +259,7 @@ __noinline int take_name(struct scratch *s)
 	w->passed[w->passes++ % PASSED_MAX] = w->child;
 	if (!w->inode)
 		return halt(w, w->child ? MISSING : UNCACHED);
-	if ((mode_of(w->inode) & S_IFMT) != S_IFLNK) {
+	if (type_of(w->inode) != S_IFLNK) {
 		w->position += w->len;
 		return enter(s, w->child), GO_ON;
 	}
@@ -286,24 +268,18 @@ __noinline int take_name(struct scratch *s)
 	return follow_link(s) ? GO_ON : halt(w, UNREAD_LINK);
 }
 
-static long walk_step(u32 i, struct scratch **context)
-{
-	return take_name(*context) ? STOP : GO_ON;
-}
+STEP(take_name)
 
 // put_walk resolves the text at the middle of scratch.text from walk.at, and
 // adds the place that it reached and the text that was left.
-__noinline int put_walk(struct scratch *s, int follow)
+static __always_inline int put_walk(struct scratch *s, int follow)
 {
-	if (!s)
-		return 0;
-	struct scratch *context = s;
 	struct walk *w = &s->walk;
 	w->position = PATH_MAX;
 	w->follow = follow;
 	w->links = 0;
 	w->end = UNCACHED;
-	bpf_loop(1 << 15, walk_step, &context, 0);
+	LOOP(take_name, s, 1 << 15);
 
 	put_place(s, w->at.mount, w->at.dentry);
 	if (w->end == WHOLE)
@@ -311,11 +287,11 @@ __noinline int put_walk(struct scratch *s, int follow)
 	u32 end = w->end;
 	put(s, WALK_END, &end, sizeof(end));
 	put_string(s, REST, number(s, text_at(s, w->position)), KERNEL);
-	u16 type = mode_of(w->inode) & S_IFMT;
+	u16 type = type_of(w->inode);
 	if (type == S_IFLNK)
 		put_inode(s, w->inode);
 	if (type == S_IFDIR)
-		end_field(s, begin_field(s), FOLDER, 0);
+		put_flag(s, FOLDER);
 	// Programs look for missing files by the thousand, and nothing hangs on those paths.
 	if ((end == UNREAD_LINK || end == UNCACHED) && s->header.result != -ENOENT)
 		put_view(s);

@@ -9,9 +9,10 @@ struct header {
 	u64 time;
 	s64 result;
 	u64 args[6];
-	u32 tree, pid, tid;
+	u32 tree, pid;
 	u16 slot; // of the call's plan
 	u8 kind, marks;
+	u32 unused;
 };
 
 enum kind {
@@ -37,8 +38,7 @@ enum mark {
 	OUTSIDER = 4,  // the traced process is not in the tree
 	UNREAD = 8,    // memory that the call was given could not be read
 	OVERFLOW = 16, // a field did not fit
-	SCRIPT = 32,
-	TANGLED = 64, // a rename changed what its own paths mean
+	TANGLED = 32, // a rename changed what its own paths mean
 };
 
 enum blindness {
@@ -76,7 +76,8 @@ enum tag {
 	STRUCTURE,
 	ADDRESS,
 	SOCKET, // socket_facts
-	CREDS,  // two creds: before and after
+	CREDS_BEFORE,
+	CREDS_AFTER,
 	DATA,
 };
 
@@ -113,7 +114,7 @@ struct creds {
 
 // A plan says what to take from a call. Arguments count from 1, and 0 is none.
 struct plan {
-	u32 when[4];
+	u32 when[4] __attribute__((aligned(8)));
 	u8 action, when_arg, when_count;
 	u8 dirs[2], texts[2], follows[2];
 	u8 flags, text, structure, structure_size, argv, address, buffer, target;
@@ -136,6 +137,7 @@ enum action {
 	OPEN,
 	FAILED_EXEC,
 	RENAME,
+	REMOUNT,
 	CLONE,
 	SET_CREDS,
 	UNWRAP,
@@ -153,6 +155,8 @@ enum follow { NEVER = 1, ALWAYS, UNLESS_FLAGGED, IF_FLAGGED, AS_OPEN };
 enum buffer { FLAT = 1, VECTOR, MESSAGE, MESSAGES };
 
 enum request_part { NOTHING, FD, ADDR, ADDR2, ADDR3, LEN, OP_FLAGS, ADDR_LEN, CWD };
+
+enum stage { RESOLVE, TRANSFER, STAGES };
 
 // A spot is a dentry, and the struct mount through which it was reached.
 struct spot {
@@ -188,7 +192,8 @@ struct member {
 	struct task_name at_home, own;
 	struct creds creds;
 	u64 datagram_socket, datagram_connects;
-	u32 hurried, killed;
+	u32 scratch;
+	u16 hurried, killed;
 };
 
 // A request is an io_uring operation that has not ended.

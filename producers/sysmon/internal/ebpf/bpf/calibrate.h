@@ -1,0 +1,58 @@
+// Learns the recorder's own view, and the layout of the dentry cache.
+#pragma once
+
+#include "walk.h"
+
+struct sample samples[4];
+
+// chain_step follows a hash chain back to its head, which unlike a link of the
+// chain is not pointed at by what lies after it.
+static long chain_step(u32 i, struct scratch **context)
+{
+	struct walk *w = &(*context)->walk;
+	u64 before = READ(hlist_bl_node, w->cursor, pprev);
+	if ((peek(before) & ~1) != w->cursor)
+		return STOP;
+	w->cursor = before;
+	return GO_ON;
+}
+
+__noinline int sample(struct scratch *s)
+{
+	if (!s)
+		return STOP;
+	struct walk *w = &s->walk;
+	struct dentry_head head;
+	u64 dentry = w->at.dentry;
+	read_head(&head, dentry);
+	bpf_probe_read_kernel_str(s->text, NAME_MAX, head.name);
+	w->at.dentry = READ(dentry, dentry, d_parent);
+	w->cursor = READ(dentry, dentry, d_hash.pprev);
+	w->position = 0;
+	hash_name(s);
+	LOOP(chain, s, 1024);
+	u64 differences = (w->hash ^ head.hash) | (w->len ^ head.len) | (head.inode ^ READ(dentry, dentry, d_inode));
+	samples[w->passes++ & 3] = (struct sample){w->cursor, head.hash, !differences};
+	return GO_ON;
+}
+
+STEP(sample)
+
+// calibrate is run once by the recorder, with a descriptor four names deep in /proc.
+SEC("raw_tp")
+int calibrate(u64 *context)
+{
+	u64 task = bpf_get_current_task(), pid = READ(task_struct, task, thread_pid);
+	struct scratch *s = scratch_for(FOR_CALL);
+	if (!s)
+		return false;
+	read_spot(&home.root, READ(task_struct, task, fs) + OFFSET(fs_struct, root));
+	home.mounts = READ(mount, home.root.mount, mnt_ns);
+	home.users = READ(cred, READ(task_struct, task, cred), user_ns);
+	home.pid_level = READ(pid, pid, level);
+	home.pids = READ(upid, upid_at(pid, home.pid_level), ns);
+
+	read_spot(&s->walk.at, path_of(file_at(task, context[0])));
+	LOOP(sample, s, sizeof(samples) / sizeof(samples[0]));
+	return (READ(dentry, READ(mount, s->walk.at.mount, mnt_mountpoint), d_flags) & MAYBE_MOUNTED) != 0;
+}

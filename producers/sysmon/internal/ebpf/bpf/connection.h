@@ -1,0 +1,59 @@
+// Follows what becomes of a connect.
+#pragma once
+
+#include "traffic.h"
+
+// on_state learns how a connect ends. It runs in whatever task the reply interrupts.
+SEC("raw_tp/inet_sock_set_state")
+int on_state(u64 *context)
+{
+	u64 key = context[0];
+	int was = context[1], is = context[2];
+	if (is == TCP_SYN_SENT) {
+		struct member *member = current_member();
+		if (!member)
+			return 0;
+		struct talk talk = {.id = socket_id(key), .process = member->process};
+		if (bpf_map_update_elem(&talks, &key, &talk, 0))
+			tell(&member->process, BLIND, UNREAD_TRAFFIC, 0);
+		return 0;
+	}
+	struct talk *talk = was == TCP_SYN_SENT || is == TCP_CLOSE ? bpf_map_lookup_elem(&talks, &key) : 0;
+	if (!talk)
+		return 0;
+	int error = READ(sock, key, sk_err);
+	if (was == TCP_SYN_SENT && (is != TCP_CLOSE || error))
+		tell(&talk->process, SETTLED, is == TCP_CLOSE ? error : 0, talk->id);
+	if (is == TCP_CLOSE) {
+		tell(&talk->process, CLOSED, 0, talk->id);
+		bpf_map_delete_elem(&talks, &key);
+	}
+	return 0;
+}
+
+// on_send sees a connected socket's datagrams, whichever call sends them.
+SEC("raw_tp/sock_send_length")
+int on_send(u64 *context)
+{
+	struct member *member = current_member();
+	u64 sock = context[0];
+	if (!member || READ(sock, sock, sk_type) != SOCK_DGRAM || !is_inet(sock) || READ(sock_common, sock, skc_state) != TCP_ESTABLISHED)
+		return 0;
+	u64 id = socket_id(sock);
+	if (member->datagram_socket == id && member->datagram_connects == datagram_connects)
+		return 0;
+	member->datagram_socket = id;
+	member->datagram_connects = datagram_connects;
+	struct {
+		struct header header;
+		u32 unused;
+		struct field field;
+		struct socket_facts facts;
+	} record = {
+		.header = {.tree = member->process.tree, .pid = member->process.pid, .kind = DATAGRAM},
+		.field = {.tag = SOCKET, .len = sizeof(record.facts)},
+	};
+	read_socket(&record.facts, sock);
+	emit(&record.header, sizeof(record));
+	return 0;
+}

@@ -1,0 +1,151 @@
+// Follows the tree: its forks, execs and exits.
+#pragma once
+
+#include "syscall.h"
+
+// enrol lists a thread under the numbers by which others can name it.
+static __always_inline void enrol(struct member *member, u64 task)
+{
+	member->at_home = (struct task_name){home.pids, number_at(task, home.pid_level)};
+	name_task(&member->own, task);
+	if (!member->process.pid)
+		member->process.pid = member->at_home.number;
+	if (bpf_map_update_elem(&tasks, &member->at_home, &member->process, 0) ||
+	    (member->own.namespace != home.pids && bpf_map_update_elem(&tasks, &member->own, &member->process, 0)))
+		lose(member->process.tree);
+}
+
+SEC("tp_btf/task_newtask")
+int on_fork(u64 *context)
+{
+	struct member *parent = current_member();
+	if (!parent || !parent->process.pid)
+		return 0;
+	struct task_struct *task = (void *)context[0];
+	struct member *child = bpf_task_storage_get(&members, task, 0, STORAGE_CREATE);
+	if (!child)
+		return lose(parent->process.tree), 0;
+	bool thread = context[1] & CLONE_THREAD;
+	child->process.tree = parent->process.tree;
+	child->process.pid = thread ? parent->process.pid : 0;
+	child->creds = creds_of(task);
+	volatile u64 *address = &child->own.number; // to make a number of the pointer
+	*address = context[0];
+	enrol(child, *address);
+	if (!thread)
+		tell(&child->process, FORK, 0, parent->process.pid);
+	return 0;
+}
+
+static long block_step(u32 i, struct scratch **context)
+{
+	struct scratch *s = *context;
+	struct transfer *x = &s->transfer;
+	u64 len = x->left < PATH_MAX ? x->left : PATH_MAX;
+	if (!len || !put_bytes(s, DATA, x->pointer, len, USER))
+		return s->size = 0, STOP;
+	submit(s);
+	x->pointer += len;
+	x->left -= len;
+	return GO_ON;
+}
+
+// submit_block sends a new program's arguments or variables, and says whether that was all of them.
+__noinline int submit_block(struct scratch *s, enum kind kind, u64 start, u64 end)
+{
+	if (!s)
+		return false;
+	s->header.kind = kind;
+	s->transfer.pointer = start;
+	s->transfer.left = end - start;
+	LOOP(block, s, ARGUMENTS_MAX / PATH_MAX);
+	return !s->transfer.left;
+}
+
+static __always_inline bool is_script(u64 program)
+{
+	return READ(linux_binprm, program, filename) != READ(linux_binprm, program, interp);
+}
+
+// on_prepare runs while the old program's memory is still there. Kernels before
+// 6.10 lack the tracepoint.
+SEC("raw_tp/sched_prepare_exec")
+int on_prepare(u64 *context)
+{
+	struct member *member = current_member();
+	struct scratch *s = member && is_script(context[1]) ? begin(member, FOR_PREPARE, NAMED) : 0;
+	if (!s)
+		return 0;
+	s->header.pid = s->header.pid ?: number_at(bpf_get_current_task(), home.pid_level);
+	load_plan(s, current_slot());
+	enter_call(s);
+	if (put_string(s, DATA, word(s, arg(s, s->plan.argv), 0), USER) >= 0)
+		submit(s);
+	return 0;
+}
+
+// want_program undoes the name /dev/fd/N/path, which the kernel makes up for an execveat.
+static __always_inline void want_program(struct scratch *s, u64 program)
+{
+	u64 name = READ(linux_binprm, program, filename);
+	unsigned long dir = AT_FDCWD;
+	if (READ(linux_binprm, program, fdpath)) {
+		char digits[12];
+		name += sizeof("/dev/fd/") - 1;
+		bpf_probe_read_kernel_str(digits, sizeof(digits), (void *)name);
+		name += bpf_strtoul(digits, sizeof(digits), 10, &dir);
+		name += (u8)peek(name) == '/';
+	}
+	want_path(s, dir, name, KERNEL, true);
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(u64 *context)
+{
+	struct member *member = current_member();
+	if (!member)
+		return 0;
+	u64 task = context[0], program = context[2], mm = READ(task_struct, task, mm);
+	if (!member->process.pid) {
+		enrol(member, task);
+		tell(&member->process, FORK, 0, 0);
+	}
+	struct scratch *s = begin(member, FOR_EXEC, EXEC);
+	if (!s)
+		return 0;
+	u8 cut = submit_block(s, ARGUMENTS, READ(mm_struct, mm, arg_start), READ(mm_struct, mm, arg_end)) ? 0 : CUT;
+	submit_block(s, VARIABLES, READ(mm_struct, mm, env_start), READ(mm_struct, mm, env_end));
+	s->header.kind = EXEC;
+	s->header.marks = cut;
+	s->header.result = s->plan.action = 0;
+	put_creds(s, member);
+
+	// The operands are the file that was asked for, the current folder, and a script's interpreter.
+	u64 image = path_of(READ(linux_binprm, program, file));
+	want_program(s, program);
+	want_cwd(s);
+	if (is_script(program))
+		want_spot(s, image);
+	else
+		s->operands[0].path = image;
+	return hand_over(context, s, RESOLVE);
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(u64 *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct member *member = current_member();
+	if (!member || !member->process.pid)
+		return 0;
+	// A filter that kills one thread of several lets it never return from the call.
+	if (task->seccomp.mode == SECCOMP_MODE_DEAD && !member->killed)
+		tell(&member->process, BLIND, THREAD_KILLED, current_slot());
+	struct signal_struct *group = task->signal;
+	if (!group->live.counter)
+		tell(&member->process, EXIT, group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code, 0);
+	bpf_map_delete_elem(&tasks, &member->at_home);
+	if (member->own.namespace != home.pids)
+		bpf_map_delete_elem(&tasks, &member->own);
+	return 0;
+}

@@ -1,0 +1,105 @@
+// The stage that adds a record's paths, and sends it.
+#pragma once
+
+#include "walk.h"
+
+// start_walk puts walk.at where a path starts, and adds that folder if the path
+// is relative. It fails for a descriptor that is not open.
+__noinline int start_walk(struct scratch *s, int dir, int absolute)
+{
+	if (!s)
+		return false;
+	struct walk *w = &s->walk;
+	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
+	bool in_root = s->resolve & RESOLVE_IN_ROOT;
+	w->at = w->root = (struct spot){MOUNT_OF(number(s, fs->root.mnt)), number(s, fs->root.dentry)};
+	if (absolute && !in_root)
+		return true;
+	if (dir == AT_FDCWD) {
+		w->at = (struct spot){MOUNT_OF(number(s, fs->pwd.mnt)), number(s, fs->pwd.dentry)};
+	} else {
+		u64 file = file_at(bpf_get_current_task(), dir);
+		if (!file)
+			return false;
+		read_spot(&w->at, path_of(file));
+	}
+	put_names(s, BASE, w->at.mount, w->at.dentry, &w->root);
+	if (in_root)
+		w->root = w->at;
+	return true;
+}
+
+// trim_step drops a final slash, which makes most calls follow a link, but not rename.
+static long trim_step(u32 i, struct scratch **context)
+{
+	struct scratch *s = *context;
+	char *last = text_at(s, PATH_MAX + s->walk.len - 1 - i);
+	if (i + 1 >= s->walk.len || *last != '/')
+		return STOP;
+	*last = 0;
+	return GO_ON;
+}
+
+// put_text adds a path's text and starts its walk. A null path means dir itself.
+__noinline int put_text(struct scratch *s, int dir, u64 text, enum space space)
+{
+	if (!s)
+		return false;
+	u64 start = s->size + sizeof(struct field);
+	int len = text ? put_string(s, OPERAND, text, space) : (put_flag(s, OPERAND), 0);
+	barrier_var(start);
+	if (start > RECORD_MAX || len < 0)
+		return false;
+	s->walk.len = len &= PATH_MAX - 1;
+	bpf_probe_read_kernel(s->text + PATH_MAX, len, s->record + start);
+	s->text[PATH_MAX + len] = 0;
+	return start_walk(s, dir, s->text[PATH_MAX] == '/');
+}
+
+__noinline int put_operand(struct scratch *s, struct operand *o)
+{
+	if (!s || !o)
+		return 0;
+	bool started = o->bare ? (put_flag(s, OPERAND), false) : put_text(s, o->dir, o->text, o->space);
+	if (o->path) {
+		read_spot(&s->walk.at, o->path);
+		return put_place(s, s->walk.at.mount, s->walk.at.dentry);
+	}
+	if (!started)
+		return 0;
+	if (s->plan.action == RENAME)
+		LOOP(trim, s, PATH_MAX);
+	return put_walk(s, o->follow);
+}
+
+// Paths are walked after the call, so a rename's are wrong if they lead through
+// the very names that it changed.
+static long tangle_step(u32 i, struct scratch **context)
+{
+	struct scratch *s = *context;
+	u64 dentry = s->walk.passed[i % PASSED_MAX];
+	if (i < PASSED_MAX && (!dentry || (dentry != s->walk.ends[0] && dentry != s->walk.ends[1])))
+		return GO_ON;
+	s->header.marks |= TANGLED;
+	return STOP;
+}
+
+SEC("raw_tp")
+int resolve(void *context)
+{
+	struct scratch *s = handed_over();
+	if (!s)
+		return 0;
+	s->walk.passes = 0;
+	put_operand(s, &s->operands[0]);
+	s->walk.ends[0] = s->walk.child;
+	if (s->operand_count > 1)
+		put_operand(s, &s->operands[1]);
+	s->walk.ends[1] = s->walk.child;
+	if (s->operand_count > 2)
+		put_operand(s, &s->operands[2]);
+	if (s->plan.action == RENAME)
+		LOOP(tangle, s, s->walk.passes);
+	submit(s);
+	return 0;
+}

@@ -1,0 +1,197 @@
+// Reports syscalls as they return.
+#pragma once
+
+#include "call.h"
+
+#if defined(__TARGET_ARCH_x86)
+
+static __always_inline u64 slot_of(struct task_struct *task, struct pt_regs *regs)
+{
+	enum { TS_COMPAT = 2 };
+	s32 number = regs->orig_ax;
+	if (number < 0)
+		return SLOTS;
+	return (number < COMPAT ? number : COMPAT - 1) + (task->thread_info.status & TS_COMPAT ? COMPAT : NATIVE);
+}
+
+static __always_inline void read_args(u64 *args, struct pt_regs *r, bool compat)
+{
+	if (compat) {
+		args[0] = (u32)r->bx, args[1] = (u32)r->cx, args[2] = (u32)r->dx;
+		args[3] = (u32)r->si, args[4] = (u32)r->di, args[5] = (u32)r->bp;
+	} else {
+		args[0] = r->di, args[1] = r->si, args[2] = r->dx;
+		barrier();
+		args[3] = r->r10, args[4] = r->r8, args[5] = r->r9;
+	}
+}
+
+#define ROLLED_BACK(regs) ((regs)->orig_ax)
+
+#elif defined(__TARGET_ARCH_arm64)
+
+static __always_inline u64 slot_of(struct task_struct *task, struct pt_regs *regs)
+{
+	enum { PSR_MODE32 = 0x10 };
+	s32 number = regs->syscallno;
+	if (number < 0)
+		return SLOTS;
+	return number < COMPAT && !(regs->pstate & PSR_MODE32) ? number : COMPAT - 1;
+}
+
+static __always_inline void read_args(u64 *args, struct pt_regs *r, bool compat)
+{
+	args[0] = r->orig_x0, args[1] = r->regs[1], args[2] = r->regs[2];
+	args[3] = r->regs[3], args[4] = r->regs[4], args[5] = r->regs[5];
+}
+
+#define ROLLED_BACK(regs) ((regs)->orig_x0)
+
+#endif
+
+// was_killed tells a seccomp TRAP or KILL, which looks like success, from success.
+static __always_inline bool was_killed(struct task_struct *task, struct pt_regs *regs, s64 result)
+{
+	return task->seccomp.mode && result == ROLLED_BACK(regs) && task->pending.signal.sig[0] >> (SIGSYS - 1) & 1;
+}
+
+// unwrap turns i386's socketcall into the call that it stands for.
+__noinline int unwrap(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	u64 call = s->header.args[0], from = s->header.args[1];
+	u32 args[6] = {};
+	load_plan(s, SOCKETCALLS + (call < REQUESTS - SOCKETCALLS ? call : 0));
+	u64 size = s->plan.arg_count * sizeof(u32);
+	barrier_var(size);
+	if (size > sizeof(args) || bpf_probe_read_user(args, size, (void *)from))
+		s->header.marks |= UNREAD;
+#pragma unroll
+	for (int i = 0; i < 6; i++)
+		s->header.args[i] = args[i];
+	return 0;
+}
+
+// matters is calls.When.Holds, and leaves out what another program reports.
+__noinline int matters(struct scratch *s)
+{
+	if (!s)
+		return false;
+	struct plan *p = &s->plan;
+	bool returned_zero = !s->header.result && !(s->header.marks & KILLED);
+	if (p->action == UNKNOWN && s->header.result != -ENOSYS && !s->header.marks)
+		tell_blind(s, UNKNOWN_CALL);
+	if (p->action == IGNORE || p->action == UNKNOWN || (p->action == FAILED_EXEC && returned_zero))
+		return false;
+	if (p->action == CLONE && returned_zero)
+		return false; // the child's return
+	if (!p->when_arg)
+		return true;
+	u64 value = arg(s, p->when_arg);
+	u32 low = value;
+	if (p->when_count)
+		return low == p->when[0] || low == p->when[1] || low == p->when[2] || low == p->when[3];
+	return p->when[0] ? (low & p->when[0]) != 0 : value != 0;
+}
+
+// enter_call puts the call that the task is in into the scratch.
+__noinline int enter_call(struct scratch *s)
+{
+	if (!s)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+	read_args(s->header.args, regs, is_compat(s));
+	if (was_killed(task, regs, s->header.result))
+		s->header.marks = KILLED;
+	return 0;
+}
+
+__noinline u64 current_slot(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	return slot_of(task, (void *)bpf_task_pt_regs(task));
+}
+
+// put_call says whether there is a record to send.
+__noinline int put_call(struct scratch *s, struct member *member)
+{
+	if (!s || !member)
+		return false;
+	if (s->plan.action >= CONNECT)
+		return put_endpoint(s, s->transfer.sock);
+	put_arguments(s);
+	if (s->plan.action == FAILED_EXEC)
+		put_failed_exec(s);
+	if (s->plan.action == SET_CREDS)
+		put_creds(s, member);
+	if (s->plan.action == REMOUNT)
+		remounted = true;
+	if (s->plan.target)
+		mark_outsider(s);
+	return true;
+}
+
+SEC("raw_tp/sys_exit")
+int on_call(u64 *context)
+{
+	struct member *member = current_member();
+	if (!member)
+		return 0;
+	u64 slot = current_slot();
+	barrier_var(slot);
+	if (slot >= SLOTS || plans[slot].action == IGNORE)
+		return 0;
+	if (!member->process.pid)
+		return note_creds(member), 0;
+	struct scratch *s = begin(member, FOR_CALL, CALL);
+	if (!s)
+		return 0;
+	load_plan(s, slot);
+	s->header.result = context[1];
+	enter_call(s);
+	member->killed = s->header.marks;
+	if (s->plan.action == UNWRAP)
+		unwrap(s);
+	if (!matters(s))
+		return 0;
+	s->flags = (u32)arg(s, s->plan.flags);
+	if (s->plan.action >= CONNECT)
+		s->transfer.sock = sock_of(file_at(bpf_get_current_task(), s->header.args[0]));
+	// With no socket, a send may yet have worked: another thread can have closed it since.
+	if (s->plan.action >= SEND)
+		return s->transfer.sock || s->plan.action == SEND ? hand_over(context, s, TRANSFER) : 0;
+	return put_call(s, member) ? finish(context, s) : 0;
+}
+
+static long wait_step(u32 i, u64 *deadline)
+{
+	return bpf_ringbuf_query(&ring, RING_AVAILABLE) < ring_size / 4 || bpf_ktime_get_ns() > *deadline ? STOP : GO_ON;
+}
+
+// hold_back is the back-pressure. A program cannot sleep here, so it spins for
+// a moment after each record, which no one can tell from a slow syscall. Only if
+// the reader has stalled is the process stopped, which its parent can see.
+//
+// It stands apart from on_call because the kernel skips a program on a CPU where
+// it was preempted, and to skip this one loses nothing.
+SEC("raw_tp/sys_exit")
+int hold_back(u64 *context)
+{
+	if (!crowded)
+		return 0;
+	struct member *member = current_member();
+	if (!member || !member->hurried)
+		return 0;
+	member->hurried = false;
+	u64 deadline = bpf_ktime_get_ns() + 100000;
+	bpf_loop(1 << 16, wait_step, &deadline, 0);
+	u64 waiting = bpf_ringbuf_query(&ring, RING_AVAILABLE);
+	if (waiting > ring_size / 2) {
+		__sync_fetch_and_add(&pauses, 1);
+		bpf_send_signal(SIGSTOP);
+		tell(&member->process, PAUSED, 0, 0);
+	}
+	return 0;
+}
