@@ -101,7 +101,7 @@ func (f *Folder) serve(ctx context.Context, n *node.Node, data string, o ServeOp
 		return err
 	}
 	defer machines.Close()
-	answering, err := service.Start(machines, f.public, o.Log)
+	answering, err := service.Start(machines, f.public, n.Jammed, o.Log)
 	if err != nil {
 		return err
 	}

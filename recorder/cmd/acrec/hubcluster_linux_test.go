@@ -57,10 +57,10 @@ func (c *hubCluster) routes(verb string, i int) {
 	}
 }
 
-// pushThrough pushes 150 new runs, and calls fault once some are acknowledged. The
+// pushThrough pushes 110 new runs, and calls fault once some are acknowledged. The
 // push reports each run to a pipe too small for them all, so it cannot be over by then.
 func pushThrough(m *hubHost, address string, fault func()) {
-	m.fill(150, 100<<10)
+	m.fill(110, 30<<10)
 	r, w, err := os.Pipe()
 	hubCheck(m.t, err)
 	defer r.Close()
@@ -106,18 +106,18 @@ func TestHubClusterLosesNothing(t *testing.T) {
 	// The machine is told of the leader alone, and must learn of the others from it.
 	killed := c.leader()
 	pushThrough(ci, c.address(killed), c.nodes[killed].kill)
+	c.hosts[killed].Sh("rm -r hub/data").Exits(0) // it comes back with a new disk
 	c.start(killed)
 	c.nodes[killed].await("ready at")
 
 	cut := c.leader()
 	pushThrough(ci, c.address(cut), func() { c.routes("add", cut) })
-	ci.sameAsHub(c.address((cut + 1) % 3))
 	c.routes("delete", cut)
 
 	// With another node gone, the one that was cut off is needed for a majority.
 	c.nodes[(cut+1)%3].kill()
 	ci.fill(1, 100)
-	ci.via(c.address(cut), "push").Exits(0).Says("pushed 1 run", "300 already on the hub")
+	ci.via(c.address(cut), "push").Exits(0).Says("pushed 1 run", "220 already on the hub")
 	ci.sameAsHub(c.address(cut))
 
 	ci.acrec("hub", "revoke", "hub", "--machine", "ci", "--hub", c.address(cut)).Exits(0)

@@ -5,12 +5,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 // A logger passes on the server's warnings and errors, each at most once a minute.
 type logger struct {
 	log  func(format string, args ...any)
 	fail func(error)
+	// jam is told of a failed write, after which JetStream takes no more until it is restarted.
+	jam func(error)
 
 	mu   sync.Mutex
 	said map[string]time.Time
@@ -19,7 +22,13 @@ type logger struct {
 // Fatalf stops the node. Left alone, the server would run on without answering.
 func (l *logger) Fatalf(format string, v ...any) { l.fail(fmt.Errorf(format, v...)) }
 
-func (l *logger) Errorf(format string, v ...any) { l.Warnf(format, v...) }
+func (l *logger) Errorf(format string, v ...any) {
+	text := fmt.Sprintf(format, v...)
+	if _, cause, ok := strings.Cut(text, "ritical write error: "); ok {
+		l.jam(fmt.Errorf("%s; mend that, and start the hub again", cause))
+	}
+	l.Warnf(format, v...)
+}
 
 func (l *logger) Warnf(format string, v ...any) {
 	if strings.HasPrefix(format, "Maximum payloads over") { // only a rare frame is that large
@@ -30,8 +39,10 @@ func (l *logger) Warnf(format string, v ...any) {
 	if l.said == nil || len(l.said) > 1000 {
 		l.said = map[string]time.Time{}
 	}
-	if text := fmt.Sprintf(format, v...); time.Since(l.said[text]) > time.Minute {
-		l.said[text] = time.Now()
+	text := fmt.Sprintf(format, v...)
+	// Many differ only in a count of attempts.
+	if key := strings.Join(strings.FieldsFunc(text, unicode.IsDigit), ""); time.Since(l.said[key]) > time.Minute {
+		l.said[key] = time.Now()
 		l.log("nats: %s", text)
 	}
 }

@@ -51,9 +51,9 @@ type Options struct {
 
 // A Node is a running server.
 type Node struct {
-	server *server.Server
-	door   *door
-	failed context.Context
+	server         *server.Server
+	door           *door
+	failed, jammed context.Context
 }
 
 // Start starts a node, and returns when it listens.
@@ -69,8 +69,12 @@ func Start(o Options) (*Node, error) {
 	}
 	n.door.server = n.server
 	failed, fail := context.WithCancelCause(context.Background())
-	n.failed = failed
-	n.server.SetLogger(&logger{log: o.Log, fail: fail}, false, false)
+	jammed, jam := context.WithCancelCause(context.Background())
+	n.failed, n.jammed = failed, jammed
+	if o.Cluster != "" { // the other two do better without it
+		context.AfterFunc(jammed, func() { fail(context.Cause(jammed)) })
+	}
+	n.server.SetLogger(&logger{log: o.Log, fail: fail, jam: jam}, false, false)
 	n.server.Start()
 	for !n.server.ReadyForConnections(100 * time.Millisecond) {
 		if failed.Err() != nil {
@@ -146,6 +150,9 @@ func (n *Node) Address() string { return n.server.Addr().String() }
 
 // Failed ends, with the cause, if the server gives up.
 func (n *Node) Failed() context.Context { return n.failed }
+
+// Jammed says why the node can store nothing more, or is nil.
+func (n *Node) Jammed() error { return context.Cause(n.jammed) }
 
 // Leads reports whether this node is the leader of a stream.
 func (n *Node) Leads(stream string) bool {

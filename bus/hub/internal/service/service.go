@@ -30,6 +30,7 @@ const (
 // A Service serves the machines that are connected to one node.
 type Service struct {
 	log    func(format string, args ...any)
+	jammed func() error
 	ledger atomic.Pointer[ledger.Ledger]
 
 	enrolments wire.Enrolments
@@ -39,8 +40,9 @@ type Service struct {
 }
 
 // Start answers requests on conn. Until it is given a ledger, it tells machines to wait.
-func Start(conn *nats.Conn, hub token.PublicKey, log func(format string, args ...any)) (*Service, error) {
-	s := &Service{enrolments: wire.Enrolments{Hub: hub}, log: log, inFlight: map[string]int{}}
+// When the ledger fails, jammed may know why.
+func Start(conn *nats.Conn, hub token.PublicKey, jammed func() error, log func(format string, args ...any)) (*Service, error) {
+	s := &Service{enrolments: wire.Enrolments{Hub: hub}, jammed: jammed, log: log, inFlight: map[string]int{}}
 	sub, err := conn.Subscribe(wire.Subject(conn.ConnectedServerId(), "*"), s.receive)
 	if err != nil {
 		return nil, err
@@ -110,9 +112,11 @@ func (s *Service) answer(tokenID string, data []byte) wire.Reply {
 			s.log("refused %s: %v", c.machine.Subject, err)
 		}
 		return wire.Reply{Refused: err.Error()}
+	case s.jammed() != nil:
+		return wire.Reply{Refused: "it cannot write to its disk: " + s.jammed().Error()}
 	case outOfSpace(err):
-		s.log("cannot store: %v", err)
-		return wire.Reply{Refused: "its storage is full or cannot be written: " + err.Error()}
+		s.log("refused %s: the storage is full", c.machine.Subject)
+		return wire.Reply{Refused: "its storage is full"}
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse):
 		return wire.Reply{Unavailable: "its storage does not answer (a cluster needs a majority of its nodes)"}
 	}
