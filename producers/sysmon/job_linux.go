@@ -47,27 +47,37 @@ func (j *job) stopped(sig syscall.Signal) {
 }
 
 func (j *job) standInFor(tree backend.Tree) {
-	if j == nil {
-		return
+	if j != nil {
+		go j.follow(tree)
 	}
-	go func() {
-		var sig syscall.Signal
-		var settled <-chan time.Time
-		for {
-			select {
-			case <-j.ended:
-				return
-			case sig = <-j.stops:
-				settled = time.After(settle)
-			case <-settled:
-				// With no terminal, SIGSTOP comes from a supervisor that will continue only the command.
-				if sig != syscall.SIGCONT && (sig != syscall.SIGSTOP || hasTerminal()) {
-					launch.StopSelf(sig)
-					j.resume(tree)
-				}
+}
+
+func (j *job) follow(tree backend.Tree) {
+	var sig syscall.Signal
+	var since time.Time
+	var settled <-chan time.Time
+	for {
+		select {
+		case <-j.ended:
+			return
+		case sig = <-j.stops:
+			since, settled = time.Now(), time.After(settle)
+		case <-settled:
+			if time.Since(since) > 2*settle {
+				// The whole group was stopped, acrec too. News that it runs again is on its way.
+				since, settled = time.Now(), time.After(settle)
+			} else if worthSharing(sig) {
+				launch.StopSelf(sig)
+				j.resume(tree)
 			}
 		}
-	}()
+	}
+}
+
+// worthSharing leaves out a SIGSTOP with no terminal, which comes from a supervisor
+// that will continue only the command.
+func worthSharing(sig syscall.Signal) bool {
+	return sig != syscall.SIGCONT && (sig != syscall.SIGSTOP || hasTerminal())
 }
 
 // resume continues the command, unless it was continued along with acrec.

@@ -109,6 +109,15 @@ func (t *terminal) foregroundRuns() bool {
 	return strings.Contains(string(stat), "(observe) S")
 }
 
+func TestProgramThatStopsItself(t *testing.T) {
+	conform(t, func(b *bed) {
+		for _, stop := range []string{"kill -TSTP $$", "kill -STOP $$", "kill -STOP 0"} {
+			term := b.terminal().record("sh", "-c", stop+"; echo ba''ck")
+			term.see("Stopped").see("outer> ").press("fg\n").see("back").ends(0)
+		}
+	})
+}
+
 func TestInterruptDuringAForkLoop(t *testing.T) {
 	conform(t, func(b *bed) {
 		term := b.terminal().record("sh", "-c", `i=0; while [ $i -lt 100000 ]; do i=$((i+1)); /bin/true | /bin/true; [ $i = 20 ] && echo loo''ping; done`)

@@ -21,13 +21,15 @@ const (
 	afAlg     = 38
 	afVsock   = 40
 
-	sockStream   = 1
-	sockDatagram = 2
-	sockRaw      = 3
-	sockPacket   = 10
+	sockStream    = 1
+	sockDatagram  = 2
+	sockRaw       = 3
+	sockSeqPacket = 5
+	sockPacket    = 10
 
 	protoICMP  = 1
 	protoICMP6 = 58
+	protoSCTP  = 132
 )
 
 func family(sockaddr []byte) int {

@@ -40,6 +40,9 @@ func (d *Decoder) beginNet(c *calls.Call, address string) *event.Event {
 func (d *Decoder) socket(c *calls.Call) {
 	const typeMask = 0xf
 	s := calls.Sock{Family: int(int32(c.Args[0])), Type: int(c.Args[1] & typeMask)}
+	if c.Succeeded() && (s.Family == afInet || s.Family == afInet6) && s.Type != sockRaw && (s.Type == sockSeqPacket || int32(c.Args[2]) == protoSCTP) {
+		d.Gap(c.PID, event.GapBlind, "opened an SCTP socket, which can reach a host with no connect", event.Network)
+	}
 	protocol := protocolOf(&s)
 	raw := c.Succeeded() && (protocol == "raw" || protocol == "packet")
 	if !raw && c.Outcome() != event.Denied {
@@ -58,7 +61,7 @@ func (d *Decoder) reach(c *calls.Call) {
 	stream := c.Socket.Type == sockStream
 	connects := c.Spec.Class == calls.Connect || stream && c.Flags()&msgFastOpen != 0
 	switch errno := c.Errno(); {
-	case stream && !connects:
+	case stream && !connects && (!c.Succeeded() || inetOf(c) == unmap(c.Socket.Peer)):
 		return // the kernel ignores the address, or refuses the call
 	case connects && errno == errAlready:
 		return
@@ -84,9 +87,11 @@ func (d *Decoder) reached(c *calls.Call, e *event.Event, connects bool) {
 			e.Outcome = event.Pending
 		}
 		// The kernel's copy of the address is beyond the reach of the program's other threads.
-		if peer.IsValid() && c.Socket.Peer.IsValid() {
-			peer = unmap(c.Socket.Peer)
-			e.Net.Address = peer.String()
+		if actual := unmap(c.Socket.Peer); peer.IsValid() && actual.IsValid() && actual != peer {
+			if !peer.Addr().IsUnspecified() {
+				d.publishAsked(*e, peer)
+			}
+			peer, e.Net.Address = actual, actual.String()
 		}
 	}
 	if peer.IsValid() {
@@ -96,6 +101,13 @@ func (d *Decoder) reached(c *calls.Call, e *event.Event, connects bool) {
 		}
 	}
 	d.publishReach(e, peer)
+}
+
+// publishAsked reports the address that a connect was given, where its socket shows another.
+func (d *Decoder) publishAsked(e event.Event, peer netip.AddrPort) {
+	asked := *e.Net
+	asked.Names, e.Net = d.book.Of(e.PID, peer.Addr()), &asked
+	d.publishReach(&e, peer)
 }
 
 func (d *Decoder) publishReach(e *event.Event, peer netip.AddrPort) {

@@ -38,7 +38,7 @@ func (t *tracer) syscallStop(k *task) {
 	switch info.op {
 	case unix.PTRACE_SYSCALL_INFO_ENTRY:
 		t.enter(k, info)
-		t.countStep(k)
+		t.step(k, info)
 	case unix.PTRACE_SYSCALL_INFO_SECCOMP:
 		if !k.call.active {
 			t.enter(k, info)

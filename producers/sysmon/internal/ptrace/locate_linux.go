@@ -18,9 +18,10 @@ import (
 type locator struct {
 	// host is our own mounts as they were when the command started, so that a
 	// bind mount that the command makes is seen through even in our namespace.
-	host   mounts.Table
-	hostID map[uint64]*mounts.Mount
-	others map[uint64]*foreignMount
+	host      mounts.Table
+	hostID    map[uint64]*mounts.Mount
+	others    map[uint64]*foreignMount
+	namespace uint64
 	// rearranged means that some task may see other mounts, or another root, than we do.
 	rearranged bool
 	generation int
@@ -41,7 +42,7 @@ func newLocator() (*locator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the mount table: %w", err)
 	}
-	l := &locator{host: host, hostID: map[uint64]*mounts.Mount{}, others: map[uint64]*foreignMount{}}
+	l := &locator{namespace: namespaceOf(os.Getpid(), "mnt"), host: host, hostID: map[uint64]*mounts.Mount{}, others: map[uint64]*foreignMount{}}
 	for i := range host {
 		l.hostID[host[i].ID] = &host[i]
 	}
@@ -181,6 +182,9 @@ func (l *locator) foreign(k *task, id uint64) *foreignMount {
 	for _, m := range theirs {
 		m.Point = path.Join(root, m.Point)
 		l.others[m.ID] = &foreignMount{Mount: m, generation: l.generation}
+	}
+	if theirs.ByID(id) != nil && namespaceOf(k.tid, "mnt") != l.namespace {
+		return l.others[id]
 	}
 	ours, _ := mounts.Read("/proc/self/mountinfo")
 	for _, m := range ours {

@@ -34,7 +34,7 @@ func (t *tracer) readAddresses(k *task) {
 		t.mayHaveShared(k.process)
 	}
 	if c.Spec.Class != calls.Send {
-		c.Files[0] = t.socketFile(k, addresses[0])
+		c.Files[0], c.Socket.ID = t.socketFile(k, addresses[0]), socketID(k, c.fd())
 	}
 }
 
@@ -72,6 +72,9 @@ func (t *tracer) finishAddressed(k *task) {
 		return
 	}
 	s := inspect(k, c.fd())
+	if c.Socket.ID != 0 && c.Socket.ID != s.ID {
+		s = socket{} // another thread has closed it, or put a decoy in its place
+	}
 	c.Socket = s.Sock
 	if c.Spec.Class == calls.Listen {
 		t.events.Call(&c.Call)

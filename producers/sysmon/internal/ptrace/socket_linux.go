@@ -47,11 +47,12 @@ func inspect(k *task, fd int) (s socket) {
 	}
 	s.Namespace = namespaceOf(k.tid, "net")
 	own, err := k.borrow(fd)
-	if err != nil {
+	defer unix.Close(own)
+	// What is borrowed comes from the first thread, which need not share its descriptors.
+	if stat := (unix.Statx_t{}); err != nil || statx(own, "", 0, &stat) != nil || stat.Ino != s.ID {
 		s.fromProc(k, fd)
 		return s
 	}
-	defer unix.Close(own)
 	s.Family, _ = unix.GetsockoptInt(own, unix.SOL_SOCKET, unix.SO_DOMAIN)
 	s.Type, _ = unix.GetsockoptInt(own, unix.SOL_SOCKET, unix.SO_TYPE)
 	if s.Family == unix.AF_UNIX {
@@ -67,20 +68,20 @@ func inspect(k *task, fd int) (s socket) {
 
 func (s *socket) fromDescriptor(fd int) {
 	s.Protocol, _ = unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PROTOCOL)
-	var address [unix.SizeofSockaddrInet6]byte
-	size := uint32(len(address))
-	if _, _, errno := unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd), uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size))); errno == 0 {
-		s.Local = decode.Inet(address[:])
-	}
-	// Unlike getpeername, this answers while the handshake is under way. It wants the exact size.
-	if _, _, errno := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_PEERNAME,
-		uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size)), 0); errno == 0 {
-		s.Peer = decode.Inet(address[:])
-	}
+	s.Local, s.Peer = endOf(fd, unix.SYS_GETSOCKNAME), endOf(fd, unix.SYS_GETPEERNAME)
 	if s.Type == unix.SOCK_STREAM {
 		info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
 		s.established = err == nil && (info.State != tcpSynSent && info.State != tcpClosed || info.Bytes_acked > 0)
 	}
+}
+
+func endOf(fd int, call uintptr) netip.AddrPort {
+	var address [unix.SizeofSockaddrInet6]byte
+	size := uint32(len(address))
+	if _, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size))); errno != 0 {
+		return netip.AddrPort{}
+	}
+	return decode.Inet(address[:])
 }
 
 var kindsByName = map[string]struct{ family, kind int }{

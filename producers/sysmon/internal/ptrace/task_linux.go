@@ -3,7 +3,6 @@ package ptrace
 import (
 	"errors"
 	"maps"
-	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -55,6 +54,15 @@ type traits struct {
 	undumpable bool
 }
 
+func (p *process) allDying() bool {
+	for _, k := range p.threads {
+		if !k.dying {
+			return false
+		}
+	}
+	return true
+}
+
 func (k *task) pid() int32 { return int32(k.process.pid) }
 
 func (k *task) memory() memory { return memory{k.tid, k.call.ABI} }
@@ -78,7 +86,7 @@ func (k *task) stepOthers() {
 
 func (t *tracer) addRoot(pid int) {
 	t.addProcess(pid, &process{traits: traits{noNewPrivs: t.self.number("NoNewPrivs", 10) != 0}})
-	t.files.rearranged = namespaceOf(pid, "mnt") != namespaceOf(os.Getpid(), "mnt")
+	t.files.rearranged = namespaceOf(pid, "mnt") != t.files.namespace
 }
 
 func (t *tracer) addProcess(pid int, parent *process) {
@@ -147,7 +155,7 @@ func (t *tracer) dying(k *task) {
 			t.cutShort(k)
 		}
 	}
-	if len(k.process.sockets) > 0 {
+	if len(k.process.sockets) > 0 && k.process.allDying() {
 		t.settleAll(k)
 	}
 	k.resume(0)

@@ -92,7 +92,7 @@ func (t *tracer) prepareTransfer(k *task) bool {
 	}
 	if c.Spec.Class == calls.Send && c.Spec.When.Holds(&c.Args) {
 		t.readAddresses(k)
-		return c.socket != 0 || c.unreadable || slices.ContainsFunc(c.addresses, hasAddress)
+		return true
 	}
 	return c.socket != 0
 }
@@ -184,11 +184,6 @@ func (t *tracer) settle(k *task, fd int) {
 
 // settleAll is for the end of a process, which closes everything.
 func (t *tracer) settleAll(k *task) {
-	for _, other := range k.process.threads {
-		if other != k && !other.dying {
-			return
-		}
-	}
 	for fd, id := range openSockets(k) {
 		if k.process.sockets[id] {
 			t.settle(k, fd)
@@ -226,12 +221,16 @@ func (t *tracer) checkSockets(k *task) {
 	}
 }
 
-// countStep catches up now and then with the ways of losing a descriptor other than close.
-func (t *tracer) countStep(k *task) {
+// step keeps up with the ways of losing a descriptor other than close.
+func (t *tracer) step(k *task, info *syscallInfo) {
 	const interval = 1024
-	if p := k.process; len(p.sockets) > 0 {
-		if p.steps++; p.steps >= interval {
-			t.checkSockets(k)
-		}
+	p := k.process
+	if len(p.sockets) == 0 {
+		return
+	}
+	if info.arch == architectures[0].audit && info.number == unix.SYS_EXIT_GROUP {
+		t.settleAll(k)
+	} else if p.steps++; p.steps >= interval {
+		t.checkSockets(k)
 	}
 }
