@@ -40,9 +40,12 @@ const (
 // adversarialAuthor has code, a claim, a script, tests that pass and tests that fail.
 func adversarialAuthor(t *testing.T, script string) *rig.User {
 	need.Program(t, "bwrap")
+	return withAdversarialFiles(t, rig.New(t), script)
+}
+
+func withAdversarialFiles(t *testing.T, u *rig.User, script string) *rig.User {
 	need.Pytest(t)
 	t.Parallel()
-	u := rig.New(t)
 	u.Write("half.py", halfCode)
 	u.Write("claims.txt", "half halves\n")
 	u.Write("verify.sh", "#!/bin/sh\n"+script+"\n")
@@ -120,6 +123,13 @@ func TestAdversarialSurvivesAScriptThatDeletesItsWorkspace(t *testing.T) {
 	if code, err := os.ReadFile(u.Path("half.py")); string(code) != halfCode {
 		t.Errorf("the original is now %q: %v", code, err)
 	}
+}
+
+func TestAdversarialUnderPodman(t *testing.T) {
+	u := withAdversarialFiles(t, rig.Root(t), "test -f half.py")
+	flags := "--auto-confirm --engine podman --mount /usr/lib --image " + u.Image("sh", "python3")
+	runAdversarial(t, u, flags+" --tests even.py", "PASS", 0)
+	runAdversarial(t, u, flags+" --tests odd.py", "FAILED_ADVERSARIAL", 1)
 }
 
 func TestAdversarialAsksGeminiAndKeepsTheAccount(t *testing.T) {
