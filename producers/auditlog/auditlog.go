@@ -29,6 +29,7 @@ type Tailer struct {
 	sources []*source
 	files   *fileSet
 	stdout  *stream
+	relay   *relay
 	stop    func()
 }
 
@@ -40,7 +41,13 @@ func Follow(opts Options, pub event.Publisher) (*Tailer, error) {
 		return nil, err
 	}
 	t := &Tailer{sources: sources, files: newFileSet(), stop: func() {}}
+	if opts.FromStart {
+		t.relay = newRelay(pub)
+	}
 	for _, s := range sources {
+		if t.relay != nil {
+			s.pub = t.relay
+		}
 		if s.glob == event.StdoutLog {
 			t.stdout = &stream{reader: newReader(s, event.StdoutLog)}
 		} else {
@@ -66,14 +73,17 @@ func (t *Tailer) Stdout() io.Writer {
 // Close reads what is left, and reports each log that never appeared as a gap.
 func (t *Tailer) Close() {
 	t.stop()
-	t.files.close()
 	if t.stdout != nil {
 		t.stdout.close()
 	}
+	t.files.close()
 	for _, s := range t.sources {
 		s.reportMissing()
 	}
-	t.sources, t.files = nil, newFileSet()
+	if t.relay != nil {
+		t.relay.close()
+	}
+	t.sources, t.files, t.relay = nil, newFileSet(), nil
 }
 
 // The logs are polled, not watched: inotify has a small limit for each user,

@@ -106,8 +106,10 @@ func (r *row) set(m meaning, value string) {
 func (d *dialect) claim(r *row, e *entry) error {
 	v := &r.values
 	c := event.Claim{ID: v[roleID], Actor: v[roleActor], Target: v[roleTarget], Action: d.action(v)}
-	if code, err := strconv.Atoi(v[roleExit]); err == nil {
-		c.Exit = &code
+	if v[roleExit] != "" {
+		if code, err := strconv.Atoi(v[roleExit]); err == nil {
+			c.Exit = &code
+		}
 	}
 	c.Outcome = d.outcome(v, c.Exit)
 	if isRedirect(v[roleOutcome]) && event.IsRequest(c.Action) {

@@ -222,6 +222,7 @@ func (set *fileSet) readWhole(m match) {
 		m.source.unreadable[m.path] = err
 	}
 	f.reader.close()
+	f.reader.bytes = nil
 }
 
 func (set *fileSet) close() {

@@ -138,7 +138,8 @@ func (s *splitter) finish(data []byte, width int) {
 	} else {
 		l.text = strings.TrimRight(decode(data, s.wide), "\r")
 	}
-	if i := strings.LastIndexByte(l.text, 0); i >= 0 {
+	if strings.IndexByte(l.text, 0) >= 0 {
+		i := strings.LastIndexByte(l.text, 0)
 		size := min(int64(i+1), l.size)
 		s.emit(line{offset: l.offset, size: size, fault: faultPadding})
 		l = line{text: l.text[i+1:], offset: l.offset + size, size: l.size - size}

@@ -28,8 +28,11 @@ type reader struct {
 	// document is set if the log is one JSON document instead of lines.
 	document *document
 	// head is the log's beginning, until there is enough of it to tell.
-	head  []byte
+	head []byte
+	// entry, event and bytes are used again for each record.
 	entry entry
+	event event.Event
+	bytes []byte
 
 	// muted is set while reading what the log held before the run.
 	muted bool
@@ -225,7 +228,8 @@ func (r *reader) count() {
 }
 
 func (r *reader) publish(l line) {
-	sum := sha256.Sum256([]byte(l.text))
+	r.bytes = append(r.bytes[:0], l.text...)
+	sum := sha256.Sum256(r.bytes)
 	digest := hex.EncodeToString(sum[:16])
 	for _, c := range r.entry.claims {
 		c.Log, c.Offset, c.Digest = r.log.Path, l.offset, digest
@@ -236,7 +240,8 @@ func (r *reader) publish(l line) {
 			c.Actor = r.format.name
 		}
 		r.locate(&c)
-		r.source.pub.Publish(&event.Event{Source: event.SourceApp, Kind: event.KindClaim, Detail: event.Detail{Claim: &c}})
+		r.event = event.Event{Source: event.SourceApp, Kind: event.KindClaim, Detail: event.Detail{Claim: &c}}
+		r.source.pub.Publish(&r.event)
 	}
 }
 
