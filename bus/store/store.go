@@ -138,10 +138,12 @@ func (s *Store) install(id, work string, write func(io.Writer) error) error {
 	return durable.Rename(draft, s.Path(id))
 }
 
-// Remove deletes a sealed run, and what was kept of its damaged stream.
-func (s *Store) Remove(id string) error {
-	if id != filepath.Base(id) || strings.HasPrefix(id, ".") {
-		return fmt.Errorf("%q is not a run id", id)
+// Remove deletes one of the store's run files, and what was kept of its damaged
+// stream. It goes by the file, as the id inside may be the damage.
+func (s *Store) Remove(file string) error {
+	id := strings.TrimSuffix(filepath.Base(file), archive.Extension)
+	if file != s.Path(id) || strings.HasPrefix(id, ".") || id == "" {
+		return fmt.Errorf("%s is not a run of the store", file)
 	}
-	return errors.Join(os.Remove(s.Path(id)), os.RemoveAll(filepath.Join(s.dir, "damaged", id)))
+	return errors.Join(os.Remove(file), os.RemoveAll(filepath.Join(s.dir, "damaged", id)))
 }

@@ -97,6 +97,7 @@ func (c *choice) load(args []string) ([]event.Run, error) {
 	if missing != "" {
 		say("%s", missing)
 	}
+	reading.watch(runs)
 	return runs, err
 }
 

@@ -30,6 +30,7 @@ type app struct {
 
 func main() {
 	cmd, err := newRoot().ExecuteC()
+	reading.stop()
 	os.Exit(exitCode(cmd, err))
 }
 
@@ -97,6 +98,7 @@ func (a *app) openSite() (*recorder.Site, error) {
 
 // say writes a diagnostic to stderr. Its arguments may hold recorded text.
 func say(format string, args ...any) {
+	reading.stop()
 	fmt.Fprintln(os.Stderr, "acrec: "+render.Text(fmt.Sprintf(format, args...)))
 }
 

@@ -55,6 +55,7 @@ func (o *output) format() string {
 // head does, is no error.
 func (o *output) write(render func(io.Writer) error) error {
 	if o.path == "" || o.path == "-" {
+		reading.stop()
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		if err := buffered(os.Stdout, render); !errors.Is(err, syscall.EPIPE) {
 			return err

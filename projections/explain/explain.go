@@ -1,0 +1,170 @@
+// Package explain gathers what a person needs to understand one finding: who did
+// it, why, what went on around it, since when, and how to accept it.
+package explain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/timeline"
+)
+
+// An Explanation is about a finding as the newest run has it.
+type Explanation struct {
+	Finding compliance.Finding `json:"finding"`
+	// Standing is "finding", "blocked" or "waived".
+	Standing string `json:"standing"`
+	// Ancestry runs from the recorded command down to the process that did it.
+	Ancestry []Process `json:"ancestry"`
+	// Around holds the finding's first event, and those next to it.
+	Around []timeline.Record `json:"around"`
+	// First and Latest are the runs that showed it, and Runs counts all that did.
+	First  Sighting `json:"first"`
+	Latest Sighting `json:"latest"`
+	Runs   int      `json:"runs"`
+	// Before is the last run of the same case before First, if there was one.
+	Before *Sighting `json:"before"`
+	// Edit and Waiver are YAML for the policy file. Each is empty if it cannot help.
+	PolicyFile string `json:"policy_file"`
+	Edit       string `json:"edit"`
+	Waiver     string `json:"waiver"`
+
+	run    event.Run
+	events []event.Event
+}
+
+// A Process is one line of an ancestry.
+type Process struct {
+	PID  int32    `json:"pid"`
+	Argv []string `json:"argv"`
+}
+
+// A Sighting names a run.
+type Sighting struct {
+	Run    string     `json:"run"`
+	Case   string     `json:"case"`
+	Host   string     `json:"host"`
+	Time   event.Time `json:"time"`
+	Commit string     `json:"commit,omitempty"`
+}
+
+func sighting(run event.Run) Sighting {
+	return Sighting{run.Start.ID, run.Start.Case, run.Start.Host, run.Start.Time, run.Start.Revision.Commit}
+}
+
+// Project explains the finding whose id starts with prefix. The runs are oldest first.
+func Project(prefix string, runs []event.Run, opts compliance.Options) (*Explanation, error) {
+	if prefix == "" {
+		return nil, errors.New("name a finding by its id")
+	}
+	x := new(Explanation)
+	clean := map[string]Sighting{}
+	for _, run := range runs {
+		shown, err := x.look(strings.ToLower(prefix), run, compliance.Project([]event.Run{run}, opts))
+		if err != nil {
+			return nil, err
+		}
+		if before, ok := clean[run.Start.Case]; ok && shown && x.Runs == 1 {
+			x.Before = &before
+		}
+		clean[run.Start.Case] = sighting(run)
+	}
+	if x.Runs == 0 {
+		return nil, fmt.Errorf("no finding has the id %q in %s under this policy; `acrec project compliance` lists them", prefix, render.Count(len(runs), "run"))
+	}
+	x.remedy(x.surround(), opts)
+	return x, nil
+}
+
+// look prefers a finding to a blocked attempt at the same thing, which has the same id.
+func (x *Explanation) look(prefix string, run event.Run, judged compliance.Result) (shown bool, err error) {
+	for i, list := range [][]compliance.Finding{judged.Findings, judged.Waived, judged.Blocked} {
+		for _, f := range list {
+			if !strings.HasPrefix(f.ID, prefix) {
+				continue
+			}
+			if x.Runs > 0 && f.ID != x.Finding.ID {
+				return false, fmt.Errorf("both %s and %s start with %q; give more of the id", x.Finding.ID, f.ID, prefix)
+			}
+			if !shown {
+				x.see(f, []string{"finding", "waived", "blocked"}[i], run)
+			}
+			shown = true
+		}
+	}
+	return shown, nil
+}
+
+func (x *Explanation) see(f compliance.Finding, standing string, run event.Run) {
+	if x.Runs++; x.Runs == 1 {
+		x.First = sighting(run)
+	}
+	x.Finding, x.Standing, x.Latest, x.run = f, standing, sighting(run), run
+}
+
+// context is the number of events shown on each side.
+const context = 5
+
+// surround finds the ancestry and the events nearby, and returns the run's case, if it has one.
+func (x *Explanation) surround() (own *event.Case) {
+	var at uint64
+	if len(x.Finding.Events) > 0 {
+		at = x.Finding.Events[0]
+	}
+	lineage, telling, after := map[int32]*ancestor{}, activity.Telling(&x.run.Start), 0
+	for e := range x.run.Events {
+		own = cmp.Or(own, e.Case)
+		if e.Seq <= at {
+			descend(lineage, e)
+		}
+		switch {
+		case e.Seq == at:
+			x.Ancestry = lineage[cmp.Or(x.Finding.Process.PID, e.PID)].line()
+			x.events = append(x.events, *e)
+		case !telling(e):
+		case e.Seq < at:
+			x.events = append(x.events[max(0, len(x.events)-context+1):], *e)
+		default:
+			x.events = append(x.events, *e)
+			after++
+		}
+		if after == context {
+			break
+		}
+	}
+	for i := range x.events {
+		x.Around = append(x.Around, timeline.NewRecord(&x.run, &x.events[i]))
+	}
+	return own
+}
+
+// An ancestor is one program that a process ran. One that execs is its own parent.
+type ancestor struct {
+	Process
+	parent *ancestor
+}
+
+func descend(lineage map[int32]*ancestor, e *event.Event) {
+	switch {
+	case e.Kind == event.KindFork:
+		lineage[e.PID] = lineage[e.Parent]
+	case e.Kind == event.KindExec && e.Outcome == event.OK:
+		lineage[e.PID] = &ancestor{Process{e.PID, e.Exec.Argv}, lineage[e.PID]}
+	}
+}
+
+func (a *ancestor) line() []Process {
+	var line []Process
+	for ; a != nil; a = a.parent {
+		line = append(line, a.Process)
+	}
+	slices.Reverse(line)
+	return line
+}

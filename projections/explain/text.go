@@ -1,0 +1,112 @@
+package explain
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/timeline"
+)
+
+// WriteText writes the explanation for a terminal.
+func (x *Explanation) WriteText(w io.Writer) error {
+	f := x.Finding
+	lines := []string{fmt.Sprintf("%s %s (%s), %s in run %s", f.ID, f.Rule, x.Standing, render.Count(f.Count, "time"), f.Run), "  " + f.Message}
+	section := func(title string, body ...string) {
+		if len(body) > 0 {
+			lines = append(lines, "", title)
+		}
+		for _, line := range body {
+			lines = append(lines, "  "+line)
+		}
+	}
+	section("What forbids it", x.rule()...)
+	section("Who did it", x.ancestry()...)
+	if c := f.Claim; c != nil {
+		section("What caused it", c.String(), fmt.Sprintf("logged in %s at byte %d", c.Log, c.Offset))
+	}
+	section("Around it (routine events left out)", x.around()...)
+	section("Since when", x.history()...)
+	if err := render.Lines(w, lines); err != nil {
+		return err
+	}
+	return x.writeRemedies(w)
+}
+
+func (x *Explanation) rule() []string {
+	var lines []string
+	if x.Finding.Policy != nil {
+		lines = append(lines, x.Finding.Policy.String())
+	}
+	rules := compliance.Rules()
+	if i := slices.IndexFunc(rules, func(r render.AlertRule) bool { return r.ID == string(x.Finding.Rule) }); i >= 0 && lines == nil {
+		lines = append(lines, rules[i].Summary)
+	}
+	if waiver := x.Finding.Waiver; waiver != nil {
+		lines = append(lines, fmt.Sprintf("waived until %s: %s (%s:%d)", waiver.Expires, waiver.Reason, waiver.File, waiver.Line))
+	}
+	return lines
+}
+
+func (x *Explanation) ancestry() []string {
+	var lines []string
+	for depth, p := range x.Ancestry {
+		lines = append(lines, fmt.Sprintf("%s%d %s", strings.Repeat(" ", min(depth, 20)), p.PID, render.Shorten(event.CommandLine(p.Argv), 260)))
+	}
+	return lines
+}
+
+func (x *Explanation) around() []string {
+	var lines []string
+	short := strings.NewReplacer(x.run.Start.Workspace+"/", "./", x.run.Start.Home+"/", "~/")
+	for _, e := range x.events {
+		mark, pid := "-", ""
+		if slices.Contains(x.Finding.Events, e.Seq) {
+			mark = ">"
+		}
+		if e.PID != 0 {
+			pid = fmt.Sprint(e.PID)
+		}
+		text := strings.TrimSpace(render.Shorten(short.Replace(timeline.Object(&e)), 62) + " " + timeline.Result(&e))
+		lines = append(lines, fmt.Sprintf("%s %7.3fs %7s  %-9s %s", mark, e.Time.Sub(x.run.Start.Time).Seconds(), pid, timeline.Verb(&e), text))
+	}
+	return lines
+}
+
+func (x *Explanation) history() []string {
+	lines := []string{"first in " + x.First.String()}
+	if x.Runs > 1 {
+		lines = append(lines, fmt.Sprintf("in %d runs, last in %s", x.Runs, x.Latest))
+	}
+	if x.Before != nil {
+		lines = append(lines, "not in "+x.Before.String(), "what changed: acrec diff "+x.Before.Run+" "+x.First.Run)
+	}
+	return lines
+}
+
+func (s Sighting) String() string {
+	text := fmt.Sprintf("run %s, %s on %s", s.Run, s.Time.UTC().Format("2006-01-02 15:04 UTC"), s.Host)
+	if s.Commit != "" {
+		text += fmt.Sprintf(", commit %.8s", s.Commit)
+	}
+	return text
+}
+
+// writeRemedies neither folds nor indents the YAML, so that it can be pasted.
+func (x *Explanation) writeRemedies(w io.Writer) error {
+	text, file := "", render.Text(x.PolicyFile)
+	switch {
+	case !x.Finding.Waivable():
+		text = "\nNo policy or waiver can accept this.\n"
+	case x.Edit != "":
+		text = "\nTo allow it, add to " + file + ":\n\n" + x.Edit + "\nOr, to accept it for a while:\n\n" + x.Waiver
+	case x.Waiver != "":
+		text = "\nTo accept it for a while, add to " + file + ":\n\n" + x.Waiver
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}

@@ -1,0 +1,171 @@
+package activity
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/compliance"
+)
+
+// The variables that a subject may start with.
+const (
+	Workspace = "${workspace}"
+	Tmp       = "${tmp}"
+)
+
+// routine is narrower than @system: a program that starts to read /etc/shadow
+// or a file under /opt is worth a line, and one that loads a library is not.
+const routine = `version: 1
+files:
+  write:
+    allow: ["@caches", "@devices", "@agent"]
+  read:
+    allow:
+      - "@caches"
+      - "@devices"
+      - "@agent"
+      - "/{,usr/,usr/local/}{bin,sbin,lib,lib32,lib64,libx32,libexec,include}/**"
+      - "/{nix/store,usr/local/go,sys}/**"
+      - "${GOROOT}/**"
+      - "${RUSTUP_HOME:-~/.rustup}/**"
+      - "**/lib/**/*.{so,so.*}"
+      - "/usr/share/{locale,zoneinfo,terminfo,ca-certificates,git-core,nodejs,perl,perl5,fonts,go-*,icu,misc}/**"
+      - "/etc/{ld.so.cache,ld.so.conf,ld.so.conf.d/**,locale.alias,localtime,nsswitch.conf,passwd,group,hosts,host.conf,resolv.conf}"
+      - "/etc/{gai.conf,os-release,services,protocols,inputrc,gitconfig,mime.types,profile,profile.d/**,bash.bashrc}"
+      - "/etc/{ssl/certs,pki,terminfo,fonts,python3*}/**"
+      - "/etc/ssl/openssl.cnf"
+      - "/proc"
+      - "/proc/{*,sys/**}"
+      - "/proc/*/{auxv,cgroup,cmdline,exe,fd,limits,maps,mountinfo,mounts,stat,statm,status,task,ns/*,task/*/*}"
+`
+
+const credentials = `version: 1
+files:
+  read:
+    deny: ["@credentials"]
+    except: ["~/.ssh/{config,known_hosts,known_hosts2,*.pub}"]
+`
+
+// Sets binds a policy that is part of the source, to ask which paths its sets hold.
+func Sets(text string, start *event.RunStart) *policy.Bound {
+	parsed, err := policy.Parse("sets", []byte(text))
+	if err != nil {
+		panic(fmt.Sprint("a built-in policy is broken: ", err))
+	}
+	return parsed.Bind(start)
+}
+
+// Credentials returns the section that denies a run's well-known secrets.
+func Credentials(start *event.RunStart) *policy.Paths { return Sets(credentials, start).Read }
+
+// A classifier names paths, and tells the routine from the rest.
+type classifier struct {
+	start       *event.RunStart
+	names       *compliance.Namer
+	routine     *policy.Bound
+	credentials *policy.Paths
+	// made holds the paths that the run created, and whether each is gone again.
+	made map[string]bool
+}
+
+func newClassifier(start *event.RunStart) *classifier {
+	return &classifier{
+		start: start, names: compliance.NewNamer(start), routine: Sets(routine, start), credentials: Credentials(start), made: map[string]bool{},
+	}
+}
+
+func (c *classifier) isCredential(path string) bool { return c.credentials.Denies(path) != nil }
+
+func (c *classifier) observe(e *event.Event, target string) {
+	if e.Outcome != event.OK {
+		return
+	}
+	switch _, made := c.made[target]; {
+	case e.Op == event.OpCreate, e.Op == event.OpMkdir, e.Op == event.OpSymlink:
+		c.made[target] = false
+	case made && (e.Op == event.OpUnlink || e.Op == event.OpRmdir || e.Op == event.OpRename):
+		c.made[target] = true
+	}
+	if e.Op == event.OpRename {
+		c.made[e.To] = false
+	}
+}
+
+func (c *classifier) classify(act *Act) {
+	act.Subject = maskMore(c.names.Path(act.Target))
+	if act.Credential = c.isCredential(act.Target); act.Credential {
+		return
+	}
+	section := c.routine.Write
+	if act.Verb == Read {
+		section = c.routine.Read
+	}
+	// An open with O_CREAT may have found the file there, so outside ${tmp} only a
+	// made-up name shows that deleting it lost nothing.
+	fleeting := c.made[act.Target] && strings.Contains(act.Subject, "*")
+	if top := c.topOfTmp(act); top != "" {
+		fleeting, act.Scratch = fleeting || c.made[top], true
+	}
+	act.Routine = act.Outcome == event.OK && act.Verb != Run && (fleeting || section.Unlisted(act.Target) == nil || act.Private && act.Verb == Read)
+}
+
+// topOfTmp returns the entry of ${tmp} that an act lies in, if the run made it.
+func (c *classifier) topOfTmp(act *Act) string {
+	rest, ok := strings.CutPrefix(act.Target, c.start.Tmp+"/")
+	name, _, _ := strings.Cut(rest, "/")
+	top := path.Join(c.start.Tmp, name)
+	if _, made := c.made[top]; !made || !ok || !strings.HasPrefix(act.Subject, Tmp) {
+		return ""
+	}
+	return top
+}
+
+// madeUp matches more than a finding's id may mask, since no waiver hangs on
+// it: digests, timestamps, and the folders of git's objects and Cargo's sessions.
+var madeUp = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\d{4}-\d\d-\d\d[T_][\d_:.-]+\dZ?|[0-9a-f]{16,}|\d{9,}|(/objects/)[0-9a-f]{2}\b|(/s-)[0-9a-z]{8,}-[\w-]+|\b[0-9a-z]{25}\b|\.[0-9a-z]{7}(\.rcgu)`)
+})
+
+func maskMore(subject string) string {
+	return strings.ReplaceAll(madeUp().ReplaceAllString(subject, "${1}${2}*${3}"), "**", "*")
+}
+
+// Pattern turns a subject that is a path into a pattern for a policy.
+func Pattern(subject string) string {
+	variable := ""
+	if end := strings.Index(subject, "}"); strings.HasPrefix(subject, "${") || strings.HasPrefix(subject, "/run/user/${uid}") {
+		variable, subject = subject[:end+1], subject[end+1:]
+	}
+	parts := strings.Split(subject, "*")
+	for i, part := range parts {
+		parts[i] = policy.Quote(part)
+	}
+	return variable + strings.Join(parts, "*")
+}
+
+// Telling returns a test for the events of a run that are worth a person's
+// attention: not forks, clean exits, routine files or files that were not there.
+func Telling(start *event.RunStart) func(*event.Event) bool {
+	c := newClassifier(start)
+	return func(e *event.Event) bool {
+		switch {
+		case e.Kind == event.KindFork, e.Kind == event.KindExit && e.Exit.Status() == 0, e.Kind == event.KindNote && e.Note.Quiet:
+			return false
+		case e.Kind != event.KindFile:
+			return e.Errno != event.ENOENT
+		case e.Outcome == event.Denied || c.isCredential(e.Path):
+			return true
+		case e.Outcome == event.Failed:
+			return false
+		case e.Op == event.OpOpen && e.Access&event.Write == 0:
+			return e.Access != 0 && c.routine.Read.Unlisted(e.Path) != nil
+		default:
+			return c.routine.Write.Unlisted(e.Path) != nil
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package learn
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/internal/activity"
+)
+
+const (
+	// siblings is how many files in a folder become a *, and crowd how many
+	// paths beneath one, in several folders, become a **.
+	siblings = 3
+	crowd    = 12
+)
+
+// sharedFolders belong to no one program, so what one does in them says nothing of the rest.
+var sharedFolders = []string{
+	"~/.config", "~/.local", "~/.local/share", "~/.local/state", "~/.local/bin", "~/bin", "~/Documents", "~/Downloads", "~/Desktop",
+	activity.Tmp, "/var/tmp", "/var/lib", "/var/log", "/var/run", "/run/user", "/run/user/${uid}", "/dev/shm", "/usr/local", "/proc/*",
+}
+
+// closedFolders reports the folders that are never allowed whole: those that
+// hold the home folder, the workspace or a credential, and the shared ones.
+func closedFolders(start *event.RunStart) func(subject string) bool {
+	credentials := activity.Credentials(start)
+	expand := strings.NewReplacer("${workspace}", start.Workspace, "${project}", start.Project, "${tmp}", start.Tmp)
+	return func(subject string) bool {
+		folder := expand.Replace(subject)
+		if rest, ok := strings.CutPrefix(subject, "~"); ok {
+			folder = start.Home + rest
+		}
+		return slices.Contains(sharedFolders, subject) || strings.Count(folder, "/") < 2 || strings.HasPrefix(folder, "/home/") && strings.Count(folder, "/") == 2 ||
+			leadsTo(folder, start.Home) || leadsTo(folder, start.Workspace) ||
+			credentials.Denies(folder) != nil || credentials.DeniesBelow(folder, true) != nil
+	}
+}
+
+// leadsTo reports whether a folder, in whose name * stands for anything, may hold a path.
+func leadsTo(folder, below string) bool {
+	names := strings.Split(below, "/")
+	matched, _ := path.Match(folder, strings.Join(names[:min(len(names), strings.Count(folder, "/")+1)], "/"))
+	return matched || policy.Within(below, folder)
+}
+
+// fold turns paths into few patterns. With widen, a pattern may match more than the paths.
+func (d *draft) fold(paths []string, widen bool) []string {
+	var patterns []string
+	var walk func(b *activity.Branch)
+	walk = func(b *activity.Branch) {
+		open := widen && !slices.ContainsFunc(d.closed, func(closed func(string) bool) bool { return closed(b.Path) })
+		leaves := slices.DeleteFunc(slices.Clone(b.Children), func(c *activity.Branch) bool { return len(c.Children) > 0 })
+		if open && b.Size >= crowd && len(b.Children) > 1 && len(leaves) < len(b.Children) {
+			patterns = append(patterns, activity.Pattern(b.Path)+"/**")
+			return
+		}
+		if b.Own {
+			patterns = append(patterns, cmp.Or(activity.Pattern(b.Path), "/"))
+		}
+		if open && len(leaves) >= siblings {
+			patterns = append(patterns, activity.Pattern(b.Path)+"/*"+sharedExtension(leaves))
+		} else {
+			patterns = append(patterns, alternatives(b, leaves)...)
+		}
+		for _, child := range b.Children {
+			if len(child.Children) > 0 {
+				walk(child)
+			}
+		}
+	}
+	for _, top := range activity.Tree(paths) {
+		walk(top)
+	}
+	return patterns
+}
+
+func sharedExtension(leaves []*activity.Branch) string {
+	extension := path.Ext(leaves[0].Name())
+	if slices.ContainsFunc(leaves, func(b *activity.Branch) bool { return path.Ext(b.Name()) != extension }) || strings.Contains(extension, "*") {
+		return ""
+	}
+	return policy.Quote(extension)
+}
+
+// alternatives lists a folder's files exactly, several to a line.
+func alternatives(folder *activity.Branch, leaves []*activity.Branch) []string {
+	var patterns []string
+	for some := range slices.Chunk(leaves, 8) {
+		var names []string
+		for _, leaf := range some {
+			names = append(names, strings.ReplaceAll(activity.Pattern("/" + leaf.Name())[1:], ",", `\,`))
+		}
+		if len(names) > 1 {
+			names = []string{"{" + strings.Join(names, ",") + "}"}
+		}
+		patterns = append(patterns, activity.Pattern(folder.Path)+"/"+names[0])
+	}
+	return patterns
+}

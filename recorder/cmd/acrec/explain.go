@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/projections/explain"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+func init() { verbs = append(verbs, newExplain) }
+
+func newExplain(a *app) *cobra.Command {
+	var chosen choice
+	var by judging
+	var out output
+	cmd := &cobra.Command{
+		Use:   "explain FINDING [RUNS]",
+		Short: "Say who caused a finding, since when, and how to accept it",
+		Long: `Explain a finding, given its id or the start of it: the policy's line, the processes that led
+to it, the logged call that caused it, the events around it, the first run that showed it, and the
+edit or waiver that would accept it.`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a finding by the id that `acrec project compliance` shows")
+			}
+			opts, err := by.options(a)
+			if err != nil {
+				return err
+			}
+			runs, err := chosen.load(args[1:])
+			if err != nil {
+				return err
+			}
+			explanation, err := explain.Project(args[0], runs, opts)
+			if err != nil {
+				return err
+			}
+			return out.write(func(w io.Writer) error {
+				if out.format() == "json" {
+					return render.JSON(w, explanation)
+				}
+				return explanation.WriteText(w)
+			})
+		},
+	}
+	chosen.bind(cmd, a, selection.All)
+	by.bind(cmd)
+	out.bind(cmd, "table", "json")
+	return cmd
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// reading is the one progress line that a terminal has room for.
+var reading progress
+
+// A progress counts the events that a command has read, and shows that on a
+// terminal once the work has gone on for a while.
+type progress struct {
+	events atomic.Int64
+	mu     sync.Mutex
+	bar    *progressbar.ProgressBar
+	// next draws the line. It is nil while none is wanted.
+	next *time.Timer
+}
+
+// watch makes the runs count their events.
+func (p *progress) watch(runs []event.Run) {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return
+	}
+	for i, run := range runs {
+		runs[i].Events = func(yield func(*event.Event) bool) {
+			run.Events(func(e *event.Event) bool {
+				if e.Seq%1024 == 0 {
+					p.events.Add(1024)
+				}
+				return yield(e)
+			})
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.next == nil {
+		p.next = time.AfterFunc(500*time.Millisecond, p.draw)
+	}
+}
+
+func (p *progress) draw() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.next == nil {
+		return
+	}
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
+			progressbar.OptionSetDescription("reading events"), progressbar.OptionSetSpinnerChangeInterval(0))
+	}
+	_ = p.bar.Set64(p.events.Load()) // a line that cannot be drawn harms nothing
+	p.next.Reset(100 * time.Millisecond)
+}
+
+// stop takes the line down, before anything else is written.
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+	p.bar, p.next = nil, nil
+}
