@@ -74,6 +74,11 @@ func (p *claudeParser) parse(record string, e *entry) error {
 
 func (p *claudeParser) message(record gjson.Result, e *entry) {
 	content := record.Get("message.content")
+	// What the user types after ! runs as a tool's command does.
+	if typed, ok := strings.CutPrefix(content.Str, "<bash-input>"); ok {
+		command := strings.TrimSuffix(typed, "</bash-input>")
+		e.add(event.Claim{ID: record.Get("uuid").Str, Tool: "!", Action: event.ActionExec, Target: command, Outcome: event.Unknown})
+	}
 	if !content.IsArray() {
 		return
 	}

@@ -41,8 +41,12 @@ func newCSV(d *dialect) parser {
 	return &csvParser{dialect: d, vocabulary: newVocabulary(d.Fields), buffer: bufio.NewReader(nil)}
 }
 
-// isCSV accepts nearly any line, since a title may stand above the header.
-func isCSV(record string) bool { return !strings.ContainsAny(record, "\x01\x02\x03\x04\x1f") }
+// hasColumns reports whether a line settles the columns. That depends on the mapping.
+func hasColumns(record string, d *dialect) bool {
+	p := newCSV(d).(*csvParser)
+	_, _ = p.findLayout(record, new(entry)) // one line cannot have rows above it
+	return p.separator != 0
+}
 
 func (p *csvParser) parse(record string, e *entry) error {
 	if !utf8.ValidString(record) {

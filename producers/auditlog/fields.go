@@ -2,6 +2,7 @@ package auditlog
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -101,7 +102,7 @@ func (r *row) set(m meaning, value string) {
 	}
 }
 
-// claim adds the row to an entry. A time that cannot be read is a fault, but
+// claim adds the row to an entry. A bad time or a missing target is a fault, but
 // the rest of the record still counts.
 func (d *dialect) claim(r *row, e *entry) error {
 	v := &r.values
@@ -122,6 +123,9 @@ func (d *dialect) claim(r *row, e *entry) error {
 	var err error
 	e.time, err = d.parseTime(text)
 	e.add(c)
+	if _, exact := event.FileAction(c.Action); c.Target == "" && (exact || event.IsRequest(c.Action) || oneOf(c.Action, "exec connect")) {
+		return fmt.Errorf("the record does not say what to %s; name the target's field in a format of your own", c.Action)
+	}
 	return err
 }
 

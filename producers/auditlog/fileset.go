@@ -134,11 +134,18 @@ func (set *fileSet) scan() time.Duration {
 }
 
 func (set *fileSet) reopen(m match, f *logFile) {
-	if again := openLog(m); again != nil {
-		f.file = again.file
-		set.open = append(set.open, f)
-		f.poll()
+	again := openLog(m)
+	if again == nil {
+		return
 	}
+	// A file that was left closed may have been deleted, and its inode given to another.
+	if again.reader.log.Path == f.reader.log.Path || f.at.holds(again.file) {
+		again.info = f.info
+		again.resume(f.at)
+	}
+	set.add(m, again)
+	set.open = append(set.open, again)
+	again.poll()
 }
 
 // adopt starts on a new file: from its first byte, unless it repeats another.

@@ -52,7 +52,7 @@ var formats = []*format{
 	{name: "jsonl", open: newJSONL, recognises: jsonWith(gjson.Result.IsObject), json: true},
 	{name: "access", open: newAccess, recognises: isAccess, unrecognised: "it holds no request; is it the error log?"},
 	{name: "logfmt", open: newLogfmt, recognises: isLogfmt},
-	{name: "csv", open: newCSV, recognises: isCSV, unrecognised: noHeader},
+	{name: "csv", open: newCSV, unrecognised: noHeader},
 }
 
 func jsonWith(test func(gjson.Result) bool) func(string) bool {
@@ -82,16 +82,19 @@ func formatNamed(name string) *format {
 
 // detectFormat returns nil if the record could be of no format.
 func detectFormat(record string, d *dialect) *format {
-	if len(d.Columns) > 0 {
-		return formatNamed("csv")
+	if strings.HasPrefix(record, "#") {
+		return nil
 	}
 	for _, f := range formats {
-		if f.recognises(record) {
+		if f.recognises != nil && f.recognises(record) {
 			return f
 		}
 		if f.name == "jsonl" && strings.HasPrefix(strings.TrimSpace(record), "{") {
-			break // broken JSON is not CSV
+			return nil // broken JSON is of no other format
 		}
+	}
+	if hasColumns(record, d) {
+		return formatNamed("csv")
 	}
 	return nil
 }

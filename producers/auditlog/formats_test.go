@@ -87,7 +87,7 @@ func TestOneRecordInEverySpelling(t *testing.T) {
 		"jsonl": {
 			`{"TS":1798192800,"User":{"Name":"zoë"},"OP":"READ","file.path":"data/a b.txt","Status":403}`,
 			`{"@timestamp":"2026-12-25 11:00:00+01:00","user":{"name":"zoë"},"event":{"action":"read"},"path":"data/a b.txt","allowed":false}`,
-			"[" + strings.TrimSpace(jsonl) + "]", "[\n" + jsonl + "]\n", strings.Replace(jsonl, "{", "{\n", 1),
+			"# exported\n" + jsonl, "[" + strings.TrimSpace(jsonl) + "]", "[\n" + jsonl + "]\n", strings.Replace(jsonl, "{", "{\n", 1),
 		},
 		"logfmt": {"# audit\nINFO " + logfmt},
 		"csv": {
@@ -101,9 +101,6 @@ func TestOneRecordInEverySpelling(t *testing.T) {
 		crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 		for _, text := range append(spellings[format], clean, byteOrderMark+clean, crlf, inUTF16(crlf), inUTF16(clean)[2:], "\n \n"+clean+"\n") {
 			for _, as := range []string{format, "auto"} {
-				if as == "auto" && strings.HasPrefix(text, "#") {
-					continue
-				}
 				events := parsed(t, as, text, Settings{})
 				if got := said(events); got != "zoë read data/a b.txt denied" {
 					t.Errorf("%s %q: %s", as, text, got)
@@ -160,6 +157,10 @@ func TestWhatEachFormatSays(t *testing.T) {
 		{"jsonl", `{"method":"delete","url":"/a","status":204}`, "DELETE /a ok"},
 		{"jsonl", `{"action":"read","target":"a","time":"noon"}`, `read a unknown; -, at byte 0: the time "noon" is not understood; set time_layout in a format of your own`},
 		{"jsonl", `"text"`, "-, at byte 0: the record is not a JSON object"},
+		{"jsonl", `{"action":"read","pth":"a"}`, "read unknown; -, at byte 0: the record does not say what to read; name the target's field in a format of your own"},
+		{"auto", "\x7fELF\n1,2", "-, at byte 0: its format is not recognised; name one instead of auto"},
+		{"auto", "{\"cut\n" + reads("a"), "read a unknown; -, at byte 0: the record is not valid JSON"},
+		{"claude-code", `{"type":"user","uuid":"u","message":{"content":"<bash-input>ls -l</bash-input>"}}`, "u exec ls -l unknown"},
 		{"csv", "1,2,3\n", "-, at byte 0: " + noHeader},
 		{"csv", "action,target,outcome\nread,a\n", "-, at byte 22: the row has 2 cells, and the header 3"},
 		{"csv", "read,x,ok\naction,target,outcome\nread,a,ok\n", "read a ok; -, at byte 10: rows stand above the header, and were not read"},

@@ -22,6 +22,8 @@ type reader struct {
 	format *format // nil until `auto` has recognised one
 	parser parser
 	links  linkCache
+	// undecided are the lines before the one that `auto` recognises.
+	undecided []line
 	// held are the lines of a record that goes on, and heldSize their size.
 	held     []line
 	heldSize int64
@@ -105,7 +107,7 @@ func (r *reader) readFrom(content io.Reader) error {
 // its header, and prepares to go on at size. It publishes nothing.
 func (r *reader) prime(file io.ReaderAt, size int64) {
 	r.muted = true
-	defer func() { r.muted, r.held, r.heldSize = false, nil, 0 }()
+	defer func() { r.muted, r.held, r.undecided = false, nil, nil }()
 	head := min(size, chunkSize)
 	_ = r.readFrom(io.NewSectionReader(file, 0, head)) // reading on will meet the same error
 	if r.begin(); r.document != nil {
@@ -137,6 +139,8 @@ func (r *reader) line(l line) {
 	case len(r.held) > 0:
 		r.hold(l)
 	case strings.TrimSpace(l.text) == "":
+	case r.format == nil:
+		r.recognise(l)
 	default:
 		if err := r.record(l); errors.Is(err, errOpenQuote) {
 			r.held, r.heldSize = []line{l}, l.size
@@ -144,6 +148,30 @@ func (r *reader) line(l line) {
 			r.malformed(l, err)
 		}
 	}
+}
+
+// recognise keeps lines, such as a title, until one shows what the format is.
+func (r *reader) recognise(l line) {
+	r.undecided = append(r.undecided, l)
+	if r.use(detectFormat(l.text, r.source.dialect)); r.format == nil {
+		if len(r.undecided) > maxPreamble || l.size > chunkSize {
+			r.giveUpUndecided()
+		}
+		return
+	}
+	r.note("reading %s as %s", r.log.Path, r.log.Format)
+	lines := r.undecided
+	r.undecided = nil
+	for _, l := range lines {
+		r.line(l)
+	}
+}
+
+func (r *reader) giveUpUndecided() {
+	if len(r.undecided) > 0 {
+		r.gap(event.GapLogMalformed, r.undecided[0].offset, 0, "its format is not recognised; name one instead of auto")
+	}
+	r.undecided = nil
 }
 
 // maxHeldLines bounds the lines of one quoted value.
@@ -194,12 +222,6 @@ func (r *reader) malformed(l line, err error) {
 
 // record parses one record, and publishes the claims that it makes.
 func (r *reader) record(l line) error {
-	if r.format == nil {
-		if r.use(detectFormat(l.text, r.source.dialect)); r.format == nil {
-			return errors.New("its format is not recognised; name one instead of auto")
-		}
-		r.note("reading %s as %s", r.log.Path, r.log.Format)
-	}
 	r.entry = entry{claims: r.entry.claims[:0]}
 	err := r.parser.parse(l.text, &r.entry)
 	if r.muted {
@@ -275,6 +297,7 @@ func (r *reader) note(format string, args ...any) {
 
 // flush reads what is still waiting for its end.
 func (r *reader) flush() {
+	defer r.giveUpUndecided()
 	if r.begin(); r.document != nil {
 		r.closeDocument()
 		return

@@ -233,6 +233,17 @@ func TestAnOldLogAmongManyIsOpenedWhenItGrows(t *testing.T) {
 	b.expect("a")
 }
 
+func TestANewLogInTheInodeOfAnOldOneIsNew(t *testing.T) {
+	b := newBench(t)
+	for i := range 2 * maxHeld {
+		b.write(fmt.Sprintf("%03d.log", i), reads("x"))
+	}
+	b.follow("jsonl:*.log")
+	b.rename("000.log", "new.log")
+	b.write("new.log", reads("a b"))
+	b.expect("a b")
+}
+
 func TestAFolderNameIsNoGlob(t *testing.T) {
 	b := newBench(t)
 	b.dir = b.path("[draft] {1}")

@@ -264,6 +264,11 @@ func TestActors(t *testing.T) {
 	)
 }
 
+func TestActorsCannotJudgeALogWithNone(t *testing.T) {
+	check(t, "jsonl", `actors: {"*": {allow: [login]}, bob: {deny: [login]}}`,
+		is("the field was not found", "inconclusive", logs(event.Claim{Action: "login", Outcome: event.OK})))
+}
+
 func TestALogThatAnotherProgramWrote(t *testing.T) {
 	lie := logs(event.Claim{Log: "/other", Actor: "bob", Action: "write", Target: "b", Outcome: event.OK})
 	broken := gap(event.GapLogMalformed, event.Log)

@@ -104,12 +104,12 @@ func (j *judge) discrepancy(d *claims.Discrepancy) {
 
 // actors judges the log's own records.
 func (j *judge) actors(c *claims.Correlation) {
-	judged := false
+	judged, named := false, false
 	for _, claim := range c.Claims {
 		if claim.Action == "" && claim.Target == "" {
 			continue
 		}
-		judged = true
+		judged, named = true, named || claim.Actor != "" && claim.Action != ""
 		if len(claim.Files) < 2 {
 			j.actor(claim, claim.Action, claim.Target)
 		} else {
@@ -121,8 +121,8 @@ func (j *judge) actors(c *claims.Correlation) {
 			j.actor(claim, event.ActionExec, command)
 		}
 	}
-	if !judged && len(c.Claims) > 0 {
-		j.gap(nil, event.GapLogMalformed, "no record of the audit log has an action or a target; name those fields in a format of your own", event.Log)
+	if !named && len(c.Claims) > 0 {
+		j.gap(nil, event.GapLogMalformed, "no record of the audit log has both an actor and an action; name those fields in a format of your own", event.Log)
 	} else if !judged && c.Complete() {
 		j.gap(nil, event.GapLogMissing, "the policy has actors, and the audit log has no record to judge", event.Log)
 	}
