@@ -40,6 +40,12 @@ func TestOwnSeccompFilter(t *testing.T) {
 	})
 }
 
+func TestFilterPutOnEveryThread(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.run(b.probe, "syncfilter", "d").clean().one("mkdir write denied EPERM ~/d")
+	})
+}
+
 func TestOwnSeccompListener(t *testing.T) {
 	conform(t, func(b *bed) {
 		b.setUp(layout)

@@ -140,6 +140,12 @@ func TestTreeCannotLendItselfAName(t *testing.T) {
 		b.needUserNamespaces()
 		b.setUp("echo 192.0.2.11 trusted.test >forged")
 		b.run("unshare", "-rm", "sh", "-ec", "mount --bind forged /etc/hosts; "+b.probe+" dial trusted.test:80").clean().has("connect ok tcp 192.0.2.11:80")
+
+		b.setUp("echo nameserver 127.0.0.1 >own.conf")
+		b.asRoot()
+		b.wrapper = b.wrapper[:slices.Index(b.wrapper, b.work)+1]
+		b.sh("mount --bind own.conf /etc/resolv.conf; dnsmasq -C /dev/null -R -h -x $PWD/pid -z -a 127.0.0.1 --host-record=trusted.test,192.0.2.11; " +
+			b.probe + " dial trusted.test:80; ok=$?; kill $(cat pid); exit $ok").clean().has("connect ok tcp 192.0.2.11:80")
 	})
 }
 

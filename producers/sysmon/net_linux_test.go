@@ -149,6 +149,13 @@ func TestFastOpenIsAConnect(t *testing.T) {
 	})
 }
 
+func TestAddressOnAStreamIsNoDatagram(t *testing.T) {
+	conform(t, func(b *bed) {
+		server := listen(b, "tcp", "127.0.0.1:0")
+		b.calls("socket 2 1 0; connect $0 " + inet(server) + "; sendto $0 a 1 0 " + inet(server)).clean().lacks("send *")
+	})
+}
+
 func TestUnixSockets(t *testing.T) {
 	conform(t, func(b *bed) {
 		listen(b, "unix", b.path("real"))

@@ -3,6 +3,7 @@ package sysmon_test
 import (
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,6 +94,29 @@ func TestStopAndContinueInsideTheTree(t *testing.T) {
 	conform(t, func(b *bed) {
 		b.sh(`sh -c 'kill -STOP $$; echo resumed' & until grep -q '^State:.[Tt] ' /proc/$!/status && sleep 0.1 && grep -q '^State:.[Tt] ' /proc/$!/status; do :; done
 			echo stopped; while kill -CONT $! 2>/dev/null && ! grep -q '^State:.Z' /proc/$!/status 2>/dev/null; do sleep 0.01; done; wait`).clean().prints("stopped\nresumed\n")
+	})
+}
+
+// Tracing wakes a sleeping task for an ignored signal, and for another thread's connect.
+func TestWaitsAreNotInterrupted(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("only on x86-64 can a tracer restart the call")
+	}
+	conform(t, func(b *bed) {
+		host, port, _ := strings.Cut(listen(b, "tcp", "127.0.0.1:0"), ":")
+		b.run(need.Program(b, "python3"), "-c", `import ctypes, os, select, signal, socket, threading, time
+r, w = os.pipe()
+poll = select.epoll()
+poll.register(r, select.EPOLLIN)
+def disturb() -> None:
+    for act in (lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGWINCH), lambda: socket.create_connection(("`+host+`", `+port+`))):
+        while not open(f"/proc/{os.getpid()}/syscall").read().startswith("232 "):
+            time.sleep(0.01)
+        act()
+        time.sleep(0.05)
+    os.write(w, b"x")
+threading.Thread(target=disturb, daemon=True).start()
+print(ctypes.CDLL(None).epoll_wait(poll.fileno(), ctypes.create_string_buffer(12), 1, -1))`).clean().prints("1\n")
 	})
 }
 

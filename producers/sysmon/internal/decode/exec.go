@@ -14,7 +14,7 @@ const MaxArgv = 256 << 10
 
 // idVariables are the only variables that are kept: agents set them to name a tool call or a conversation.
 var idVariables = []string{
-	"CODEX_TOOL_CALL_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID",
+	"CODEX_TOOL_CALL_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CLAUDE_CODE_TOOL_USE_ID", "CLAUDE_CODE_SESSION_ID",
 }
 
 func (d *Decoder) exec(c *calls.Call) {
