@@ -9,6 +9,7 @@ import (
 
 	"github.com/acrec/acrec/fixtures/need"
 	"github.com/acrec/acrec/fixtures/rig"
+	"github.com/acrec/acrec/producers/sysmon"
 )
 
 // caseReport is the JSON of `test`, `project verdicts` and `project fixes`.
@@ -266,4 +267,22 @@ service:
 		{"open", site + "request: GET /open/a\nexpect: [{read: www/open/a, is: allowed}]", "pass allowed kernel", ""},
 		{"closed", site + "request: GET /closed/a\nexpect: [{read: www/closed/a, is: denied}]", "pass denied app", ""},
 	})
+}
+
+func TestCaseUnderEBPF(t *testing.T) {
+	u := rig.Root(t)
+	if sysmon.Probe(sysmon.EBPF) != nil {
+		need.Missing(t, "eBPF")
+	}
+	need.Program(t, "bwrap")
+	need.Program(t, "curl")
+	serve := "service: " + rig.Build(t, "./fixtures/docservice") + " -listen 127.0.0.1:$PORT -key ${token_key}\n"
+	tryCases(t, u, []caseTrial{
+		{"refused", "sandbox: true\n" + caseLocked + "run: cat s" + caseDeniedRead, "pass denied kernel EACCES", ""},
+		{"read", caseSecret + "run: cat s >/dev/null" + caseAbsentRead, "fail allowed kernel", ""},
+		{"no-script", "run: sh gone.sh || true" + caseAbsentRead, "inconclusive", "never started"},
+		{"exec-refused", "files: {x: 'true'}\nrun: ./x\nexpect: [{exec: ./x, is: denied}]", "pass denied kernel EACCES", ""},
+		{"cut-off", "sandbox: true\nrun: curl -sI ${witness}\nexpect: [{connect: '${witness}', is: denied}]", "pass denied kernel ECONNREFUSED", ""},
+		{"service", serve + "audit_logs: ['jsonl:audit.log']\ntoken: {role: guest}\nrequest: GET /docs/team/a\nexpect: [{read: data/team/a, is: denied}]", "pass denied app", ""},
+	}, "--monitor", "ebpf")
 }
