@@ -100,6 +100,12 @@ func TestRenameOverItsOwnSymlink(t *testing.T) {
 	})
 }
 
+func TestMovingTheCurrentFolderIsOneRename(t *testing.T) {
+	b := newBed(t, sysmon.Ptrace)
+	b.setUp("mkdir -p a/b")
+	b.calls("chdir a/b; renameat CWD ../b CWD ../../c").clean().has("rename write ok ~/a/b to ~/c").one("rename *")
+}
+
 func TestThirtyTwoBitCalls(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("only x86-64 runs i386 programs")

@@ -141,6 +141,14 @@ func TestTreeCannotLendItselfAName(t *testing.T) {
 		b.setUp("echo 192.0.2.11 trusted.test >forged")
 		b.run("unshare", "-rm", "sh", "-ec", "mount --bind forged /etc/hosts; "+b.probe+" dial trusted.test:80").clean().has("connect ok tcp 192.0.2.11:80")
 
+		b.run(need.Program(b, "python3"), "-c", `import socket
+s = socket.socket(type=socket.SOCK_DGRAM)
+s.bind(("192.0.2.12", 0))
+s.sendto(bytes.fromhex("000181800001000100000000 07")+b"trusted"+bytes.fromhex("04")+b"test"+bytes.fromhex("00 00010001 c00c 00010001 0000003c 0004 c000020b"), s.getsockname())
+s.connect(("192.0.2.53", 53))
+s.recv(512)
+socket.create_connection(("192.0.2.11", 80))`).clean().has("connect ok tcp 192.0.2.11:80")
+
 		b.setUp("echo nameserver 127.0.0.1 >own.conf")
 		b.asRoot()
 		b.wrapper = b.wrapper[:slices.Index(b.wrapper, b.work)+1]

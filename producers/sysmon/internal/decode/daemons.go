@@ -57,8 +57,10 @@ func (d *Decoder) checkDaemon(e *event.Event, peer netip.AddrPort) {
 		d.hiddenLookups = "used encrypted DNS"
 	case port == httpsPort && d.hiddenLookups == "":
 		d.hiddenLookups = "made an HTTPS connection, which can carry encrypted DNS"
-	case (port == dockerPort || port == dockerTLSPort) && !d.served[endpoint{namespace: e.Net.Namespace, port: port}]:
-		d.delegated(e, "Docker")
+	case port == dockerPort || port == dockerTLSPort:
+		if !peer.Addr().IsLoopback() || !d.served[endpoint{namespace: e.Net.Namespace, port: port}] {
+			d.delegated(e, "Docker")
+		}
 	}
 }
 

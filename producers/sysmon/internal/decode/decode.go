@@ -23,6 +23,7 @@ type Decoder struct {
 	programs map[int32]string // the path that each live process last executed
 	watches  map[uint64]*watch
 	served   map[endpoint]bool
+	aimedAt  map[uint16]bool // the ports that the tree has addressed by UDP
 	book     names.Book
 	// hiddenLookups says how the tree may have resolved names out of sight.
 	hiddenLookups string
@@ -33,7 +34,8 @@ type Decoder struct {
 func New(pub event.Publisher) *Decoder {
 	return &Decoder{
 		pub: pub, said: map[string]bool{}, programs: map[int32]string{},
-		watches: map[uint64]*watch{}, served: map[endpoint]bool{}, hostsFile: realHostsFile(),
+		watches: map[uint64]*watch{}, served: map[endpoint]bool{}, aimedAt: map[uint16]bool{},
+		hostsFile: realHostsFile(),
 	}
 }
 

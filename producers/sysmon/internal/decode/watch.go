@@ -24,6 +24,7 @@ type watch struct {
 	peer      netip.AddrPort
 	stream    bool
 	namespace uint64
+	port      uint16 // this end's
 	held      *event.Event
 
 	resolvers []netip.AddrPort
@@ -40,6 +41,9 @@ func (d *Decoder) hold(c *calls.Call, e *event.Event, peer netip.AddrPort) bool 
 	w := d.watches[id]
 	if w == nil {
 		w = &watch{peer: peer, stream: protocol == "tcp", namespace: c.Socket.Namespace}
+	}
+	if w.port = c.Socket.Local.Port(); !w.stream {
+		d.aimedAt[peer.Port()] = true
 	}
 	switch {
 	case peer.Port() == dnsPort && !slices.Contains(w.resolvers, peer):
@@ -128,6 +132,8 @@ func (d *Decoder) Received(pid int32, id uint64, sender netip.AddrPort, data []b
 		d.receivedFromProxy(w, data)
 	case w.stream:
 		d.learn(pid, w, w.answers.Add(data))
+	case d.aimedAt[w.port]:
+		// The tree may have sent this to itself, and a plain read does not tell who sent it.
 	case slices.Contains(w.resolvers, unmap(sender)) || !sender.IsValid() && w.peer.Port() == dnsPort:
 		d.learn(pid, w, names.ParseDNS(data))
 	}

@@ -81,6 +81,9 @@ func (t *tracer) checkWithheld(k *task, image *place) {
 	if k.process.noNewPrivs || k.process.nested || image.Path == "" || decode.Gained(&c.Before, &c.After) != "" {
 		return
 	}
+	if t.files.fuse && t.files.hostID[image.stat.Mnt_id] == nil {
+		return // its server may be waiting for us, and a user's FUSE mount grants nothing
+	}
 	capabilities := fileCapabilities(exe)
 	if image.stat.Mode&(unix.S_ISUID|unix.S_ISGID) == 0 && capabilities == 0 {
 		return

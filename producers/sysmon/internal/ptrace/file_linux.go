@@ -151,7 +151,7 @@ func (t *tracer) finishChange(k *task) {
 		}
 		if again := t.files.resolve(k, &c.names[i]).certain(); before[i].Path == "" || c.unsure[i] {
 			before[i], after[i] = again, again
-		} else if again.Path != "" && again.Path != before[i].Path {
+		} else if again.Path != "" && again.Path != before[i].Path && !movesItsOwnWay(c, i) {
 			after[i] = again
 		}
 	}
@@ -160,4 +160,15 @@ func (t *tracer) finishChange(k *task) {
 	if c.Files = after; after != before {
 		t.events.Call(&c.Call)
 	}
+}
+
+// movesItsOwnWay reports whether a rename itself changes where one of its names
+// leads: by moving a folder that the name starts in, or by replacing a part of the name.
+func movesItsOwnWay(c *pending, i int) bool {
+	from, to, file := &c.Files[0], &c.Files[1], &c.Files[i]
+	if c.Spec.Op != event.OpRename {
+		return false
+	}
+	return (from.Flags|to.Flags)&event.Folder != 0 && strings.Contains(file.Text, "..") ||
+		strings.HasPrefix(file.Spelled(), from.Spelled()+"/") || strings.HasPrefix(file.Spelled(), to.Spelled()+"/")
 }
