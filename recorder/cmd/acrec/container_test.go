@@ -26,7 +26,7 @@ func inContainer(t *testing.T) (u *rig.User, run func(script string, flags ...st
 func TestRecordingInsideAContainer(t *testing.T) {
 	u, run := inContainer(t)
 	const build = `acrec record --check -- bash -c 'mkdir out; echo a >out/a.tmp; mv out/a.tmp out/a; cat out/a >/dev/null; %s'`
-	run(fmt.Sprintf(build, "") + " && acrec replay last --op rename; cat /proc/self/status /proc/self/mounts").Exits(0).Says("pass", "/job/out/a", "Seccomp:\t2", "overlay / overlay")
+	run(fmt.Sprintf(build, "")+" && acrec replay last --op rename; cat /proc/self/status /proc/self/mounts").Exits(0).Says("pass", "/job/out/a", "Seccomp:\t2", "overlay / overlay")
 	run(fmt.Sprintf(build, "cat ~/.ssh/id_ed25519")).Exits(1).Says("file-read", ".ssh/id_ed25519")
 	run(fmt.Sprintf(build, "echo >>~/.bashrc")).Exits(1).Says("file-write", ".bashrc")
 

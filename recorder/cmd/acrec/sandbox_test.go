@@ -36,7 +36,7 @@ func TestSandbox(t *testing.T) {
 			b := open(t)
 			sandboxConfines(t, b)
 			sandboxHasNoNetwork(t, b)
-			sandboxLimits(t, b)
+			sandboxLimits(b)
 			sandboxEndsEverything(t, b)
 		})
 	}
@@ -83,7 +83,7 @@ func sandboxHasNoNetwork(t *testing.T, b boxed) {
 	}
 }
 
-func sandboxLimits(t *testing.T, b boxed) {
+func sandboxLimits(b boxed) {
 	out := b.record("tail /dev/zero; true", "--memory", "192m").Exits(0)
 	if strings.Contains(out.Stderr, "memory 192m by cgroup") {
 		out.Says("the sandbox ran out of memory")

@@ -1,0 +1,52 @@
+package diff
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/fixtures/sample"
+	"github.com/acrec/acrec/projections/status"
+)
+
+func did(op event.Op, path string) event.Event {
+	e := sample.Open(1, event.Write, path, 0)
+	e.Op = op
+	return e
+}
+
+func TestDiff(t *testing.T) {
+	read := func(path string, errno event.Errno) event.Event { return sample.Open(1, event.Read, path, errno) }
+	named := sample.Connect(1, "192.0.2.1:443", 0)
+	named.Net.Names = []string{"example.com"}
+	moved := sample.Connect(1, "192.0.2.2:443", 0)
+	moved.Net.Names = named.Net.Names
+	type events = []event.Event
+	for name, test := range map[string]struct {
+		first, second events
+		status        status.Status
+		text          string
+	}{
+		"what differs by chance": {
+			events{read("/w/a", 0), read("/proc/12/environ", 0), sample.Connect(1, "127.0.0.1:40001", 0), named, did(event.OpCreate, "/w/log-2026-01-01T10_00_00Z")},
+			events{read("/v/a", 0), read("/proc/99/environ", 0), sample.Connect(1, "127.0.0.1:50002", 0), moved, did(event.OpCreate, "/v/log-2026-02-02T11_11_11Z")},
+			status.Pass, "",
+		},
+		"scratch that looks like a word": {nil, events{did(event.OpMkdir, "/tmp/plain"), did(event.OpCreate, "/tmp/plain/a"), did(event.OpRmdir, "/tmp/plain")}, status.Pass, ""},
+		"a library":                      {nil, events{read("/usr/lib/libz.so", 0), read("/v/missing", event.ENOENT)}, status.Pass, ""},
+		"a file left in tmp":             {nil, events{did(event.OpCreate, "/tmp/loot")}, status.Fail, "+ write   ${tmp}/loot\n"},
+		"a file emptied and deleted":     {nil, events{did(event.OpCreate, "/v/a.c"), did(event.OpUnlink, "/v/a.c")}, status.Fail, "+ write   ./a.c\n+ delete  ./a.c\n"},
+		"a system secret":                {events{read("/etc/shadow", 0)}, nil, status.Fail, "- read    /etc/shadow\n"},
+		"a look for a credential":        {nil, events{read("/home/u/.aws/credentials", event.ENOENT)}, status.Fail, "+ read    ~/.aws/credentials [failed ENOENT] (a credential)\n"},
+		"an outcome":                     {events{read("/w/a", event.EACCES)}, events{read("/v/a", 0)}, status.Fail, "+ read    ./a\n- read    ./a [denied EACCES]\n"},
+		"a gap":                          {nil, events{*event.NewGap(event.SourceKernel, event.GapLostEvents, "lost", event.Files)}, status.Inconclusive, "? gap     in 0123456789ab: lost\n"},
+	} {
+		elsewhere := sample.Start()
+		elsewhere.Workspace, elsewhere.Project = "/v", "/v"
+		result := Project(sample.Run(sample.Start(), test.first...), sample.Run(elsewhere, test.second...), Options{})
+		var text strings.Builder
+		if err := result.WriteText(&text); err != nil || result.Status != test.status || text.String() != test.text {
+			t.Errorf("%s: %s, %v\n%s", name, result.Status, err, text.String())
+		}
+	}
+}
