@@ -152,6 +152,12 @@ type bpfMember struct {
 	Killed           uint16
 }
 
+type bpfPlaceholder uint32
+
+const (
+	bpfPlaceholderWORDS_TYPE bpfPlaceholder = 2119674654
+)
+
 type bpfPlan struct {
 	_             structs.HostLayout
 	When          [4]uint32

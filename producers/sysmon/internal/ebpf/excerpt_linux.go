@@ -20,6 +20,8 @@ type excerpt struct {
 	types *btf.Spec
 	// tracepoints gives the id of each tracepoint's prototype.
 	tracepoints map[string]btf.TypeID
+	// cast and words are the ids that words_at needs: a function's and a struct's.
+	cast, words btf.TypeID
 }
 
 // The kinds of type, as in the kernel's uapi/linux/btf.h.
@@ -100,7 +102,7 @@ func newExcerpt(data []byte, ours *btf.Spec) (*excerpt, error) {
 	}
 	r.members = members
 	e := &excerpt{tracepoints: map[string]btf.TypeID{}}
-	ids, err := r.scan(structs, e.tracepoints)
+	ids, err := r.scan(structs, e)
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +133,8 @@ func declared(ours *btf.Spec) (structs, members map[string]bool, err error) {
 }
 
 // scan finds where each type starts, and returns the ids of the wanted structs.
-func (r *rawTypes) scan(structs map[string]bool, tracepoints map[string]btf.TypeID) (ids []uint32, err error) {
-	r.starts = make([]uint32, 1, len(r.types)/16)
+func (r *rawTypes) scan(structs map[string]bool, e *excerpt) (ids []uint32, err error) {
+	r.starts = make([]uint32, 1, len(r.types)/24)
 	for start := 0; start < len(r.types); {
 		t, id := rawType(r.types[start:]), uint32(len(r.starts))
 		r.starts = append(r.starts, uint32(start))
@@ -141,12 +143,21 @@ func (r *rawTypes) scan(structs map[string]bool, tracepoints map[string]btf.Type
 			return nil, fmt.Errorf("the kernel's BTF has a type of the unknown kind %d", kind)
 		case kind == kindStruct && structs[string(r.name(t.word(0)))]:
 			ids = append(ids, id)
-		case kind == kindTypedef && bytes.HasPrefix(r.names[t.word(0):], []byte("btf_trace_")):
-			tracepoints[strings.TrimPrefix(string(r.name(t.word(0))), "btf_trace_")] = btf.TypeID(id)
+		case kind == kindStruct && r.begins(t, "__kernel_timespec\x00"):
+			e.words = btf.TypeID(id)
+		case kind == kindFunc && e.cast == 0 && r.begins(t, "bpf_rdonly_cast\x00"):
+			e.cast = btf.TypeID(id)
+		case kind == kindTypedef && r.begins(t, "btf_trace_"):
+			e.tracepoints[strings.TrimPrefix(string(r.name(t.word(0))), "btf_trace_")] = btf.TypeID(id)
 		}
 		start += 4 * (3 + extraWords[t.kind()] + wordsPerItem[t.kind()]*t.items())
 	}
 	return ids, nil
+}
+
+func (r *rawTypes) begins(t rawType, prefix string) bool {
+	name := r.names[t.word(0):]
+	return len(name) >= len(prefix) && name[0] == prefix[0] && string(name[:len(prefix)]) == prefix
 }
 
 func (r *rawTypes) name(offset uint32) []byte {

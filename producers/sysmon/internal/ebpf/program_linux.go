@@ -87,7 +87,12 @@ func relocate(instructions asm.Instructions, maps map[string]*ebpf.Map, kernel *
 		if r := btf.CORERelocationMetadata(in); r != nil {
 			relocations, places = append(relocations, r), append(places, in)
 		}
-		if in.IsLoadFromMap() {
+		switch {
+		case in.IsKfuncCall():
+			in.Constant = int64(kernel.cast)
+		case in.OpCode.ALUOp() == asm.Mov && in.Constant == int64(bpfPlaceholderWORDS_TYPE):
+			in.Constant = int64(kernel.words)
+		case in.IsLoadFromMap():
 			if err := in.AssociateMap(maps[in.Reference()]); err != nil {
 				return nil, err
 			}

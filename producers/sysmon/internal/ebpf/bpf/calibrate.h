@@ -22,17 +22,15 @@ __noinline int sample(struct scratch *s)
 	if (!s)
 		return STOP;
 	struct walk *w = &s->walk;
-	struct dentry_head head;
 	u64 dentry = w->at.dentry;
-	read_head(&head, dentry);
-	bpf_probe_read_kernel_str(s->text, NAME_MAX, head.name);
+	struct name name = name_of(dentry);
+	bpf_probe_read_kernel_str(s->text, NAME_MAX, (void *)name.text);
 	w->at.dentry = READ(dentry, dentry, d_parent);
 	w->cursor = READ(dentry, dentry, d_hash.pprev);
 	w->position = 0;
 	hash_name(s);
 	LOOP(chain, s, 1024);
-	u64 differences = (w->hash ^ head.hash) | (w->len ^ head.len) | (head.inode ^ READ(dentry, dentry, d_inode));
-	samples[w->passes++ & 3] = (struct sample){w->cursor, head.hash, !differences};
+	samples[w->passes++ & 3] = (struct sample){w->cursor, name.hash, w->hash == name.hash && w->len == name.len};
 	return GO_ON;
 }
 

@@ -28,5 +28,6 @@ const struct wire {
 	enum slot slot;
 	enum action action;
 	enum stage stage;
+	enum placeholder placeholder;
 	enum request_part request_part;
 } *wire;

@@ -6,24 +6,21 @@
 
 #define MOUNT_OF(vfsmount) ((u64)(vfsmount) - OFFSET(mount, mnt))
 
-// These members of a dentry lie side by side, so one read fetches them all.
-// The calibration checks that they do.
-struct dentry_head {
-	u64 parent;
-	u32 hash, len;
-	const char *name;
-	u64 inode;
+struct name {
+	u64 len, hash, text;
 };
 
-static __always_inline long read_head(struct dentry_head *head, u64 dentry)
+static __always_inline struct name name_of(u64 dentry)
 {
-	return bpf_probe_read_kernel(head, sizeof(*head), (void *)dentry + OFFSET(dentry, d_parent));
+	struct words *qstr = words_at(dentry + OFFSET(dentry, d_name));
+	u64 hash_len = qstr->first;
+	return (struct name){hash_len >> 32, (u32)hash_len, qstr->second};
 }
 
 static __always_inline void read_spot(struct spot *spot, u64 path)
 {
-	bpf_probe_read_kernel(spot, sizeof(*spot), (void *)path);
-	spot->mount = MOUNT_OF(spot->mount);
+	struct words *words = words_at(path);
+	*spot = (struct spot){MOUNT_OF(words->first), words->second};
 }
 
 static __always_inline u64 root_of(u64 mount)
@@ -31,10 +28,9 @@ static __always_inline u64 root_of(u64 mount)
 	return READ(mount, mount, mnt.mnt_root);
 }
 
-__noinline int climb(struct scratch *s)
+static long climb_step(u32 i, struct scratch **context)
 {
-	if (!s)
-		return STOP;
+	struct scratch *s = *context;
 	struct climb *c = &s->climb;
 	if (c->at.dentry == c->top.dentry && c->at.mount == c->top.mount) {
 		c->end = ARRIVED;
@@ -51,20 +47,19 @@ __noinline int climb(struct scratch *s)
 		c->mount_root = root_of(parent);
 		return GO_ON;
 	}
-	struct dentry_head head;
-	u64 size = s->size;
-	if (read_head(&head, c->at.dentry) || head.parent == c->at.dentry || size > RECORD_MAX)
+	struct name name = name_of(c->at.dentry);
+	u64 size = s->size, parent = words_at(c->at.dentry + OFFSET(dentry, d_parent))->first;
+	if (!name.len || name.len > NAME_MAX || parent == c->at.dentry || size > RECORD_MAX)
 		return STOP;
-	u32 len = head.len & NAME_MAX;
-	if (len != head.len || bpf_probe_read_kernel(s->record + size, len, head.name))
+	if (name.len <= sizeof(struct words)) // a dentry has at least this much room for its name
+		*(struct words *)(s->record + size) = *words_at(name.text);
+	else if (bpf_probe_read_kernel(s->record + size, name.len, (void *)name.text))
 		return STOP;
-	s->record[size + len] = '/';
-	s->size = size + len + 1;
-	c->at.dentry = head.parent;
+	s->record[size + name.len] = '/';
+	s->size = size + name.len + 1;
+	c->at.dentry = parent;
 	return GO_ON;
 }
-
-STEP(climb)
 
 // put_names adds the names between a spot and top. With no mount, it stays within one filesystem.
 __noinline int put_names(struct scratch *s, u32 tag, u64 mount, u64 dentry, struct spot *top)

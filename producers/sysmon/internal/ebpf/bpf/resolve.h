@@ -41,7 +41,7 @@ static long trim_step(u32 i, struct scratch **context)
 }
 
 // put_text adds a path's text and starts its walk. A null path means dir itself.
-__noinline int put_text(struct scratch *s, int dir, u64 text, enum space space)
+__noinline int put_text(struct scratch *s, int dir, u64 text, enum space space, int walks)
 {
 	if (!s)
 		return false;
@@ -51,16 +51,18 @@ __noinline int put_text(struct scratch *s, int dir, u64 text, enum space space)
 	if (start > RECORD_MAX || len < 0)
 		return false;
 	s->walk.len = len &= PATH_MAX - 1;
-	bpf_probe_read_kernel(s->text + PATH_MAX, len, s->record + start);
-	s->text[PATH_MAX + len] = 0;
-	return start_walk(s, dir, s->text[PATH_MAX] == '/');
+	if (walks) {
+		bpf_probe_read_kernel(s->text + PATH_MAX, len, s->record + start);
+		s->text[PATH_MAX + len] = 0;
+	}
+	return start_walk(s, dir, len && s->record[start] == '/');
 }
 
 __noinline int put_operand(struct scratch *s, struct operand *o)
 {
 	if (!s || !o)
 		return 0;
-	bool started = o->bare ? (put_flag(s, OPERAND), false) : put_text(s, o->dir, o->text, o->space);
+	bool started = o->bare ? (put_flag(s, OPERAND), false) : put_text(s, o->dir, o->text, o->space, !o->path);
 	if (o->path) {
 		read_spot(&s->walk.at, o->path);
 		return put_place(s, s->walk.at.mount, s->walk.at.dentry);

@@ -70,19 +70,19 @@ static long bucket_step(u32 i, struct scratch **context)
 {
 	struct scratch *s = *context;
 	struct walk *w = &s->walk;
-	struct dentry_head head;
 	u64 node = w->cursor = peek(w->cursor) & ~1; // less the bucket's lock
-	u64 dentry = node - OFFSET(dentry, d_hash);
-	if (!node || read_head(&head, dentry))
+	if (!node)
 		return STOP;
-	if (head.parent != w->at.dentry || head.hash != w->hash || head.len != w->len)
+	u64 dentry = node - OFFSET(dentry, d_hash);
+	struct name name = name_of(dentry);
+	if (name.hash != w->hash || name.len != w->len || READ(dentry, dentry, d_parent) != w->at.dentry)
 		return GO_ON;
-	bpf_probe_read_kernel(s->link, head.len & NAME_MAX, head.name);
-	bpf_loop(head.len, compare_step, context, 0);
+	bpf_probe_read_kernel(s->link, name.len & NAME_MAX, (void *)name.text);
+	bpf_loop(name.len, compare_step, context, 0);
 	if (w->differs)
 		return GO_ON;
 	w->child = dentry;
-	w->inode = head.inode;
+	w->inode = READ(dentry, dentry, d_inode);
 	return STOP;
 }
 
@@ -202,11 +202,9 @@ static __always_inline u64 beneath(struct walk *w)
 {
 	u64 layers = w->inode + bpf_core_type_size(struct inode);
 	u64 dentry = peek(layers) ?: peek(peek(layers + 8) + 16); // the upper, or the first lower
-	struct dentry_head head;
-	read_head(&head, dentry);
-	bool same = head.len == w->len && type_of(head.inode) == S_IFLNK &&
-		    READ(inode, head.inode, i_size) == READ(inode, w->inode, i_size);
-	return same ? head.inode : 0;
+	u64 inode = READ(dentry, dentry, d_inode);
+	bool same = name_of(dentry).len == w->len && type_of(inode) == S_IFLNK && READ(inode, inode, i_size) == READ(inode, w->inode, i_size);
+	return same ? inode : 0;
 }
 
 // follow_link fails for a link whose text is not in its inode, as a long one's is not.
