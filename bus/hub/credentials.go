@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/base64"
 	"fmt"
@@ -33,8 +34,13 @@ func LoadCredentials(path string) (*Credentials, error) {
 		Certificate string `yaml:"certificate"`
 	}
 	const hint = "--creds takes the file that `acrec hub enroll` prints"
-	err := yamlfile.Read(path, &file)
+	data, err := yamlfile.ReadBytes(path)
+	if err == nil {
+		err = yamlfile.Decode(path, data, &file)
+	}
 	switch {
+	case bytes.Contains(data, []byte("PRIVATE KEY")): // the parser's error would quote it
+		return nil, fmt.Errorf("%s is a private key (%s)", path, hint)
 	case file.Version > 1:
 		return nil, fmt.Errorf("%s is in format %d, and this acrec reads format 1: upgrade acrec", path, file.Version)
 	case err != nil:

@@ -135,6 +135,7 @@ func TestHubRefusalsAreInWords(t *testing.T) {
 		`for the machine "b"`:         enroll("hub", "b"),
 		"but this machine's key is":   b.Sh("cat creds").Stdout,
 		"its signature does not hold": regexp.MustCompile(`(token: \w+\.ey).`).ReplaceAllString(good, "${1}K"),
+		"is a private key":            a.Sh(`cat "$ACREC_SIGNING_KEY"`).Stdout,
 		"holds no token":              "",
 		"upgrade acrec":               strings.Replace(good, "version: 1", "version: 2", 1),
 	} {
