@@ -39,6 +39,8 @@ type Claim struct {
 	Exit *int `json:"exit,omitempty"`
 	// Refused means that an agent says it never started the call.
 	Refused bool `json:"refused,omitempty"`
+	// Ran means that it says the command was run, but not how that ended.
+	Ran bool `json:"ran,omitempty"`
 
 	// Log, Offset and Digest identify the record. Log is a LogFile's Path.
 	Log    string `json:"log"`

@@ -190,6 +190,8 @@ func TestWhatEachFormatSays(t *testing.T) {
 
 		{"gemini-cli", gemini("Output: x\nExit Code: 2\nProcess Group PGID: 5"), "g exec ls unknown; g failed exit=2"},
 		{"gemini-cli", gemini("Output: x\nProcess Group PGID: 5") + "\n" + gemini("again"), "g exec ls unknown; g ok exit=0"},
+		{"gemini-cli", `{"type":"tool_use","tool_id":"g","tool_name":"run_shell_command","parameters":{"command":"exit 3"}}` + "\n" +
+			`{"type":"tool_result","tool_id":"g","status":"success"}`, "g exec exit 3 unknown; g unknown"},
 		{"gemini-cli", gemini("Command is running in background."), "g exec ls unknown; g unknown"},
 	} {
 		if got := said(parsed(t, row[0], row[1], Settings{})); got != row[2] {

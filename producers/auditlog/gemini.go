@@ -15,6 +15,8 @@ type geminiParser struct {
 	session string
 	// states holds the last status of each call.
 	states map[string]string
+	// shells holds the shell calls of the stream that have no result yet.
+	shells map[string]bool
 }
 
 var (
@@ -27,7 +29,7 @@ var (
 )
 
 func newGemini(*dialect) parser {
-	return &geminiParser{states: map[string]string{}}
+	return &geminiParser{states: map[string]string{}, shells: map[string]bool{}}
 }
 
 func isGemini(record gjson.Result) bool {
@@ -68,9 +70,19 @@ func (p *geminiParser) parse(record string, e *entry) error {
 func (p *geminiParser) streamed(kind string, record gjson.Result) event.Claim {
 	id := record.Get("tool_id").Str
 	if kind == "tool_use" {
-		return toolCall(id, record.Get("tool_name").Str, record.Get("parameters"), "")
+		c := toolCall(id, record.Get("tool_name").Str, record.Get("parameters"), "")
+		if c.Action == event.ActionExec {
+			p.shells[strings.Clone(id)] = true
+		}
+		return c
 	}
-	return geminiEnd(id, record.Get("status").Str, record.Get("error.message").Str)
+	end := geminiEnd(id, record.Get("status").Str, record.Get("error.message").Str)
+	if p.shells[id] && end.Outcome == event.OK {
+		// The stream calls `exit 3` a success too, and gives no status.
+		end = ran(id)
+	}
+	delete(p.shells, id)
+	return end
 }
 
 func (p *geminiParser) message(message gjson.Result, e *entry) {
@@ -122,5 +134,5 @@ func geminiShellEnd(id, output string) event.Claim {
 	if geminiEnded().MatchString(output) && !geminiSignal().MatchString(output) {
 		return exited(id, 0)
 	}
-	return result(id, event.Unknown)
+	return ran(id)
 }

@@ -59,6 +59,12 @@ func exited(id string, code int) event.Claim {
 	return c
 }
 
+func ran(id string) event.Claim {
+	c := result(id, event.Unknown)
+	c.Ran = true
+	return c
+}
+
 func refused(id string) event.Claim {
 	c := result(id, event.Denied)
 	c.Refused = true

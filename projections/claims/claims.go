@@ -49,6 +49,8 @@ type Claim struct {
 	// begin and end are the times of its first and last records.
 	begin, end moment
 	launches   []*launch
+	// started means that the log says the command was run, and no more.
+	started bool
 }
 
 // A Check is the kernel's answer to a claim.

@@ -244,6 +244,7 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 	gemini := "shopt -u nullglob; _bgpids_file=/tmp/p\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\ncat data/a\n)\n__code=$?\nexit $__code"
 	check(t, "gemini-cli", rules,
 		is("in a subshell", "pass", calls("g", "exec", "cat data/a"), starts(app, 2, "bash", "-c", gemini), reads(2, a), ends("g", 0)),
+		is("said to have run", "fail; unobserved ls in g", calls("g", "exec", "ls"), logs(event.Claim{ID: "g", Result: true, Outcome: event.Unknown, Ran: true})),
 		is("in an older one", "fail; unlogged ls;", starts(app, 2, "bash", "-c", "{ ls; }; __code=$?; pgrep -g 0 >/tmp/p 2>&1; exit $__code;")),
 	)
 }

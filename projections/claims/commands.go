@@ -43,7 +43,7 @@ func (c *Correlation) matchCommands(o *observation) {
 func (c *Claim) isShellCall() bool { return c.log.Agent && c.Action == event.ActionExec }
 
 // ran reports whether the log says that the command was started.
-func (c *Claim) ran() bool { return c.Outcome == event.OK || c.Exit != nil }
+func (c *Claim) ran() bool { return c.Outcome == event.OK || c.Exit != nil || c.started }
 
 func (c *Claim) take(l *launch, by Basis) {
 	c.launches, c.By, c.Kernel = append(c.launches, l), by, Confirmed

@@ -49,7 +49,7 @@ func (c *Claim) who() string {
 func (c *Correlation) checkCommand(claim *Claim) {
 	command := quote(claim.Target)
 	if len(claim.launches) == 0 {
-		if claim.Kernel = Absent; claim.Outcome == event.OK {
+		if claim.Kernel = Absent; claim.Outcome == event.OK || claim.started {
 			c.unobserved(claim, claim.Target, claim.who()+" ran "+command, event.Execs)
 		}
 		return

@@ -143,6 +143,7 @@ func decided(o event.Outcome) bool { return o == event.OK || o == event.Denied |
 
 // conclude takes a record's outcome, unless an earlier record was more definite.
 func (c *Claim) conclude(r *event.Claim) {
+	c.started = c.started || r.Ran
 	if decided(r.Outcome) && (r.Exit != nil || c.Exit == nil && (!c.Refused || r.Outcome == event.OK)) {
 		c.Outcome, c.Exit, c.Refused = r.Outcome, r.Exit, r.Refused
 	} else if c.Exit == nil {

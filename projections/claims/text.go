@@ -33,6 +33,18 @@ func (r *Result) WriteText(w io.Writer, opts Options) error {
 	return p.err
 }
 
+// WriteCSV writes one row for each claim.
+func (r *Result) WriteCSV(w io.Writer) error {
+	rows := make([][]string, len(r.Claims))
+	for i, c := range r.Claims {
+		rows[i] = []string{
+			c.Run, c.ID, c.Time.String(), c.Actor, c.Action, c.Target, c.Tool, c.Outcome.String(),
+			string(c.Kernel), strconv.Itoa(len(c.Effects)), c.Ambiguous,
+		}
+	}
+	return render.CSV(w, []string{"run", "id", "time", "actor", "action", "target", "tool", "outcome", "kernel", "effects", "ambiguous"}, rows)
+}
+
 type printer struct {
 	w     io.Writer
 	opts  Options

@@ -128,6 +128,7 @@ var auditSampleOutcomes = map[string]string{
 	"codex/code-mode/rollout.jsonl": "ok ok", "codex/code-mode/stream.jsonl": "ok",
 	"codex/denied-with-side-effect/rollout.jsonl": "failed", "codex/denied-with-side-effect/stream.jsonl": "",
 	"codex/write-denied-by-os/stream.jsonl": "",
+	"gemini/read-outside/stream.jsonl":      "unknown", "gemini/write-allowed/stream.jsonl": "unknown",
 
 	"claude-code/agtrace-2.0.28.jsonl": "ok ok failed ok", "claude-code/episodic-no-messages.jsonl": "",
 	"claude-code/agent-sessions-2.1.x-catalogue.jsonl": "ok ok unknown",

@@ -35,10 +35,14 @@ Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
 			opts := claims.Options{AllEffects: effects == "all"}
 			result := claims.Project(runs, opts)
 			err = out.write(func(w io.Writer) error {
-				if out.format() == "json" {
+				switch out.format() {
+				case "json":
 					return render.JSON(w, result)
+				case "csv":
+					return result.WriteCSV(w)
+				default:
+					return result.WriteText(w, opts)
 				}
-				return result.WriteText(w, opts)
 			})
 			if !result.Whole() {
 				return cmp.Or(err, exitWith(status.Inconclusive))
@@ -47,7 +51,7 @@ Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
 		},
 	}
 	chosen.bind(cmd, a, selection.Current)
-	out.bind(cmd, "table", "json")
+	out.bind(cmd, "table", "json", "csv")
 	oneOfFlag(cmd, &effects, "effects", "`which` effects to show", "notable", "all")
 	return cmd
 }
