@@ -239,6 +239,10 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 		is("a stream has its own ids", "pass", codex("c", "ls"), calls("item_0", "exec", "ls"), ends("item_0", 0)),
 		is("omitted from the stream", "fail; unlogged rm x", codex("c", "rm x")),
 		is("omitted by an old version", "fail; unlogged rm x", starts(app, 2, "bash", "-lc", "echo '# Snapshot file'"), starts(app, 3, "bash", "-lc", "rm x")),
+		is("the shell around an old version", "pass", starts(app, 2, "bash", "-lc", "codex exec"), starts(2, 3, "codex"),
+			calls("c", "exec", "ls"), starts(3, 4, "bash", "-lc", "ls"), ends("c", 0)),
+		is("told in the stream and in the rollout", "pass", describe(event.LogFile{Path: "-", Format: "codex"}), calls("c", "exec", "ls"), codex("c", "ls"),
+			ends("c", 0), logs(event.Claim{Log: "-", ID: "item_0", Action: "exec", Target: "ls", Outcome: event.OK})),
 		is("spelled out in a script", "pass", logs(event.Claim{ID: "s", Tool: "exec", Commands: []string{"ls"}}), codex("inner", "ls")),
 	)
 	gemini := "shopt -u nullglob; _bgpids_file=/tmp/p\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\ncat data/a\n)\n__code=$?\nexit $__code"

@@ -1,0 +1,73 @@
+package claims
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// A manner is how an agent starts a command.
+type manner struct {
+	starter, flags string
+	wrapper        wrapper
+	hasID          bool
+}
+
+func (l *launch) manner() manner {
+	return manner{l.starter, l.last().flags, l.last().wrapper, l.callID != ""}
+}
+
+// findUnlogged reports the tool commands that have no claim. Agents also run
+// shells of their own, so a command must look like a tool's: by its call id, its
+// wrapper, or by being started just as a logged one was.
+func (c *Correlation) findUnlogged() {
+	if !slices.ContainsFunc(c.Logs, func(l *Log) bool { return l.Agent && !l.Foreign }) {
+		return
+	}
+	isUsual, complete := c.usualManner(), c.Complete()
+	for _, l := range c.launches {
+		s := l.last()
+		if l.within != nil && l.claim == nil {
+			l.omission = l.within.omission
+		}
+		if l.owner != nil || l.claim != nil || l.omission != nil || l.outcome != event.OK || !s.direct || l.process.parent == nil {
+			continue
+		}
+		if (l.marked() || isUsual(l)) && (l.callID != "" || !isHousekeeping(s.script)) {
+			c.omitted(l, complete)
+		}
+	}
+}
+
+// usualManner returns a test for being started as this agent starts its tools'
+// commands. A shell that the agent itself runs in never is.
+func (c *Correlation) usualManner() func(*launch) bool {
+	manners, aroundAgent, hasIDs := map[manner]bool{}, map[*launch]bool{}, false
+	for _, l := range c.launches {
+		if hasIDs = hasIDs || l.callID != ""; l.claim != nil && l.claim.isShellCall() && !l.nested {
+			manners[l.manner()] = true
+			for up := l.within; up != nil && !aroundAgent[up]; up = up.within {
+				aroundAgent[up] = true
+			}
+		}
+	}
+	// Older versions of Codex set no id.
+	oldCodex := !hasIDs && slices.ContainsFunc(c.Logs, func(l *Log) bool { return l.Format == "codex" && !l.Foreign })
+	return func(l *launch) bool {
+		return (manners[l.manner()] || oldCodex && l.last().flags == "-lc") && !aroundAgent[l] && !l.process.writes && !l.process.above
+	}
+}
+
+func (c *Correlation) omitted(l *launch, complete bool) {
+	s := l.last()
+	switch l.omission = new(Discrepancy); {
+	case !complete:
+		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", quote(s.text))
+	case l.callID == "" && mayBeHousekeeping(s.script):
+		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, which is not logged, and looks like a command of its own", quote(s.text))
+	default:
+		l.omission = c.report(RuleUnlogged, nil, s.text, fmt.Sprintf("the agent ran %s (pid %d), and its log has no such call", quote(s.text), s.pid), s.seq)
+		l.omission.PID, l.omission.Time = s.pid, s.time
+	}
+}
