@@ -71,7 +71,10 @@ func (x *Explanation) around() []string {
 		if e.PID != 0 {
 			pid = fmt.Sprint(e.PID)
 		}
-		text := strings.TrimSpace(render.Shorten(short.Replace(timeline.Object(&e)), 62) + " " + timeline.Result(&e))
+		text := render.Shorten(short.Replace(timeline.Object(&e)), 62)
+		if result := timeline.Result(&e); result != "" {
+			text += "  [" + result + "]"
+		}
 		lines = append(lines, fmt.Sprintf("%s %7.3fs %7s  %-9s %s", mark, e.Time.Sub(x.run.Start.Time).Seconds(), pid, timeline.Verb(&e), text))
 	}
 	return lines

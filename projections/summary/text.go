@@ -92,6 +92,9 @@ func commands(acts []*activity.Act) []string {
 	}
 	names := each(acts, func(act *activity.Act) string {
 		name := path.Base(act.Subject)
+		if len(act.Argv) > 0 && strings.Contains(name, path.Base(act.Argv[0])) {
+			name = path.Base(act.Argv[0]) // gcc, not x86_64-linux-gnu-gcc-12
+		}
 		if act.Count > 1 {
 			name += fmt.Sprintf("×%d", act.Count)
 		}

@@ -142,7 +142,8 @@ func Pattern(subject string) string {
 	}
 	parts := strings.Split(subject, "*")
 	for i, part := range parts {
-		parts[i] = policy.Quote(part)
+		// At the start, Quote would take the ~ of the home folder or the @ of a socket for part of a name.
+		parts[i] = policy.Quote("/" + part)[1:]
 	}
 	return variable + strings.Join(parts, "*")
 }
@@ -155,6 +156,8 @@ func Telling(start *event.RunStart) func(*event.Event) bool {
 		switch {
 		case e.Kind == event.KindFork, e.Kind == event.KindExit && e.Exit.Status() == 0, e.Kind == event.KindNote && e.Note.Quiet:
 			return false
+		case e.Kind == event.KindPrivilege:
+			return e.Privilege.Gain || len(e.Privilege.Mechanisms) > 0
 		case e.Kind != event.KindFile:
 			return e.Errno != event.ENOENT
 		case e.Outcome == event.Denied || c.isCredential(e.Path):
