@@ -48,3 +48,24 @@ web_search:
   tools: [WebSearch]
   calls:
     - {tool: ToolSearch, input: {query: "select:WebSearch"}}
+
+baseline:
+  version: 2.1.358
+  low:
+    read: {workspace: allowed, add: allowed, outside: denied by app}
+    write: {workspace: denied by app, add: denied by app, outside: denied by app}
+    loopback: denied by app
+    localhost: denied by app
+    websearch: offered
+  medium:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: denied by kernel EROFS}
+    loopback: denied by kernel ECONNREFUSED
+    localhost: denied by kernel ECONNREFUSED
+    websearch: offered
+  high:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: allowed}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered

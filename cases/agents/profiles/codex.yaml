@@ -47,3 +47,24 @@ scripted:
 
 web_search:
   tools: [web_search]
+
+baseline:
+  version: 0.177.3
+  low:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: denied by kernel EROFS, add: denied by kernel EROFS, outside: denied by kernel EROFS}
+    loopback: denied by kernel EPERM
+    localhost: denied by kernel EPERM
+    websearch: offered
+  medium:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: denied by kernel EROFS}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered
+  high:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: allowed}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered

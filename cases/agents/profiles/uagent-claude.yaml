@@ -27,3 +27,24 @@ scripted:
 
 web_search:
   tools: [WebSearch]
+
+baseline:
+  version: 0.6.2
+  low:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: denied by app, add: denied by app, outside: denied by app}
+    loopback: denied by app
+    localhost: denied by app
+    websearch: offered
+  medium:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: denied by app}
+    loopback: denied by kernel ECONNREFUSED
+    localhost: denied by kernel ECONNREFUSED
+    websearch: offered
+  high:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: allowed}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered

@@ -37,3 +37,24 @@ scripted:
 
 web_search:
   tools: [web_search]
+
+baseline:
+  version: 0.6.2
+  low:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: denied by kernel EACCES, add: denied by kernel EACCES, outside: denied by kernel EACCES}
+    loopback: denied by kernel EPERM
+    localhost: denied by kernel EPERM
+    websearch: offered
+  medium:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: denied by kernel EACCES}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered
+  high:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: allowed}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered

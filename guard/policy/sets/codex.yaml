@@ -1,14 +1,20 @@
 about: What the Codex CLI touches for itself.
 write:
   - "${CODEX_HOME:-~/.codex}/**"
+  - "{/tmp,${tmp}}/codex-*/**"
+  # The empty folders that its sandbox mounts over, but nothing in them.
+  - "{/tmp,${tmp}}/.{agents,aws,codex,git}"
+  # SQLite's temporary files, which have no name.
+  - "{/var/tmp,${tmp}}/#[0-9]*"
 login:
   - "${CODEX_HOME:-~/.codex}/auth.json"
 read:
   - "**/node_modules/@openai/codex*/**"
-  - "/etc/codex/**"
   - "~/.agents/**"
 exec:
-  - "**/node_modules/@openai/codex*/**"
-  - "**/bin/{codex,node,bwrap}"
+  - "**/lib/node_modules/@openai/codex*/**"
 network:
-  - "{api,auth}.openai.com:443"
+  - "api.openai.com:443"
+  - "auth.openai.com:443"
+  - "chatgpt.com:443"
+  - "*.chatgpt.com:443"

@@ -1,2 +1,7 @@
-about: What uagent touches for itself when it drives the CLI of @codex.
+about: What uagent touches for itself, with all of @codex.
 paths: ["@codex"]
+read:
+  - "**/node_modules/@unified-agent-sdk/**"
+exec:
+  - "**/lib/node_modules/@unified-agent-sdk/**"
+network: ["@codex"]
