@@ -25,7 +25,7 @@ func (r *Recording) enterSandbox() (err error) {
 		if r.opts.Monitor == sysmon.EBPF {
 			return fmt.Errorf("under %s the monitor runs inside the container, where only ptrace works; leave out --monitor", opts.Engine)
 		}
-		r.opts.Monitor = sysmon.Ptrace
+		r.opts.Monitor, r.opts.Shared = sysmon.Ptrace, nil
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/acrec/acrec/bus/archive"
@@ -36,6 +37,8 @@ type Options struct {
 	Protect []string
 	// Monitor is sysmon.Auto if empty.
 	Monitor sysmon.Backend
+	// Shared, if not nil, is an open monitor to use in place of a new one. Whoever opened it closes it.
+	Shared *sysmon.Monitor
 	// AuditLogs lists each FORMAT:GLOB to follow. FromStart also reads the
 	// records that the files already hold.
 	AuditLogs []string
@@ -90,14 +93,27 @@ func (r *Recording) begin() (err error) {
 	if err := r.findFolders(); err != nil {
 		return err
 	}
-	if r.monitor, err = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto)); err != nil {
+	id := archive.NewID()
+	if err := r.openBoth(id); err != nil {
 		return err
 	}
-	r.describe()
-	if r.live, err = site.Store.Begin(r.start, r.opts.Frames); err != nil {
+	r.describe(id)
+	if err := r.live.Start(r.start, r.opts.Frames); err != nil {
 		return err
 	}
 	return r.follow()
+}
+
+// openBoth starts the stream while the monitor loads, as they are the two slow steps.
+func (r *Recording) openBoth(id string) error {
+	var storeErr, monitorErr error
+	var both sync.WaitGroup
+	both.Go(func() { r.live, storeErr = r.opts.Site.Store.Prepare(id) })
+	if r.monitor = r.opts.Shared; r.monitor == nil {
+		r.monitor, monitorErr = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto))
+	}
+	both.Wait()
+	return cmp.Or(storeErr, monitorErr)
 }
 
 func (r *Recording) findFolders() error {
@@ -113,10 +129,10 @@ func (r *Recording) findFolders() error {
 }
 
 // describe makes the run's first event.
-func (r *Recording) describe() {
+func (r *Recording) describe(id string) {
 	opts, site := r.opts, r.opts.Site
 	start := event.RunStart{
-		ID: archive.NewID(), Host: site.Host, Version: Version(), UID: os.Geteuid(),
+		ID: id, Host: site.Host, Version: Version(), UID: os.Geteuid(),
 		Case: cmp.Or(opts.Case, event.CommandLine(r.masker.Argv(opts.Argv))), Labels: opts.Labels, Argv: opts.Argv,
 		Project: site.Project, Revision: site.Revision(),
 		Workspace: opts.Workspace, Cwd: opts.Dir,
@@ -199,7 +215,7 @@ func (r *Recording) Discard() {
 }
 
 func (r *Recording) drain() (err error) {
-	if r.monitor != nil {
+	if r.monitor != nil && r.monitor != r.opts.Shared {
 		err = r.monitor.Close()
 	}
 	if r.tailer != nil {
@@ -208,7 +224,7 @@ func (r *Recording) drain() (err error) {
 	if r.sandbox == nil {
 		return err
 	}
-	if left := r.sandbox.Close(); left != nil && r.live != nil {
+	if left := r.sandbox.Close(); left != nil && r.start.ID != "" {
 		r.Publish(event.NewNote(event.SourceRecorder, "sandbox-left", "the sandbox's copy could not be deleted: "+left.Error()))
 	}
 	return err

@@ -32,18 +32,37 @@ type Live struct {
 	frames    uint64
 }
 
-// Begin starts a run, and returns once its first event is durable. If tap is
-// not nil it is given each frame after it is stored, and must not block.
+// Begin is Prepare and then Start.
 func (s *Store) Begin(start event.RunStart, tap func(frame []byte)) (*Live, error) {
-	work, err := s.newWorkFolder(start.ID)
+	l, err := s.Prepare(start.ID)
 	if err != nil {
 		return nil, err
 	}
-	l := &Live{store: s, start: start, folder: work}
+	if err := l.Start(start, tap); err != nil {
+		l.Discard()
+		return nil, err
+	}
+	return l, nil
+}
+
+// Prepare starts the stream of a run whose first event is not yet known.
+func (s *Store) Prepare(id string) (*Live, error) {
+	work, err := s.newWorkFolder(id)
+	if err != nil {
+		return nil, err
+	}
+	l := &Live{store: s, folder: work}
 	if l.stream, err = stream.Create(filepath.Join(work.path, streamFolder)); err != nil {
 		work.remove()
 		return nil, s.unwritable(err)
 	}
+	return l, nil
+}
+
+// Start returns once the run's first event is durable. If tap is not nil it is
+// given each frame after it is stored, and must not block.
+func (l *Live) Start(start event.RunStart, tap func(frame []byte)) error {
+	l.start = start
 	l.publisher = stream.NewPublisher(start.Time, func(data []byte) error {
 		err := l.stream.Append(data)
 		if err == nil && tap != nil {
@@ -53,10 +72,9 @@ func (s *Store) Begin(start event.RunStart, tap func(frame []byte)) (*Live, erro
 		return err
 	})
 	if err := l.announce(); err != nil {
-		l.Discard()
-		return nil, s.unwritable(err)
+		return l.store.unwritable(err)
 	}
-	return l, nil
+	return nil
 }
 
 // announce stores the first event and makes the run visible to other commands.
@@ -109,7 +127,9 @@ func (l *Live) readBack(w *archive.Writer, key token.Key, end *event.RunEnd) err
 
 // Discard ends a run in which nothing happened, leaving no trace of it.
 func (l *Live) Discard() {
-	_ = l.publisher.Close() // nothing of it is wanted
+	if l.publisher != nil {
+		_ = l.publisher.Close() // nothing of it is wanted
+	}
 	l.stream.Close()
 	l.folder.remove()
 }

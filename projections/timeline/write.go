@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -27,8 +28,20 @@ func (f *Filter) Select(events Events) Events {
 
 // WriteJSON writes one Record a line.
 func WriteJSON(w io.Writer, events Events) error {
+	plain := json.NewEncoder(w)
+	plain.SetEscapeHTML(false)
 	for run, e := range events {
-		if err := render.JSONLine(w, NewRecord(run, e)); err != nil {
+		var err error
+		if r := NewRecord(run, e); e.Detail != (event.Detail{}) {
+			err = render.JSONLine(w, r)
+		} else {
+			// Most events have no other text, and are spared JSONLine's search for it.
+			for _, text := range [...]*string{&r.Run, &r.Host, &r.Path, &r.Given, &r.To, &r.ToGiven} {
+				*text = render.Escape(*text)
+			}
+			err = plain.Encode(&r)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -209,6 +209,7 @@ func TestReplayFiltersAndDrawsTheTree(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	u.Acrec("replay", "--path", "a*").Says(`/a\x1b[2J\xfe`)
+	u.Acrec("replay", "--path", "a*", "--format", "json").Says(`/a\u001b[2J\\xfe"`)
 	u.Acrec("replay", "--tree").Says("├─ ", "   └─ "+fmt.Sprint(last.PID)+" cat missing  [exit 1]")
 	if out := u.Acrec("replay", "--tree", "--path", "missing").Says("[failed ENOENT]"); strings.Contains(out.Stdout, "├─") {
 		t.Errorf("a branch with no such event was kept:\n%s", out.Stdout)
