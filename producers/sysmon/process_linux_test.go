@@ -127,6 +127,28 @@ func TestKilledInTheMiddleOfCalls(t *testing.T) {
 	})
 }
 
+// A program's exit kills its other threads wherever they are, which must leave no gap.
+func TestExitAmongBusyThreads(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.needUserNamespaces()
+		program := `import os, socket, subprocess, sys, threading, time
+def churn(name: str) -> None:
+    for _ in range(10000):
+        os.makedirs("d/" + name, exist_ok=True); open(name, "w").close(); os.rename(name, "d/" + name + "/f"); os.chmod("d", 0o755)
+def connect() -> None:
+    for _ in range(100):
+        with socket.socket() as s: s.connect_ex(("127.0.0.1", 9))
+def spawn() -> None:
+    for _ in range(100): subprocess.run(["true"])
+for work in (lambda: churn("a"), lambda: churn("b"), connect, spawn): threading.Thread(target=work).start()
+while not os.path.exists("d/a/f"): time.sleep(0.01)
+time.sleep(0.03)
+os._exit(0)`
+		b.env = append(b.env, "PROGRAM="+program)
+		b.bubblewrap("--ro-bind / / --bind ~ ~ --unshare-all", "for i in 1 2 3 4 5 6 7 8; do "+need.Program(b, "python3")+` -c "$PROGRAM"; done`).clean().has("rename write ok ~/a to ~/d/a/f")
+	})
+}
+
 const daemon = `mkfifo go up; setsid sh -c 'trap "" TERM; echo $$ >pid; echo >up; read x <go; echo >late' & read x <up`
 
 func (b *bed) daemonPID() int {

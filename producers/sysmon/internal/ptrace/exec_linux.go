@@ -24,7 +24,7 @@ func (t *tracer) has(capability int) bool { return t.capabilities&(1<<capability
 // executed handles a successful exec, before the new program's first instruction.
 func (t *tracer) executed(k *task) {
 	// A thread that executes takes over the pid, and the first thread vanishes unreported.
-	if former, err := eventMessage(k.tid); err == nil && former != k.tid && t.tasks[former] != nil {
+	if former, err := eventMessage(k.tid); err == nil && former != k.tid && k.process.threads[former] != nil {
 		t.cutShort(k)
 		k.call = t.tasks[former].call
 		t.removeTask(t.tasks[former])

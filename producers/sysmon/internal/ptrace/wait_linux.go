@@ -32,7 +32,8 @@ func (w *waiter) next(tasks int) ([]report, error) {
 			return nil, err
 		}
 	}
-	for len(w.reports) < tasks && w.poll() {
+	for more := true; more && len(w.reports) < tasks; {
+		more = w.poll()
 	}
 	return w.reports, nil
 }
