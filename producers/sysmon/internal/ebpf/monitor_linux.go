@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,19 +24,20 @@ const (
 )
 
 // A monitor reads one ring for all its trees. One goroutine does the reading,
-// and owns the trees and every field below mu's; others reach it through do.
+// and owns the trees and the fields after them; others reach it through do.
 type monitor struct {
 	kernel *kernelSide
 	plans  *planTable
 	ring   *ringbuf.Reader
 	ended  chan struct{}
+	// resumed is the kernel's count of pauses when the ring was last nearly empty.
+	resumed atomic.Uint64
 
-	mu       sync.Mutex
-	asked    []func()
+	mu    sync.Mutex
+	asked []func()
+
+	trees    map[uint32]*tree
 	lastTree uint32
-	resumed  uint64
-
-	trees map[uint32]*tree
 	// consumed counts the bytes read. The jobs in due wait for it to reach dueAt.
 	consumed, dueAt int
 	due             []func()
@@ -184,18 +186,12 @@ func (m *monitor) runDue() {
 // resume continues the processes that were stopped because the ring was filling.
 func (m *monitor) resume() {
 	_ = m.kernel.Crowded.Set(uint64(0)) // mapped memory
+	m.resumed.Store(counter(m.kernel.Pauses))
 	for _, pid := range m.paused {
 		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have been killed meanwhile
 	}
-	m.mu.Lock()
-	m.resumed += uint64(len(m.paused))
-	m.mu.Unlock()
 	m.paused = nil
 }
 
 // holding reports whether some process is stopped by the monitor's own doing.
-func (m *monitor) holding() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return counter(m.kernel.Pauses) > m.resumed
-}
+func (m *monitor) holding() bool { return counter(m.kernel.Pauses) > m.resumed.Load() }

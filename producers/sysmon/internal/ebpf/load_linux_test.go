@@ -1,0 +1,124 @@
+package ebpf
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"golang.org/x/sys/unix"
+
+	"github.com/acrec/acrec/fixtures/need"
+)
+
+func TestObstaclesAreNamed(t *testing.T) {
+	const both = 1<<unix.CAP_BPF | 1<<unix.CAP_PERFMON
+	for _, c := range []struct {
+		host host
+		want string
+	}{
+		{host{"6.5.0-1-generic", true, both, false}, ""},
+		{host{"7.0.1", true, 1 << unix.CAP_SYS_ADMIN, false}, ""},
+		{host{"6.1.0-37-amd64", true, both, false}, "Linux 6.5 or later, and this is 6.1.0-37-amd64"},
+		{host{"5.15.0", true, 0, false}, "Linux 6.5"},
+		{host{"6.12.1", false, both, false}, "CONFIG_DEBUG_INFO_BTF"},
+		{host{"6.12.1", true, both, true}, "user namespace"},
+		{host{"6.12.1", true, 0, false}, "needs CAP_BPF and CAP_PERFMON; run acrec with sudo"},
+		{host{"6.12.1", true, 1 << unix.CAP_PERFMON, false}, "needs CAP_BPF;"},
+	} {
+		if err := c.host.check(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: got %v, want %q", c.host, err, c.want)
+		}
+	}
+}
+
+func TestFailureToLoadIsOneLineWithARemedy(t *testing.T) {
+	log := "0: R1=ctx()\n1: invalid mem access\n"
+	for _, err := range []error{&rejection{"on_call", unix.EACCES, log}, &rejection{"on_call", unix.EPERM, log}, unix.ENOSYS, errLayout} {
+		if text := explain(err).Error(); strings.ContainsAny(text, "\n=") || !strings.Contains(text, "--monitor ptrace") {
+			t.Errorf("%v: got %q", err, text)
+		}
+	}
+}
+
+func TestFitTable(t *testing.T) {
+	const start = 0xffff888000100000
+	var samples []bpfSample
+	for _, hash := range []uint32{0xe5198d24, 0x2c9a33a9, 0xb25ac776, 0xaf7f5222} {
+		samples = append(samples, bpfSample{Bucket: start + uint64(hash>>11)*8, Hash: hash, Agrees: 1})
+	}
+	if buckets, shift, found := fitTable(samples); !found || buckets != start || shift != 11 {
+		t.Errorf("got %#x, %d, %v", buckets, shift, found)
+	}
+	samples[1].Agrees = 0
+	if _, _, found := fitTable(samples); found {
+		t.Error("a kernel that hashes names otherwise was accepted")
+	}
+	samples[1].Agrees, samples[2].Bucket = 1, samples[2].Bucket+8
+	if _, _, found := fitTable(samples); found {
+		t.Error("a kernel that files hashes otherwise was accepted")
+	}
+}
+
+func TestExcerptRelocatesAsTheWholeDoes(t *testing.T) {
+	whole, err := btf.LoadKernelSpec()
+	if err != nil {
+		need.Missing(t, "a kernel with BTF")
+	}
+	spec, err := loadBpf()
+	check(t, err)
+	kernel, err := excerptKernel(spec.Types)
+	check(t, err)
+	var relocations []*btf.CORERelocation
+	for _, program := range spec.Programs {
+		for i := range program.Instructions {
+			if r := btf.CORERelocationMetadata(&program.Instructions[i]); r != nil {
+				relocations = append(relocations, r)
+			}
+		}
+	}
+	want, wantErr := btf.CORERelocate(relocations, []*btf.Spec{whole}, binary.LittleEndian, nil)
+	got, err := btf.CORERelocate(relocations, []*btf.Spec{kernel.types}, binary.LittleEndian, nil)
+	if check(t, errors.Join(wantErr, err)); len(want) < 100 {
+		t.Fatalf("only %d relocations", len(want))
+	}
+	for i := range want {
+		if got[i] != want[i] {
+			t.Errorf("%v: got %v, want %v", relocations[i], &got[i], &want[i])
+		}
+	}
+}
+
+func TestObjects(t *testing.T) {
+	for _, file := range []string{"bpf_x86_bpfel.o", "bpf_arm64_bpfel.o"} {
+		data, err := os.ReadFile(file)
+		check(t, err)
+		if path := regexp.MustCompile(`\x00/[a-z]+/[[:print:]]+`).Find(data); path != nil {
+			t.Errorf("%s names %s, of the machine that made it", file, path)
+		}
+		spec, err := ebpf.LoadCollectionSpec(file)
+		check(t, err)
+		for name, program := range spec.Programs {
+			if depth := callDepth(program, name); depth > 8 {
+				t.Errorf("%s: calls nest %d deep in %s, and many kernels allow only 8", file, depth, name)
+			}
+		}
+	}
+}
+
+func callDepth(program *ebpf.ProgramSpec, function string) (depth int) {
+	current := ""
+	for _, in := range program.Instructions {
+		if in.Symbol() != "" {
+			current = in.Symbol()
+		}
+		if current == function && in.IsFunctionReference() {
+			depth = max(depth, callDepth(program, in.Reference()))
+		}
+	}
+	return depth + 1
+}
