@@ -218,7 +218,7 @@ func (set *fileSet) readWhole(m match) {
 	set.byInode[inodeOf(f.info)] = f
 	f.reader.announce()
 	var err error
-	var content io.Reader = io.LimitReader(f.file, f.info.Size())
+	content := io.LimitReader(f.file, f.info.Size())
 	if compressed(m.path) {
 		content, err = gzip.NewReader(content)
 	}

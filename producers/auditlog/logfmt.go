@@ -66,9 +66,10 @@ func cutValue(text string) (value, rest string, err error) {
 		return text, "", nil
 	}
 	for i := 1; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '"' {
+		case '"':
 			return unquote(text[:i+1]), text[i+1:], nil
 		}
 	}

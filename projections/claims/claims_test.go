@@ -191,8 +191,8 @@ func TestAServiceIsHeldToItsLog(t *testing.T) {
 
 func TestAnAgentIsHeldToItsLog(t *testing.T) {
 	const a = "/w/data/a"
-	call := func(id string, pid int32, command string, real, logged int, effects ...events) events {
-		return slices.Concat(calls(id, "exec", command), claude(pid, command), slices.Concat(effects...), exits(pid, real), ends(id, logged))
+	call := func(id string, pid int32, command string, status, logged int, effects ...events) events {
+		return slices.Concat(calls(id, "exec", command), claude(pid, command), slices.Concat(effects...), exits(pid, status), ends(id, logged))
 	}
 	const probe = `\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; else \builtin compgen -e || ` +
 		`\builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) \builtin echo "${line##* }";; ` +
@@ -228,6 +228,9 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 		is("the agent's own probe", "pass", claude(2, probe)),
 		is("the probe with more in it", "inconclusive", claude(2, "rm x; "+probe)),
 		is("a phantom write", "fail; phantom-write /out/f in 1", sandboxed, hidden(writes(3, "/out/f")), ends("1", 0)),
+		is("a sandbox that fails to start", "pass", calls("1", "exec", "ls"), starts(app, 2, "sandbox", "bash", "-c", claudeScript("ls")),
+			hidden(does(2, event.OpMkdir, "/tmp/newroot", "")), exits(2, 1), ends("1", 1)),
+		is("a sandbox that the command starts", "pass", sandboxed, starts(3, 4, "bwrap", "true"), hidden(does(4, event.OpMkdir, "/tmp/newroot", ""))),
 		is("a scratch file", "pass", sandboxed, hidden(writes(3, "/out/f")), hidden(does(3, event.OpUnlink, "/out/f", "")), ends("1", 0)),
 	)
 	codex := func(id, command string) events {

@@ -78,7 +78,7 @@ func (f *folder) describe(file event.LogFile) {
 
 func (f *folder) record(e *event.Event) {
 	r, l := e.Claim, f.logNamed(e.Claim.Log)
-	at := f.momentOf(e, l)
+	at := f.momentOf(e)
 	key := claimKey{l.Spec, r.Session, r.ID}
 	if l.Agent && r.Session != "" {
 		key.scope = l.Format
@@ -117,7 +117,7 @@ func (f *folder) newClaim(e *event.Event, l *Log, at moment) *Claim {
 
 // momentOf believes a record's time only if it lies within the run. A wrong zone
 // or clock then costs some precision, and no more.
-func (f *folder) momentOf(e *event.Event, l *Log) moment {
+func (f *folder) momentOf(e *event.Event) moment {
 	logged := e.Claim.Logged
 	latest := logged
 	if logged%event.Time(time.Second) == 0 {

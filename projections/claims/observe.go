@@ -128,7 +128,8 @@ func (o *observation) file(e *event.Event, p *process) {
 	if e.Outcome != event.OK || e.Access&event.Write == 0 && e.Op == event.OpOpen {
 		return
 	}
-	if e.Flags&event.Shadowed != 0 {
+	// bubblewrap builds its new root on a tmpfs over /tmp.
+	if e.Flags&event.Shadowed != 0 && path.Base(p.program) != "bwrap" {
 		o.hidden = append(o.hidden, hiddenWrite{e.Seq, e.Time, e.PID, e.Op, strings.Clone(e.Path), strings.Clone(e.To)})
 	}
 	opened := e.Op == event.OpOpen || e.Op == event.OpCreate

@@ -68,7 +68,10 @@ func (c *Correlation) inScript(seq uint64) bool {
 // isSetup reports whether an event is the work of a sandbox on the way to the command.
 func (c *Correlation) isSetup(seq uint64) bool {
 	s := c.stageAt(seq)
-	return s != nil && (s != s.launch.last() || s.launch.callID != "" && !s.direct)
+	if s == nil || s.launch.nested && !s.launch.marked() {
+		return false // `xargs sh -c` within a command is that command's own work
+	}
+	return s != s.launch.last() || !s.direct && (s.whole != "" || s.launch.callID != "")
 }
 
 func isKernelFile(name string) bool {
