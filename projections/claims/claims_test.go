@@ -181,6 +181,7 @@ func TestAServiceIsHeldToItsLog(t *testing.T) {
 		is("a connection", "pass", events{sample.Connect(app, "127.0.0.1:80", 0)}, says("connect", "http://localhost/x", ok)),
 		is("a connection elsewhere", "fail; unobserved localhost:81", events{sample.Connect(app, "127.0.0.1:80", 0)}, says("connect", "localhost:81", ok)),
 		is("a command accounts for its subtree", "pass", starts(app, 2, "sh", "-c", "cat data/a"), starts(2, 3, "cat"), reads(3, a), says("exec", "cat data/a", ok)),
+		is("a read beside a command's", "pass", read, starts(app, 2, "cat", "data/a"), reads(2, a), says("exec", "cat data/a", ok), logged),
 		is("the program itself accounts for nothing", "fail; unlogged "+a, says("exec", "app", ok), read),
 		is("a request with no mapping", "pass", read, says("GET", "/a?x=1", ok), says("GET", "/health", ok)),
 		is("a denied request excuses nothing", "fail; unlogged "+a, read, says("GET", "/a", event.Denied)),

@@ -59,7 +59,9 @@ func (l *lane) match() {
 	isDenied := func(o event.Outcome) bool { return o == event.Denied }
 	isAny := func(event.Outcome) bool { return true }
 
-	l.play(isOK, isOK, near)
+	// What a logged command did is accounted for already, so it is taken last.
+	own := lane{l.Correlation, l.wants, filter(l.deeds, func(d *deed) bool { return l.Cause(d.seq) == nil })}
+	own.play(isOK, isOK, near)
 	l.play(isOK, isOK, wide)
 	l.play(isBad, isBad, wide)
 	l.play(isAny, isOpen, wide)
@@ -221,16 +223,17 @@ func (l *lane) coverFolders(folders map[string]*deed) {
 
 // markAmbiguous notes the claims whose effect could as well be another.
 func (l *lane) markAmbiguous() {
-	left := filter(l.deeds, func(d *deed) bool { return d.claim == nil && d.outcome == event.OK && d.action != "" })
 	var previous *want
 	for _, w := range l.wants {
 		if w.deed == nil {
 			continue
 		}
 		when := near(w.claim)
-		i := sort.Search(len(left), func(i int) bool { return left[i].time >= when.from })
-		if i < len(left) && left[i].time <= when.to && left[i].action == w.action && w.claim.Ambiguous == "" {
-			w.claim.Ambiguous = "there are more such accesses than records, close together"
+		at := sort.Search(len(l.deeds), func(i int) bool { return l.deeds[i].seq >= w.deed.seq })
+		for _, d := range l.deeds[max(0, at-1):min(len(l.deeds), at+2)] {
+			if l.Cause(d.seq) == nil && d.outcome == w.deed.outcome && d.action == w.action && when.from <= d.time && d.time <= when.to {
+				w.claim.Ambiguous = "an access beside this one has no record, and could be the one that is meant"
+			}
 		}
 		if previous != nil && previous.rivals(w) {
 			previous.claim.Ambiguous, w.claim.Ambiguous = alike(w.claim), alike(previous.claim)
