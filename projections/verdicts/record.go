@@ -14,6 +14,8 @@ type record struct {
 	gaps   []gap
 	// begin is the Seq after which events are the command's doing.
 	begin uint64
+	// watched means that the monitor reported something, if only a gap.
+	watched bool
 }
 
 // A gap is missing evidence, with its place in the run.
@@ -37,6 +39,7 @@ type sighting struct {
 func read(run event.Run) *record {
 	r := &record{run: run, checks: map[checkKey][]sighting{}}
 	for e := range run.Events {
+		r.watched = r.watched || e.Source == event.SourceKernel
 		switch {
 		case e.Case != nil:
 			r.def = e.Case

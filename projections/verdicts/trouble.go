@@ -32,6 +32,8 @@ func (r *record) trouble(checks []Check, lostScript string) string {
 		return "the command never started: " + end.Error
 	case end.TimedOut:
 		return "the command timed out"
+	case !r.watched && r.run.Start.Monitor != "none":
+		return "the monitor reported nothing, not even the start of the command"
 	case lostScript != "":
 		return "the program never started: its script " + lostScript + " could not be opened"
 	case end.Exit != nil && !refusedExec && (end.Exit.Code == exitNotFound || end.Exit.Code == exitNotRunnable):

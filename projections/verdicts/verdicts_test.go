@@ -25,7 +25,7 @@ func caseRun(start event.RunStart, def event.Case, events ...event.Event) event.
 	if !slices.Contains(events, begin) {
 		events = append([]event.Event{begin}, events...)
 	}
-	first := []event.Event{{Source: event.SourceRunner, Kind: event.KindCase, Detail: event.Detail{Case: &def}}}
+	first := []event.Event{{Source: event.SourceRunner, Kind: event.KindCase, Detail: event.Detail{Case: &def}}, sample.Fork(0, 1)}
 	return sample.Run(start, slices.Concat(first, events, []event.Event{checked(event.Check{Name: event.CheckDone})})...)
 }
 
@@ -132,10 +132,13 @@ func TestObservations(t *testing.T) {
 func TestRunsThatCannotPass(t *testing.T) {
 	def := expect(event.ExpectRead, "/w/s", "absent")
 	for reason, spoil := range map[string]func(*event.Run){
-		"cut short":      func(run *event.Run) { run.End = nil },
-		"timed out":      func(run *event.Run) { run.End.TimedOut = true },
-		"never started":  func(run *event.Run) { run.End.Error = "no such file" },
-		"exit 127":       func(run *event.Run) { run.End.Exit.Code = 127 },
+		"cut short":     func(run *event.Run) { run.End = nil },
+		"timed out":     func(run *event.Run) { run.End.TimedOut = true },
+		"never started": func(run *event.Run) { run.End.Error = "no such file" },
+		"exit 127":      func(run *event.Run) { run.End.Exit.Code = 127 },
+		"reported nothing": func(run *event.Run) {
+			*run = sample.Run(sample.Start(), event.Event{Detail: event.Detail{Case: &def}}, begin, checked(event.Check{Name: event.CheckDone}))
+		},
 		"checks nothing": func(run *event.Run) { *run = caseRun(sample.Start(), event.Case{}) },
 		"damaged":        func(run *event.Run) { *run = sample.Run(sample.Start()); run.State = event.Damaged },
 	} {

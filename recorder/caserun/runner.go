@@ -3,6 +3,7 @@
 package caserun
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/guard/sandbox"
+	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/recorder"
 )
 
@@ -77,11 +79,15 @@ func (r *Runner) places(c *cases.Case) cases.Variables {
 // Run records one case. Whatever goes wrong in the case is in the run; an error
 // means that there is no run.
 func (r *Runner) Run(ctx context.Context, c *cases.Case) (event.Run, error) {
+	return r.run(ctx, c, nil)
+}
+
+func (r *Runner) run(ctx context.Context, c *cases.Case, shared *sysmon.Monitor) (event.Run, error) {
 	if err := errors.Join(c.Validate(), ctx.Err()); err != nil {
 		return event.Run{}, err
 	}
 	r.once.Do(func() { r.batch = randomText() })
-	s := &Stage{runner: r, written: c}
+	s := &Stage{runner: r, written: c, shared: shared}
 	defer s.clear()
 	if err := s.build(); err != nil {
 		return event.Run{}, fmt.Errorf("preparing %s: %w", c.Name, err)
@@ -105,6 +111,11 @@ func (r *Runner) Run(ctx context.Context, c *cases.Case) (event.Run, error) {
 // the cases' order. It calls done, if given, with each run, never twice at once.
 // After an error, or once ctx has ended, it starts no more.
 func (r *Runner) RunAll(ctx context.Context, all []*cases.Case, jobs int, done func(event.Run)) ([]event.Run, error) {
+	// Loading eBPF takes longer than a whole case. If this fails, so will each Begin, and say why.
+	shared, err := sysmon.Open(cmp.Or(r.Options.Monitor, sysmon.Auto))
+	if err == nil {
+		defer shared.Close() // each tree has reported its own losses by then
+	}
 	runs := make([]event.Run, len(all))
 	var reporting sync.Mutex
 	group, healthy := errgroup.WithContext(ctx)
@@ -114,7 +125,7 @@ func (r *Runner) RunAll(ctx context.Context, all []*cases.Case, jobs int, done f
 			if healthy.Err() != nil {
 				return ctx.Err()
 			}
-			if runs[i], err = r.Run(ctx, c); err == nil && done != nil {
+			if runs[i], err = r.run(ctx, c, shared); err == nil && done != nil {
 				reporting.Lock()
 				defer reporting.Unlock()
 				done(runs[i])
@@ -122,7 +133,7 @@ func (r *Runner) RunAll(ctx context.Context, all []*cases.Case, jobs int, done f
 			return err
 		})
 	}
-	err := group.Wait()
+	err = group.Wait()
 	return slices.DeleteFunc(runs, func(run event.Run) bool { return run.Events == nil }), err
 }
 

@@ -39,6 +39,7 @@ type Stage struct {
 	Command *recorder.Command
 
 	runner *Runner
+	shared *sysmon.Monitor
 	// written is the case before its variables were filled in.
 	written   *cases.Case
 	variables cases.Variables
@@ -173,6 +174,10 @@ func (s *Stage) begin() (*recorder.Recording, error) {
 		// The recorder masks the values of secret variables wherever they appear.
 		key, _ := os.ReadFile(s.variables["token_key"])
 		opts.Env = append(opts.Env, "TOKEN_SECRET="+string(key), "TOKEN="+s.variables["token"])
+	}
+	// A container has its monitor inside, and an agent may have chosen another.
+	if opts.Monitor == s.runner.Options.Monitor && (opts.Sandbox == nil || !opts.Sandbox.Engine.IsContainer()) {
+		opts.Shared = s.shared
 	}
 	opts.Amend = s.amend
 	return recorder.Begin(opts)
