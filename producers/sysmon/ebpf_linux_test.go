@@ -15,10 +15,7 @@ import (
 )
 
 func ebpfBed(t *testing.T) *bed {
-	need.Root(t)
-	if err := probeEBPF(); err != nil {
-		need.Missing(t, "a kernel that loads the eBPF monitor")
-	}
+	rig.NeedEBPF(t)
 	b := newBed(t, sysmon.EBPF)
 	b.setUp(layout)
 	return b
@@ -91,6 +88,16 @@ func TestEBPFInASandboxThatIsGone(t *testing.T) {
 		mv /mnt/../media/a /media/b; mkdir /mnt/long/d /tmp/d; touch /etc/x; true'`).clean().has(
 		"rename write ok ~/private/a as /media/a to ~/private/b as /media/b", "mkdir write ok ~/private/d as /mnt/long/d",
 		"mkdir write ok /tmp/d private shadowed", "create write denied EROFS /etc/x")
+}
+
+func TestEBPFForgetsAnUnmountedDevice(t *testing.T) {
+	b := ebpfBed(t)
+	b.asRoot()
+	b.wrapper = []string{need.Program(t, "unshare"), "-m", "sh", "-c", `mount -t tmpfs none src && exec "$@"`, "sh"}
+	// One of the new mounts takes the old one's number, unless another process does.
+	b.sh(`umount src; unshare -m sh -c 'for i in 1 2 3 4 5 6 7 8; do mount -t tmpfs none dst; echo >dst/new; done'
+		mount -t tmpfs none private; unshare -m sh -c 'echo >private/new'`).clean().
+		lacks("create * ~/src/new*").has("create write ok ~/dst/new private*", "create write ok ~/private/new")
 }
 
 func TestEBPFOwnsUpToALongSymlinkThatChanged(t *testing.T) {

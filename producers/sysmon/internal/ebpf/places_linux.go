@@ -14,18 +14,10 @@ import (
 
 // places turns operands into paths on the host.
 type places struct {
-	// host is the recorder's mounts, as they were when the tree began.
-	host mounts.Table
-	// sought holds the devices for which the host's table was read again.
-	sought map[mounts.Device]bool
-	links  links
-}
-
-const hostMounts = "/proc/self/mountinfo"
-
-func newPlaces() (places, error) {
-	host, err := mounts.Read(hostMounts)
-	return places{host: host, sought: map[mounts.Device]bool{}}, err
+	host  *hostMounts
+	links links
+	// time is that of the record in hand.
+	time uint64
 }
 
 // file places one path of a call. Its Path is empty if the call worked and the
@@ -73,7 +65,7 @@ func (p *places) onHost(o *operand) string {
 	seen := join(o.onHost.String(), o.rest)
 	if o.inMount.whole && o.mount.root.whole {
 		inside := join(path.Join(o.mount.root.String(), o.inMount.String()), o.rest)
-		if found, ok := p.host.Locate(o.mount.device(), inside, seen); ok {
+		if found, ok := p.host.asOf(p.time).Locate(o.mount.device(), inside, seen); ok {
 			return found
 		}
 	}
@@ -109,7 +101,7 @@ func (p *places) inMount(m *mount, below string) calls.File {
 	}
 	point := m.point.String()
 	seen := path.Join(point, below)
-	if found, ok := p.locate(m.device(), path.Join(m.root.String(), below), seen); ok {
+	if found, ok := p.host.asOf(p.time).Locate(m.device(), path.Join(m.root.String(), below), seen); ok {
 		return calls.File{Path: found}
 	}
 	f := calls.File{Path: seen, Flags: event.Private, Layered: m.Magic == unix.OVERLAYFS_SUPER_MAGIC}
@@ -117,20 +109,4 @@ func (p *places) inMount(m *mount, below string) calls.File {
 		f.Flags |= event.Shadowed
 	}
 	return f
-}
-
-// locate reads the host's table anew for a device that it lacks, which may have been mounted since.
-func (p *places) locate(device mounts.Device, inside, seen string) (string, bool) {
-	found, ok := p.host.Locate(device, inside, seen)
-	if ok || p.sought[device] {
-		return found, ok
-	}
-	now, err := mounts.Read(hostMounts)
-	p.sought[device] = err == nil
-	for _, m := range now {
-		if m.Device == device {
-			p.host = append(p.host, m)
-		}
-	}
-	return p.host.Locate(device, inside, seen)
 }

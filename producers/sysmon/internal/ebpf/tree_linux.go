@@ -40,17 +40,13 @@ type tree struct {
 
 // Start implements backend.Backend.
 func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree, error) {
-	places, err := newPlaces()
-	if err != nil {
-		return nil, err
-	}
 	child, err := launch.Start(m.hidePauses(cmd), nil)
 	if err != nil {
 		return nil, err
 	}
 	t := &tree{
 		Child: child, monitor: m, pub: pub, empty: make(chan struct{}), decoder: decode.New(pub),
-		places: places, programs: map[int32]*program{}, live: map[int32]bool{},
+		programs: map[int32]*program{}, live: map[int32]bool{},
 	}
 	if err := m.add(t); err != nil {
 		child.Abandon()
@@ -77,7 +73,11 @@ func (m *monitor) hidePauses(cmd *launch.Command) *launch.Command {
 }
 
 func (m *monitor) add(t *tree) error {
-	err := errors.New("the eBPF monitor is closed")
+	host, err := openHostMounts()
+	if err != nil {
+		return err
+	}
+	t.places.host, err = host, errors.New("the eBPF monitor is closed")
 	m.do(func() {
 		m.lastTree++
 		t.id = m.lastTree
@@ -91,7 +91,14 @@ func (m *monitor) add(t *tree) error {
 	return m.kernel.seed(t.PID(), t.id)
 }
 
-func (m *monitor) remove(t *tree) { m.do(func() { delete(m.trees, t.id) }) }
+func (m *monitor) remove(t *tree) { m.do(t.forget) }
+
+func (t *tree) forget() {
+	delete(t.monitor.trees, t.id)
+	if t.places.host != nil {
+		t.places.host.close()
+	}
+}
 
 // WaitRoot implements backend.Tree.
 func (t *tree) WaitRoot() (event.Exit, error) {
@@ -136,13 +143,14 @@ func (t *tree) Finish() error {
 	t.monitor.do(func() {
 		t.decoder.Flush()
 		err = errors.Join(t.reportLosses(), t.reportUnfinished())
-		delete(t.monitor.trees, t.id)
+		t.forget()
 	})
 	return err
 }
 
 func (t *tree) handle(r *record) {
 	pid := int32(r.Pid)
+	t.places.time = r.Time
 	switch kind := bpfKind(r.Kind); kind {
 	case bpfKindCALL:
 		t.handleCall(r)

@@ -90,8 +90,10 @@ SEC("raw_tp")
 int resolve(void *context)
 {
 	struct scratch *s = handed_over();
+	// A program with no tail call is given one stack for each CPU, which will
+	// not do for a stage that several programs can be in. This one goes nowhere.
 	if (!s)
-		return 0;
+		return bpf_tail_call(context, &stages, STAGES), 0;
 	s->walk.passes = 0;
 	put_operand(s, &s->operands[0]);
 	s->walk.ends[0] = s->walk.child;
