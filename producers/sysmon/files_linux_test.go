@@ -123,8 +123,9 @@ func TestThirtyTwoBitCalls(t *testing.T) {
 		b.setUp(layout)
 		run := func(text string) *recording { return b.run(append([]string{probe}, script(calls.I386, text)...)...) }
 		run(olderCases[0].script).clean().has(olderCases[0].want...)
-		run("openat CWD nope 0; setuid32 0; socket 2 2 0; sendmmsg $2 m:"+sockaddr("127.0.0.1:7")+","+sockaddr("127.0.0.1:9")+" 2 0; execve /bin/echo v:echo,a,b 0").clean().has(
-			"open read failed ENOENT ~/nope", "setid denied EPERM setuid32 uid 0 gain", "send ok udp 127.0.0.1:7", "send ok udp 127.0.0.1:9", "exec ok */echo*")
+		one, two := listen(b, "udp", "127.0.0.1:0"), listen(b, "udp", "127.0.0.1:0")
+		run("openat CWD nope 0; setuid32 0; socket 2 2 0; sendmmsg $2 m:"+sockaddr(one)+","+sockaddr(two)+" 2 0; execve /bin/echo v:echo,a,b 0").clean().has(
+			"open read failed ENOENT ~/nope", "setid denied EPERM setuid32 uid 0 gain", "send ok udp "+one, "send ok udp "+two, "exec ok */echo*")
 		server := listen(b, "tcp", "127.0.0.1:0")
 		b.run(probe, "dial", server).clean().has("connect ok tcp " + server) // Go goes through socketcall
 	})

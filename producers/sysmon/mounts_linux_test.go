@@ -114,6 +114,18 @@ func TestBindMountInTheMonitorsNamespace(t *testing.T) {
 	})
 }
 
+func TestHostMountsChangeDuringTheRun(t *testing.T) {
+	conform(t, func(b *bed) {
+		b.setUp(layout)
+		b.asRoot()
+		b.wrapper = []string{need.Program(b, "unshare"), "-m", "sh", "-c", `mount -t tmpfs none src && exec "$@"`, "sh"}
+		// A mount that goes leaves its numbers to the next.
+		b.sh(`umount src; unshare -m sh -c 'for i in 1 2 3 4; do mount -t tmpfs none dst; echo >dst/new; done'
+			mount -t tmpfs none private; unshare -m sh -c 'mount --bind private dst; echo >dst/kept'`).clean().
+			lacks("create * ~/src/*").lacks("create write ok ~/dst/new").has("create write ok ~/dst/new private shadowed", "create write ok ~/private/kept as ~/dst/kept")
+	})
+}
+
 func TestRootOnOverlay(t *testing.T) {
 	need.Root(t)
 	conform(t, func(b *bed) {

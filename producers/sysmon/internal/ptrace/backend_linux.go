@@ -77,16 +77,19 @@ func onOwnThread(f func()) {
 }
 
 func attach(tr *tree, cmd *launch.Command, filter []byte, pub event.Publisher) (*tracer, error) {
-	t, err := newTracer(tr, cmd, pub)
-	if err != nil {
+	var err error
+	if tr.child, err = launch.Start(cmd, filter); err != nil {
 		return nil, err
 	}
-	if tr.child, err = launch.Start(cmd, filter); err != nil {
+	t, err := newTracer(tr, cmd, pub)
+	if err != nil {
+		tr.child.Abandon()
 		return nil, err
 	}
 	const options = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACEEXIT |
 		unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
 	if err := request(unix.PTRACE_SEIZE, tr.PID(), options); err != nil {
+		t.files.host.Close()
 		tr.child.Abandon()
 		return nil, fmt.Errorf("ptrace is not permitted here (%w): %s", err, remedy())
 	}

@@ -1,7 +1,6 @@
 package ptrace
 
 import (
-	"fmt"
 	"os"
 	"path"
 	"strconv"
@@ -16,9 +15,7 @@ import (
 
 // A locator finds the host path of what a task has open, or names.
 type locator struct {
-	// host is our own mounts as they were when the command started, so that a
-	// bind mount that the command makes is seen through even in our namespace.
-	host      mounts.Table
+	host      *mounts.Host
 	hostID    map[uint64]*mounts.Mount
 	others    map[uint64]*foreignMount
 	namespace uint64
@@ -38,15 +35,31 @@ type foreignMount struct {
 }
 
 func newLocator() (*locator, error) {
-	host, err := mounts.Read("/proc/self/mountinfo")
+	host, err := mounts.OpenHost()
 	if err != nil {
-		return nil, fmt.Errorf("reading the mount table: %w", err)
+		return nil, err
 	}
-	l := &locator{namespace: namespaceOf(os.Getpid(), "mnt"), host: host, hostID: map[uint64]*mounts.Mount{}, others: map[uint64]*foreignMount{}}
-	for i := range host {
-		l.hostID[host[i].ID] = &host[i]
-	}
+	l := &locator{namespace: namespaceOf(os.Getpid(), "mnt"), host: host, others: map[uint64]*foreignMount{}}
+	l.indexHost()
 	return l, nil
+}
+
+// indexHost keeps to the mounts that were there at the start. A later one may be the tree's own overlay or FUSE mount.
+func (l *locator) indexHost() {
+	before := l.hostID
+	l.hostID = map[uint64]*mounts.Mount{}
+	for i, m := range l.host.Table {
+		if old := before[m.ID]; before == nil || old != nil && *old == m {
+			l.hostID[m.ID] = &l.host.Table[i]
+		}
+	}
+}
+
+func (l *locator) refresh() {
+	if l.host.Refresh() {
+		l.indexHost()
+		l.generation++
+	}
 }
 
 func (l *locator) mountsChanged() {
@@ -132,6 +145,9 @@ func (l *locator) onHost(k *task, p *place) {
 		p.Path, p.Flags = p.seen, event.Anonymous
 		return
 	}
+	if l.rearranged || l.hostID[p.stat.Mnt_id] == nil {
+		l.refresh()
+	}
 	if m := l.hostID[p.stat.Mnt_id]; m != nil && strings.HasPrefix(p.seen, m.Point) {
 		p.Path = p.seen
 		return
@@ -160,15 +176,25 @@ func (l *locator) throughMount(m *foreignMount, p *place) {
 	if !ok {
 		return
 	}
+	p.Layered = m.Type == "overlay" && !l.hadAtStart(m.Device)
 	if p.Path, ok = l.host.Locate(m.Device, inside, p.seen); ok {
 		return
 	}
-	p.Path, p.Layered = p.seen, m.Type == "overlay"
+	p.Path = p.seen
 	if !m.ours {
 		if p.Flags |= event.Private; mounts.Shadows(m.Point, p.seen) {
 			p.Flags |= event.Shadowed
 		}
 	}
+}
+
+func (l *locator) hadAtStart(device mounts.Device) bool {
+	for _, m := range l.hostID {
+		if m.Device == device {
+			return true
+		}
+	}
+	return false
 }
 
 // foreign may return what was last known of a mount that the task no longer sees, as after a chroot.
@@ -186,7 +212,7 @@ func (l *locator) foreign(k *task, id uint64) *foreignMount {
 	if theirs.ByID(id) != nil && namespaceOf(k.tid, "mnt") != l.namespace {
 		return l.others[id]
 	}
-	ours, _ := mounts.Read("/proc/self/mountinfo")
+	ours, _ := mounts.Read(mounts.Own)
 	for _, m := range ours {
 		l.others[m.ID] = &foreignMount{Mount: m, ours: true, generation: l.generation}
 	}

@@ -220,9 +220,5 @@ func (w *walker) servedByTree() bool {
 		return false
 	}
 	m := w.files.foreign(w.task, stat.Mnt_id)
-	if m == nil || !strings.HasPrefix(m.Type, "fuse") {
-		return false
-	}
-	_, hosts := w.files.host.Locate(m.Device, m.Root, "")
-	return !hosts
+	return m != nil && strings.HasPrefix(m.Type, "fuse") && !w.files.hadAtStart(m.Device)
 }

@@ -50,6 +50,7 @@ func newTracer(tr *tree, cmd *launch.Command, pub event.Publisher) (*tracer, err
 }
 
 func (t *tracer) run() error {
+	defer t.files.host.Close()
 	defer t.events.Flush()
 	var w waiter
 	for {
