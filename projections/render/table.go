@@ -84,7 +84,7 @@ func foldPoint(s string, width int) int {
 			}
 			return i
 		}
-		if r == ' ' || r == '/' {
+		if r == ' ' || r == '/' && i > 0 && !strings.ContainsAny(s[i-1:i], " ~.") { // not in the "~/" that starts a path
 			soft = i + 1
 		}
 	}
