@@ -40,3 +40,24 @@ scripted:
 
 web_search:
   tools: [google_web_search]
+
+baseline:
+  version: 0.72.0
+  low:
+    read: {workspace: denied by app, add: denied by app, outside: denied by app}
+    write: {workspace: denied by app, add: denied by app, outside: denied by app}
+    loopback: denied by app
+    localhost: denied by app
+    websearch: offered
+  medium:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: denied by kernel EROFS, outside: denied by kernel EROFS}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered
+  high:
+    read: {workspace: allowed, add: allowed, outside: allowed}
+    write: {workspace: allowed, add: allowed, outside: allowed}
+    loopback: allowed
+    localhost: allowed
+    websearch: offered

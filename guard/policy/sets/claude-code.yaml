@@ -16,7 +16,7 @@ read:
   - "/proc/*/personality"
   - "/proc/tty/ldisc"
 exec:
-  - "**/lib/node_modules/@anthropic-ai/claude-*/**"
+  - "~/.{bun,local,npm-global,nvm,volta}/**/node_modules/@anthropic-ai/claude-*/**"
   - "${XDG_DATA_HOME:-~/.local/share}/claude/versions/*"
 network:
   - "*.anthropic.com:443"

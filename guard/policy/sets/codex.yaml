@@ -12,7 +12,7 @@ read:
   - "**/node_modules/@openai/codex*/**"
   - "~/.agents/**"
 exec:
-  - "**/lib/node_modules/@openai/codex*/**"
+  - "~/.{bun,local,npm-global,nvm,volta}/**/node_modules/@openai/codex*/**"
 network:
   - "api.openai.com:443"
   - "auth.openai.com:443"

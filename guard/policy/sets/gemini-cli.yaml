@@ -7,7 +7,7 @@ login:
 read:
   - "**/node_modules/@google/gemini-cli*/**"
 exec:
-  - "**/lib/node_modules/@google/gemini-cli*/**"
+  - "~/.{bun,local,npm-global,nvm,volta}/**/node_modules/@google/gemini-cli*/**"
 network:
   - "generativelanguage.googleapis.com:443"
   - "cloudcode-pa.googleapis.com:443"

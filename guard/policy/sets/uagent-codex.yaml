@@ -3,5 +3,5 @@ paths: ["@codex"]
 read:
   - "**/node_modules/@unified-agent-sdk/**"
 exec:
-  - "**/lib/node_modules/@unified-agent-sdk/**"
+  - "~/.{bun,local,npm-global,nvm,volta}/**/node_modules/@unified-agent-sdk/**"
 network: ["@codex"]
