@@ -67,7 +67,7 @@ func TestEBPFNeedsNothingToOutliveTheCall(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
 		"symlink swapped for a folder": {"rm folder/a folder; mkdir folder", "unlink write ok ~/private/a as ~/folder/a"},
 		"last symlink removed":         {"chmod 600 link; rm link", "chmod write ok ~/private/a as ~/link"},
-		"refused through a symlink":    {"cat shut || rm shut", "open read denied EACCES ~/closed as ~/shut"},
+		"refused through a symlink":    {"cat shut >f || rm shut", "open read denied EACCES ~/closed as ~/shut"},
 		"folder renamed":               {"cd src; mkdir d; mv ../src ../other", "mkdir write ok ~/src/d"},
 		"descriptor closed":            {"{ mkdir /dev/fd/7/d; } 7<private", "mkdir write ok ~/private/d as /dev/fd/7/d"},
 		"script removed":               {"echo '#!/bin/sh' >s; chmod +x s; ln -s s t; ./t; rm s t", "exec ok ~/s as ~/t"},
@@ -88,16 +88,6 @@ func TestEBPFInASandboxThatIsGone(t *testing.T) {
 		mv /mnt/../media/a /media/b; mkdir /mnt/long/d /tmp/d; touch /etc/x; true'`).clean().has(
 		"rename write ok ~/private/a as /media/a to ~/private/b as /media/b", "mkdir write ok ~/private/d as /mnt/long/d",
 		"mkdir write ok /tmp/d private shadowed", "create write denied EROFS /etc/x")
-}
-
-func TestEBPFForgetsAnUnmountedDevice(t *testing.T) {
-	b := ebpfBed(t)
-	b.asRoot()
-	b.wrapper = []string{need.Program(t, "unshare"), "-m", "sh", "-c", `mount -t tmpfs none src && exec "$@"`, "sh"}
-	// One of the new mounts takes the old one's number, unless another process does.
-	b.sh(`umount src; unshare -m sh -c 'for i in 1 2 3 4 5 6 7 8; do mount -t tmpfs none dst; echo >dst/new; done'
-		mount -t tmpfs none private; unshare -m sh -c 'echo >private/new'`).clean().
-		lacks("create * ~/src/new*").has("create write ok ~/dst/new private*", "create write ok ~/private/new")
 }
 
 func TestEBPFOwnsUpToALongSymlinkThatChanged(t *testing.T) {

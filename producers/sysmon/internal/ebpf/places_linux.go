@@ -14,10 +14,31 @@ import (
 
 // places turns operands into paths on the host.
 type places struct {
-	host  *hostMounts
+	host  *mounts.Host
 	links links
-	// time is that of the record in hand.
-	time uint64
+	// time is that of the record in hand, and refreshed when the host's mounts were last looked at.
+	time, refreshed uint64
+	// base is the folder of the last relative path, which is mostly that of the next.
+	base      string
+	baseNames []byte
+}
+
+func (p *places) locate(m *mount, inside, seen string) (string, bool) {
+	if p.time > p.refreshed {
+		p.refreshed = monotonic()
+		p.host.Refresh()
+	}
+	return p.host.Locate(m.device(), inside, seen)
+}
+
+func (p *places) baseOf(o *operand) string {
+	if !o.base.whole {
+		return ""
+	}
+	if p.base == "" || !bytes.Equal(p.baseNames, o.base.list) {
+		p.base, p.baseNames = o.base.String(), append(p.baseNames[:0], o.base.list...)
+	}
+	return p.base
 }
 
 // file places one path of a call. Its Path is empty if the call worked and the
@@ -53,7 +74,7 @@ func (p *places) reached(o *operand) (f calls.File) {
 	if o.folder {
 		f.Flags |= event.Folder
 	}
-	f.Text, f.Base = string(o.text), o.base.String()
+	f.Text, f.Base = string(o.text), p.baseOf(o)
 	if o.nameless != 0 && f.Text == "" {
 		f.Base = ""
 	}
@@ -65,7 +86,7 @@ func (p *places) onHost(o *operand) string {
 	seen := join(o.onHost.String(), o.rest)
 	if o.inMount.whole && o.mount.root.whole {
 		inside := join(path.Join(o.mount.root.String(), o.inMount.String()), o.rest)
-		if found, ok := p.host.asOf(p.time).Locate(o.mount.device(), inside, seen); ok {
+		if found, ok := p.locate(&o.mount, inside, seen); ok {
 			return found
 		}
 	}
@@ -101,7 +122,7 @@ func (p *places) inMount(m *mount, below string) calls.File {
 	}
 	point := m.point.String()
 	seen := path.Join(point, below)
-	if found, ok := p.host.asOf(p.time).Locate(m.device(), path.Join(m.root.String(), below), seen); ok {
+	if found, ok := p.locate(m, path.Join(m.root.String(), below), seen); ok {
 		return calls.File{Path: found}
 	}
 	f := calls.File{Path: seen, Flags: event.Private, Layered: m.Magic == unix.OVERLAYFS_SUPER_MAGIC}

@@ -13,6 +13,7 @@ import (
 	"github.com/acrec/acrec/producers/sysmon/internal/calls"
 	"github.com/acrec/acrec/producers/sysmon/internal/decode"
 	"github.com/acrec/acrec/producers/sysmon/internal/launch"
+	"github.com/acrec/acrec/producers/sysmon/internal/mounts"
 )
 
 // A tree is a watched command. Its records are handled on the monitor's reader.
@@ -73,7 +74,7 @@ func (m *monitor) hidePauses(cmd *launch.Command) *launch.Command {
 }
 
 func (m *monitor) add(t *tree) error {
-	host, err := openHostMounts()
+	host, err := mounts.OpenHost()
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func (m *monitor) remove(t *tree) { m.do(t.forget) }
 func (t *tree) forget() {
 	delete(t.monitor.trees, t.id)
 	if t.places.host != nil {
-		t.places.host.close()
+		t.places.host.Close()
 	}
 }
 
