@@ -145,7 +145,7 @@ func connectStore(n *node.Node, o ServeOptions) (conn *nats.Conn, replicas int, 
 // awaitLedger tries until the streams answer, which in a cluster takes an election.
 func (f *Folder) awaitLedger(ctx context.Context, store *nats.Conn, replicas int, log func(string, ...any)) (*ledger.Ledger, error) {
 	revocations, err1 := f.revocations()
-	js, err2 := jetstream.New(store)
+	js, err2 := jetstream.New(store, jetstream.WithDefaultTimeout(ledger.StepTimeout))
 	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
 	}
@@ -167,10 +167,7 @@ func (f *Folder) awaitLedger(ctx context.Context, store *nats.Conn, replicas int
 }
 
 func openLedger(ctx context.Context, js jetstream.JetStream, replicas int, revocations []wire.Revocation) (*ledger.Ledger, error) {
-	// A request that is made during an election is never answered.
-	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	l, err := ledger.Open(brief, js, replicas)
+	l, err := ledger.Open(ctx, js, replicas)
 	for _, r := range revocations {
 		if err == nil {
 			err = l.Revoke(ctx, r)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -44,8 +45,8 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 	select {
 	case x.turn <- struct{}{}:
 		defer func() { <-x.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	case <-time.After(StepTimeout):
+		return context.DeadlineExceeded
 	}
 	for {
 		message, err := next(ctx, l.catalog, "acrec.catalog.>", x.read)

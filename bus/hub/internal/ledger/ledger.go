@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -33,6 +34,10 @@ const (
 	FramesStream  = "ACREC_FRAMES"
 	CatalogStream = "ACREC_CATALOG"
 )
+
+// StepTimeout is for each request to JetStream, which answers none during an
+// election. It is less than a machine waits, so that the machine hears why.
+const StepTimeout = 3 * time.Second
 
 // pieceSize keeps every message well within NATS's default max_payload of 1 MiB.
 const pieceSize = 512 << 10

@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	// patience is how long the ledger may take over one request. It is less than a
-	// machine waits, so that the machine hears why and can turn to another node.
-	patience = 4 * time.Second
+	// patience bounds a whole request, which for a huge frame takes many steps.
+	patience = time.Minute
 	// maxInFlight bounds one token's requests, so that no machine crowds out the rest.
 	maxInFlight = 64
 )
@@ -96,8 +95,10 @@ type call struct {
 }
 
 func (s *Service) answer(tokenID string, data []byte) wire.Reply {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	// A deadline on the context would take the place of the ledger's own for each step.
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	defer time.AfterFunc(patience, cancel).Stop()
 	c := call{ledger: s.ledger.Load(), enrolments: &s.enrolments}
 	var reply wire.Reply
 	err := s.admit(ctx, &c, tokenID, data)
