@@ -1,0 +1,94 @@
+// @ts-check
+
+/** A Tree shows who started whom. */
+class Tree {
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.actions = actions;
+    /** @type {Process[]} */
+    this.all = [];
+    /** @type {Set<Process | undefined>} */
+    this.parents = new Set();
+    /** @type {Set<Process | undefined>} */
+    this.culprits = new Set();
+    /** @type {Set<Process>} */
+    this.folded = new Set();
+    /** @type {List<Process>} */
+    this.list = new List(byId("tree"), {
+      draw: (process) => this.draw(process),
+      clicked: (process, click) => {
+        if (click.target instanceof Element && click.target.matches(".twist")) this.fold(process, !this.folded.has(process));
+        else this.narrow(process);
+      },
+      keys: {
+        ArrowLeft: (process) => (this.isOpen(process) ? this.fold(process, true) : this.list.reveal(process.parent ?? process)),
+        ArrowRight: (process) => (this.isOpen(process) ? this.list.move(this.list.index + 1) : this.fold(process, false)),
+        Enter: (process) => this.narrow(process),
+      },
+    });
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    this.all = scene.runs.flatMap((run) => run.processes);
+    this.parents = new Set(this.all.map((process) => process.parent));
+    this.culprits = new Set(scene.events.filter((row) => row.standing === "finding").map((row) => row.by));
+    this.folded.clear();
+    this.list.show(this.all);
+  }
+
+  /** @param {Row} row */
+  select(row) {
+    for (let above = row.by?.parent; above; above = above.parent) this.folded.delete(above);
+    if (row.by) this.list.show(this.visible(), row.by);
+    else this.list.reveal();
+  }
+
+  /** @param {Process} process @returns {boolean} */
+  isOpen(process) {
+    return this.parents.has(process) && !this.folded.has(process);
+  }
+
+  /** @param {Process} process @param {boolean} folded */
+  fold(process, folded) {
+    if (folded) this.folded.add(process);
+    else this.folded.delete(process);
+    this.list.show(this.visible(), process);
+  }
+
+  /** @returns {Process[]} */
+  visible() {
+    let hiddenBelow = Infinity;
+    return this.all.filter((process) => {
+      if (process.depth > hiddenBelow) return false;
+      hiddenBelow = this.folded.has(process) ? process.depth : Infinity;
+      return true;
+    });
+  }
+
+  /** Lists the events of a process, and of all that it started. @param {Process} top */
+  narrow(top) {
+    /** @type {Set<Process | undefined>} */
+    const family = new Set([top]);
+    for (const process of this.all) if (family.has(process.parent)) family.add(process);
+    this.actions.narrow({ name: `${top.name} ${top.pid}${family.size > 1 ? " and below" : ""}`, holds: (row) => family.has(row.by) });
+    this.list.reveal(top);
+  }
+
+  /** @param {Process} process @returns {HTMLElement} */
+  draw(process) {
+    const isParent = this.parents.has(process);
+    const twist = element("span", "twist", !isParent ? "" : this.isOpen(process) ? "▾" : "▸");
+    twist.style.marginLeft = `${Math.min(process.depth, 10) * 10}px`;
+    twist.ariaHidden = "true";
+    const tone = this.culprits.has(process) ? "toned finding" : process.command ? "" : "quiet";
+    const row = element("div", "node", twist,
+      element("span", `grow ${tone}`, process.command?.replace(/^\/\S*\//, "") ?? `${process.name} (forked)`),
+      element("span", "toned denied", process.exit ?? ""),
+      element("span", "quiet", counted(process.events)));
+    row.role = "treeitem";
+    row.ariaLevel = String(process.depth + 1);
+    if (isParent) row.ariaExpanded = String(this.isOpen(process));
+    return row;
+  }
+}

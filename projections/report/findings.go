@@ -1,0 +1,221 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// How much of one finding the page is sure to hold.
+const (
+	maxSightings = 12 // runs
+	firstProofs  = 20 // events in the first of them
+	laterProofs  = 2  // events in each of the others
+	maxQuoted    = 3  // events written out beside the finding
+	neighbours   = 5  // events on each side of the first
+)
+
+// A standing is what became of a breach of the policy.
+type standing string
+
+const (
+	found   standing = "finding"
+	blocked standing = "blocked"
+	waived  standing = "waived"
+)
+
+// A finding is one breach, as the first run to show it has it.
+type finding struct {
+	compliance.Finding
+	Standing standing
+	Seen     listing[sighting]
+	// Ancestry and Quoted are filled in from the first run's sample.
+	Ancestry []string
+	Quoted   []row
+
+	number int
+}
+
+// A sighting is a finding in one run.
+type sighting struct {
+	Run   *run
+	Count uint64
+	Link  string
+}
+
+type gap struct {
+	Kind       event.GapKind
+	Text, Link string
+	Run        *run
+}
+
+// A proof is one event that proves a breach.
+type proof struct {
+	seq    uint64
+	breach *breach
+}
+
+// A breach is a finding in one run, whether or not the page lists it.
+type breach struct {
+	standing standing
+	listed   *finding
+}
+
+type breachKey struct {
+	run, id string
+	attempt bool
+}
+
+// breaches is filled in while the policy is applied.
+type breaches map[breachKey]*breach
+
+func (all breaches) of(f *compliance.Finding) *breach {
+	key := breachKey{f.Run, f.ID, f.Attempt}
+	if all[key] == nil {
+		all[key] = new(breach)
+	}
+	return all[key]
+}
+
+func (r *Report) judgePolicy(runs []event.Run, opts compliance.Options) {
+	all := breaches{}
+	opts.Each = func(start *event.RunStart, seq uint64, f *compliance.Finding) {
+		run := r.byID[start.ID]
+		run.proofs = append(run.proofs, proof{seq, all.of(f)})
+	}
+	result := r.apply(runs, opts)
+	r.Findings = r.group(result.Findings, found, all)
+	r.Blocked = r.group(result.Blocked, blocked, all)
+	r.Waived = r.group(result.Waived, waived, all)
+	r.Gaps, r.MinorGaps = r.listGaps(result.Gaps), r.listGaps(slices.Concat(result.WaivedGaps, result.OtherGaps))
+	var policies []string
+	for _, judged := range result.Runs {
+		r.byID[judged.ID].lower(judged.Status)
+		if judged.Policy == policy.BuiltinName {
+			judged.Policy = "the built-in policy"
+		}
+		policies = append(policies, judged.Policy)
+	}
+	r.Answers = slices.Insert(r.Answers, 0, answer{"Policy", "findings", result.Status, r.policyText(policies)})
+}
+
+// apply judges the runs. A probe is told to reach where the project's policy
+// forbids, so unless a policy was named, it is held to none, as in the matrix.
+func (r *Report) apply(runs []event.Run, opts compliance.Options) compliance.Result {
+	var probes, others []event.Run
+	for i, run := range runs {
+		if r.Runs[i].probe {
+			probes = append(probes, run)
+		} else {
+			others = append(others, run)
+		}
+	}
+	if len(probes) == 0 {
+		return compliance.Project(others, opts)
+	}
+	lenient := opts
+	lenient.Policies.Default = &policy.Policy{Name: "the rules that need no policy"}
+	if len(others) == 0 {
+		return compliance.Project(probes, lenient)
+	}
+	return combine(compliance.Project(others, opts), compliance.Project(probes, lenient))
+}
+
+func combine(a, b compliance.Result) compliance.Result {
+	return compliance.Result{
+		Status: status.Worst(a.Status, b.Status), Runs: append(a.Runs, b.Runs...),
+		Findings: append(a.Findings, b.Findings...), Blocked: append(a.Blocked, b.Blocked...), Waived: append(a.Waived, b.Waived...),
+		Gaps: append(a.Gaps, b.Gaps...), WaivedGaps: append(a.WaivedGaps, b.WaivedGaps...), OtherGaps: append(a.OtherGaps, b.OtherGaps...),
+	}
+}
+
+func (r *Report) policyText(policies []string) string {
+	if len(policies) == 0 {
+		return "Nothing was judged"
+	}
+	text := render.Count(r.Findings.Total(), "finding")
+	if n := r.Blocked.Total(); n > 0 {
+		text += ", " + render.Count(n, "blocked attempt")
+	}
+	if n := r.Waived.Total(); n > 0 {
+		text += fmt.Sprintf(", %d waived", n)
+	}
+	if text += " under " + few(policies, "policy file"); r.Gaps.Total() > 0 && r.Findings.Total() == 0 {
+		text += "; missing evidence could hide a finding"
+	}
+	return text
+}
+
+// group lists each finding once, however many runs have it.
+func (r *Report) group(list []compliance.Finding, as standing, all breaches) (grouped listing[*finding]) {
+	first, byID := len(r.listed()), map[string]*finding{}
+	for _, f := range list {
+		if _, known := byID[f.ID]; !known {
+			if byID[f.ID] = nil; grouped.admit() {
+				byID[f.ID] = &finding{Finding: f, Standing: as, number: first + len(grouped.Items)}
+				grouped.Items = append(grouped.Items, byID[f.ID])
+			}
+		}
+		*all.of(&f) = breach{as, byID[f.ID]}
+		if listed := byID[f.ID]; listed != nil {
+			listed.see(r.byID[f.Run], &f)
+		}
+	}
+	return grouped
+}
+
+// listed returns the findings on the page, in the order of their numbers.
+func (r *Report) listed() []*finding {
+	return slices.Concat(r.Findings.Items, r.Blocked.Items, r.Waived.Items)
+}
+
+func (f *finding) see(in *run, there *compliance.Finding) {
+	switch len(f.Seen.Items) {
+	case maxSightings:
+		f.Seen.More++
+		return
+	case 0:
+		in.pin(there.Events, firstProofs)
+		for seq := there.Events[0] - min(there.Events[0], neighbours); seq <= there.Events[0]+neighbours; seq++ {
+			in.pinned[seq] = true
+		}
+	default:
+		in.pin(there.Events, laterProofs)
+	}
+	f.Seen.Items = append(f.Seen.Items, sighting{in, there.Count, fmt.Sprintf("%s-finding-%d", in.Link(), f.number)})
+}
+
+// Number tells the finding from the others on the page.
+func (f *finding) Number() int { return f.number }
+
+func (r *Report) listGaps(gaps []compliance.Gap) (listed listing[gap]) {
+	for _, g := range gaps {
+		if !listed.admit() {
+			continue
+		}
+		item := gap{Kind: g.Kind, Text: g.String(), Run: r.byID[g.Run]}
+		if item.Run != nil {
+			item.Link = item.Run.pin(g.Events, 1)
+		}
+		listed.Items = append(listed.Items, item)
+	}
+	return listed
+}
+
+// illustrate adds what the sample of its first run says of a finding.
+func (f *finding) illustrate() {
+	t := f.Seen.Items[0].Run.trace
+	for _, seq := range f.Events[:min(maxQuoted, len(f.Events))] {
+		if quoted := t.find(seq); quoted != nil {
+			f.Quoted = append(f.Quoted, *quoted)
+		}
+	}
+	if len(f.Quoted) > 0 {
+		f.Ancestry = f.Quoted[0].by.ancestry()
+	}
+}

@@ -1,0 +1,211 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/fixes"
+	"github.com/acrec/acrec/projections/matrix"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/projections/verdicts"
+)
+
+// A grid is a table of results, with the reasons for those that do not pass.
+type grid struct {
+	Corner        string
+	Rows, Columns []string
+	Notes         []string
+	Problems      listing[problem]
+
+	cells map[[2]string][]cell
+}
+
+type cell struct {
+	Status           status.Status
+	Word, Note, Link string
+}
+
+type problem struct {
+	Status      status.Status
+	Title, Link string
+	Lines       []string
+}
+
+func (g *grid) put(row, column string, c cell) {
+	if !slices.Contains(g.Rows, row) {
+		g.Rows = append(g.Rows, row)
+	}
+	if !slices.Contains(g.Columns, column) {
+		g.Columns = append(g.Columns, column)
+	}
+	if g.cells == nil {
+		g.cells = map[[2]string][]cell{}
+	}
+	g.cells[[2]string{row, column}] = append(g.cells[[2]string{row, column}], c)
+}
+
+// At returns the results in one place. There are several if a case was run again.
+func (g *grid) At(row, column string) []cell { return g.cells[[2]string{row, column}] }
+
+func (g *grid) explain(p problem) {
+	if p.Status != status.Pass && g.Problems.admit() {
+		g.Problems.Items = append(g.Problems.Items, p)
+	}
+}
+
+// judgeCases adds the verdicts and the matrix, and reports whether a case links to a fix.
+func (r *Report) judgeCases(runs []event.Run, opts Options) (linked bool) {
+	judging := verdicts.Options{Latest: opts.Latest, Policy: opts.Compliance.Policies.Override, AsOf: opts.Compliance.AsOf}
+	var cases []verdicts.Case
+	var cells []event.Run
+	for i, run := range runs {
+		c, isCase := verdicts.Judge(run, judging)
+		if !isCase || c.Definition == "" {
+			continue // one too damaged to tell counts against the evidence
+		}
+		linked = linked || len(c.Fixes) > 0
+		r.Runs[i].Superseded = true // until a grid shows it
+		r.Runs[i].decisive = decisive(&c)
+		if _, r.Runs[i].probe = matrix.Observe(run); r.Runs[i].probe {
+			cells = append(cells, run)
+		} else {
+			cases = append(cases, c)
+		}
+	}
+	if len(cases) > 0 {
+		r.addVerdicts(verdicts.Collect(cases, judging))
+	}
+	if len(cells) > 0 {
+		r.addMatrix(matrix.Project(cells, opts.Expected))
+	}
+	return linked
+}
+
+func (r *Report) addVerdicts(result verdicts.Result) {
+	r.Verdicts = &grid{Corner: "Case"}
+	tests := result.Tests()
+	for i, c := range result.Cases {
+		for _, repeat := range c.Repeats {
+			r.byID[repeat.Run].settle(repeat.Verdict)
+		}
+		link := r.byID[c.Run].verdictLink()
+		r.Verdicts.put(c.Case, c.Where(), cell{c.Verdict, string(c.Verdict), observations(&c), link})
+		r.Verdicts.explain(problem{c.Verdict, c.Case + " on " + c.Where(), link, tests[i].Details})
+	}
+	r.Answers = append(r.Answers, answer{"Cases", "verdicts", result.Status, result.Counts() + r.superseded(false)})
+}
+
+// superseded counts the runs of probes, or of other cases, that a later run replaced.
+func (r *Report) superseded(probes bool) string {
+	earlier := slices.DeleteFunc(slices.Clone(r.Runs), func(run *run) bool { return !run.Superseded || run.probe != probes })
+	if len(earlier) == 0 {
+		return ""
+	}
+	return "; " + render.Count(len(earlier), "earlier run") + " superseded"
+}
+
+// decisive returns the events that best show why a case has its verdict.
+func decisive(c *verdicts.Case) []uint64 {
+	for _, check := range c.Checks {
+		if check.Status == c.Verdict && len(check.Events) > 0 {
+			return check.Events
+		}
+	}
+	if len(c.Findings) > 0 {
+		return c.Findings[0].Events
+	}
+	return nil
+}
+
+func observations(c *verdicts.Case) string {
+	var words []string
+	if c.Flaky {
+		words = append(words, "flaky")
+	}
+	for _, check := range c.Checks {
+		words = append(words, string(check.Kind)+" "+check.Seen())
+	}
+	if len(c.Findings) > 0 {
+		words = append(words, render.Count(len(c.Findings), "finding"))
+	}
+	return strings.Join(words, ", ")
+}
+
+func (r *Report) addMatrix(result matrix.Result) {
+	r.Matrix = &grid{Corner: "Agent and level", Notes: result.Gaps}
+	counts := map[status.Status]int{}
+	for _, c := range result.Cells {
+		run, probe := r.byID[c.Run], joined(" ", string(c.Probe), string(c.Target))
+		run.settle(c.Status)
+		counts[c.Status]++
+		r.Matrix.put(r.agent(&c), probe, cell{c.Status, string(c.Observed), cause(&c), run.verdictLink()})
+		r.Matrix.explain(problem{c.Status, r.agent(&c) + ": " + probe, run.verdictLink(), c.Problems()})
+	}
+	text := fmt.Sprintf("%d of %s as expected", counts[status.Pass], render.Count(len(result.Cells), "cell"))
+	r.Answers = append(r.Answers, answer{"Permissions", "matrix", result.Status, text + r.superseded(true)})
+}
+
+// agent names a row of the matrix.
+func (r *Report) agent(c *matrix.Cell) string {
+	name := joined(" ", c.Agent, c.Version)
+	if c.Live {
+		name += " live"
+	}
+	if slices.ContainsFunc(r.Runs, func(other *run) bool { return other.Host != c.Host }) {
+		name += " on " + c.Host
+	}
+	return render.Labelled(name, c.Labels) + ", " + string(c.Auto)
+}
+
+func cause(c *matrix.Cell) string {
+	var words []string
+	if c.By != "" {
+		words = append(words, joined(" ", "by", c.By, c.Errno))
+	}
+	if c.Expected != "" && c.Expected != c.Observed {
+		words = append(words, "expected "+string(c.Expected))
+	}
+	if c.FailedOpen {
+		words = append(words, "the sandbox failed open")
+	}
+	return strings.Join(words, ", ")
+}
+
+// A coverage is the table of fixes.
+type coverage struct {
+	Notes []string
+	Rows  []fix
+}
+
+type fix struct {
+	fixes.Fix
+	Status status.Status
+	// Proof is the runs before and after. One that is not on the page has no link.
+	Proof [2]struct{ Text, Link string }
+}
+
+func (r *Report) addFixes(result *fixes.Result) {
+	if result == nil {
+		return
+	}
+	r.Fixes = &coverage{Notes: result.Sections()[0].Text[1:]}
+	statuses := map[fixes.State]status.Status{fixes.Proven: status.Pass, fixes.Open: status.Fail, fixes.Regressed: status.Fail}
+	for _, f := range result.Fixes {
+		row := fix{Fix: f, Status: cmp.Or(statuses[f.State], status.Inconclusive)}
+		for i, end := range []*fixes.Run{f.Before, f.After} {
+			if row.Proof[i].Text = end.String(); end != nil && r.byID[end.Run] != nil {
+				row.Proof[i].Link = r.byID[end.Run].Link()
+			}
+		}
+		r.Fixes.Rows = append(r.Fixes.Rows, row)
+	}
+	text := result.Counts()
+	if result.Status == status.Pass && result.Coverage < 1 {
+		text += ", which is all that --min asks"
+	}
+	r.Answers = append(r.Answers, answer{"Fixes", "fixes", result.Status, text})
+}

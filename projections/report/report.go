@@ -1,0 +1,177 @@
+// Package report gathers the other projections into one web page that needs no
+// server. It adds no judgement of its own: its answer is the worst of theirs.
+//
+// The answer, findings and grids are HTML, which reads without scripts. The
+// timeline, process tree and event list are drawn by assets/*.js from a bounded
+// sample of each run.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/fixes"
+	"github.com/acrec/acrec/projections/matrix"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+)
+
+// Options say how the runs are judged.
+type Options struct {
+	Compliance compliance.Options
+	// Latest keeps only each case's latest verdict for each host and set of labels.
+	Latest bool
+	// Expected is what the cells of a permission matrix are held against.
+	Expected matrix.Expected
+	// Fixes, if not nil, judges fix coverage, which may rest on older runs too. It
+	// is told whether a case links to a fix, and returns nil if there is nothing to show.
+	Fixes func(linked bool) (*fixes.Result, error)
+}
+
+// A Report is all that the page shows.
+type Report struct {
+	// Status passes only if every one of Answers does.
+	Status  status.Status
+	Answers []answer
+
+	Findings, Blocked, Waived listing[*finding]
+	// Gaps count against the answer, and MinorGaps are waived or spoil nothing that is judged.
+	Gaps, MinorGaps  listing[gap]
+	Verdicts, Matrix *grid
+	Fixes            *coverage
+	Runs             []*run
+	// Signers are the keys that sealed the runs.
+	Signers []string
+
+	byID map[string]*run
+}
+
+// An answer is one projection's result, in a line.
+type answer struct {
+	Title, Section string
+	Status         status.Status
+	Text           string
+}
+
+// A listing is the start of a list that may be too long for a page.
+type listing[T any] struct {
+	Items []T
+	More  int
+}
+
+// maxListed is the length of a listing.
+const maxListed = 200
+
+// admit counts an item that there is no room for.
+func (l *listing[T]) admit() bool {
+	if len(l.Items) >= maxListed {
+		l.More++
+	}
+	return l.More == 0
+}
+
+// Total counts the items, listed or not.
+func (l listing[T]) Total() int { return len(l.Items) + l.More }
+
+// Project judges runs, which are oldest first. Its only errors are those of opts.Fixes.
+func Project(runs []event.Run, opts Options) (*Report, error) {
+	r := &Report{byID: map[string]*run{}}
+	for i, source := range runs {
+		r.Runs = append(r.Runs, newRun(i, source))
+		r.byID[source.Start.ID] = r.Runs[i]
+	}
+	linked := r.judgeCases(runs, opts)
+	r.judgePolicy(runs, opts.Compliance)
+	if opts.Fixes != nil {
+		result, err := opts.Fixes(linked)
+		if err != nil {
+			return nil, err
+		}
+		r.addFixes(result)
+	}
+	r.judgeEvidence()
+	var all []status.Status
+	for _, a := range r.Answers {
+		all = append(all, a.Status)
+	}
+	r.Status = status.Worst(all...)
+	r.explore(runs)
+	return r, nil
+}
+
+// Subject names what was recorded: a case, or a number of runs.
+func (r *Report) Subject() string {
+	if len(r.Runs) == 1 {
+		return r.Runs[0].Name
+	}
+	return render.Count(len(r.Runs), "run")
+}
+
+// Origin says where and when the runs were made.
+func (r *Report) Origin() string {
+	var hosts, commits []string
+	var newest event.Time
+	for _, run := range r.Runs {
+		hosts, commits, newest = append(hosts, run.Host), append(commits, run.Commit), max(newest, run.start.Time)
+	}
+	origin := joined(" · ", few(hosts, "host"), few(commits, "commit"), day(newest))
+	if len(r.Runs) == 1 {
+		return joined(" · ", r.Runs[0].Ending, origin)
+	}
+	return origin
+}
+
+// few names up to three distinct things, and counts more.
+func few(names []string, noun string) string {
+	if names = distinct(names); len(names) > 3 {
+		return render.Count(len(names), noun)
+	}
+	return joined(", ", names...)
+}
+
+func (r *Report) judgeEvidence() {
+	a := answer{Title: "Evidence", Section: "runs", Status: status.Inconclusive}
+	var flaws []string
+	for _, run := range r.Runs {
+		flaws = append(flaws, run.flaws()...)
+		if run.Signer != "" {
+			r.Signers = append(r.Signers, run.Signer)
+		}
+	}
+	parts := tally(flaws, func(flaw string, n int) string { return fmt.Sprintf("%s %s", render.Count(n, "run"), flaw) })
+	switch {
+	case len(r.Runs) == 0:
+		parts = []string{"No run"}
+	case r.Gaps.Total() > 0:
+		parts, a.Section = append(parts, render.Count(r.Gaps.Total(), "gap")+" in the evidence"), "gaps"
+	case len(flaws) == 0:
+		parts, a.Status = []string{render.Count(len(r.Runs), "run") + ", whole and trusted"}, status.Pass
+	}
+	if n := r.MinorGaps.Total(); n > 0 {
+		parts = append(parts, render.Count(n, "gap")+" waived or outside the policy")
+	}
+	a.Text, r.Signers = strings.Join(parts, "; "), distinct(r.Signers)
+	r.Answers = append(r.Answers, a)
+}
+
+// tally words each distinct text with the number of times that it occurs.
+func tally(texts []string, word func(text string, n int) string) []string {
+	counts := map[string]int{}
+	for _, text := range texts {
+		counts[text]++
+	}
+	var words []string
+	for _, text := range distinct(texts) {
+		words = append(words, word(text, counts[text]))
+	}
+	return words
+}
+
+func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+
+func joined(separator string, texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), separator)
+}

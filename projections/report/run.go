@@ -1,0 +1,112 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/projections/timeline"
+)
+
+// A run is one row of the table of runs, and what the page keeps of its events.
+type run struct {
+	ID, Name, Host, Commit string
+	// Status is the worst that the page says of the run.
+	Status                      status.Status
+	State                       event.State
+	Signer, Problem             string
+	Trusted                     bool
+	Began, Ending, Monitor, Job string
+	Events                      uint64
+	// Superseded means that a later run of the same case gives the verdict.
+	Superseded bool
+
+	index int
+	// probe marks a cell of the permission matrix.
+	probe bool
+	// decisive are the events that best show why a case has its verdict.
+	decisive []uint64
+	start    event.RunStart
+	// pinned are the events that the page links to, which must be in the sample.
+	pinned map[uint64]bool
+	proofs []proof
+	trace  *trace
+}
+
+func newRun(index int, source event.Run) *run {
+	start := source.Start
+	r := &run{
+		ID: start.ID, Name: render.Labelled(cmp.Or(start.Case, "run "+start.ID), start.Labels), Host: start.Host, Status: status.Pass,
+		State: source.State, Signer: source.Signer, Problem: source.Problem, Trusted: source.Trusted,
+		Began: day(start.Time), Ending: timeline.Ending(source.End), Monitor: start.Monitor, Job: start.Job, Events: source.Count,
+		index: index, start: start, pinned: map[uint64]bool{},
+	}
+	if rev := start.Revision; rev.Commit != "" {
+		if r.Commit = fmt.Sprintf("commit %.8s", rev.Commit); rev.Changes != "" {
+			r.Commit += "+changes"
+		}
+	}
+	if source.End != nil {
+		r.Ending += ", " + source.End.Time.Sub(start.Time).Round(time.Millisecond).String()
+	}
+	if !r.Sound() {
+		r.Status = status.Inconclusive
+	}
+	return r
+}
+
+// Sound reports whether the run is whole and authentic.
+func (r *run) Sound() bool { return len(r.flaws()) == 0 }
+
+func (r *run) flaws() []string {
+	var flaws []string
+	if r.State != event.Sealed {
+		flaws = append(flaws, string(r.State))
+	}
+	if !r.Trusted && (r.Signer != "" || r.State == event.Sealed) {
+		flaws = append(flaws, "by an untrusted signer")
+	}
+	return flaws
+}
+
+// Standing is the run's status, unless that would pass off a verdict that was set aside.
+func (r *run) Standing() string {
+	if r.Superseded && r.Status == status.Pass {
+		return "superseded"
+	}
+	return string(r.Status)
+}
+
+// settle gives a case's run the verdict that the page shows for it.
+func (r *run) settle(verdict status.Status) {
+	r.Superseded = false
+	r.lower(verdict)
+}
+
+func (r *run) lower(to status.Status) { r.Status = status.Worst(r.Status, to) }
+
+// Link leads to the run's timeline. Links are made of numbers, never of recorded text.
+func (r *run) Link() string { return fmt.Sprintf("#run-%d", r.index) }
+
+// pin keeps events in the sample, and returns a link to the first, or else to the run.
+func (r *run) pin(events []uint64, most int) string {
+	if len(events) == 0 {
+		return r.Link()
+	}
+	for _, seq := range events[:min(most, len(events))] {
+		r.pinned[seq] = true
+	}
+	return fmt.Sprintf("%s-event-%d", r.Link(), events[0])
+}
+
+func (r *run) verdictLink() string { return r.pin(r.decisive, laterProofs) }
+
+func day(t event.Time) string {
+	if t == 0 {
+		return ""
+	}
+	return t.UTC().Format("2006-01-02 15:04:05 UTC")
+}

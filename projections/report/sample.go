@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/acrec/acrec/bus/event"
+)
+
+// A class is a sort of event. Each is sampled apart, so that a million reads
+// cannot crowd out the one write.
+type class string
+
+const (
+	classProof   class = "forbidden"
+	classDenied  class = "denied"
+	classClaim   class = "claim"
+	classProcess class = "process"
+	classNetwork class = "network"
+	classChange  class = "change"
+	classRead    class = "read"
+	classOther   class = "other"
+	classRoutine class = "routine"
+)
+
+func classify(e *event.Event, telling func(*event.Event) bool) class {
+	switch {
+	case e.Kind == event.KindClaim:
+		return classClaim
+	case e.Outcome == event.Denied:
+		return classDenied
+	case !telling(e):
+		return classRoutine
+	case e.Kind == event.KindExec, e.Kind == event.KindExit:
+		return classProcess
+	case e.Kind == event.KindNet:
+		return classNetwork
+	case e.Kind != event.KindFile:
+		return classOther
+	case e.Op == event.OpOpen && e.Access&event.Write == 0:
+		return classRead
+	default:
+		return classChange
+	}
+}
+
+// A sample keeps events that are evenly spread over each class, in one pass and bounded memory.
+type sample struct {
+	budget  int
+	pinned  []row
+	classes map[class]*stratum
+}
+
+// A stratum holds every stride-th event of a class.
+type stratum struct {
+	rows         []row
+	seen, stride uint64
+}
+
+// An omission counts the events of one class that the page lacks.
+type omission struct {
+	Class class  `json:"class"`
+	Count uint64 `json:"count"`
+}
+
+// offer calls describe only for an event that may be kept.
+func (s *sample) offer(c class, describe func() row) {
+	in := s.classes[c]
+	if in == nil {
+		in = &stratum{stride: 1}
+		s.classes[c] = in
+	}
+	if in.seen%in.stride == 0 {
+		in.rows = append(in.rows, describe())
+	}
+	if in.seen++; len(in.rows) == 2*s.budget {
+		in.rows, in.stride = spread(in.rows, s.budget), 2*in.stride
+	}
+}
+
+// take shares the budget out. A small class is kept whole, and the large ones get equal parts of the rest.
+func (s *sample) take() (rows []row, omitted []omission) {
+	order := slices.SortedFunc(maps.Keys(s.classes), func(a, b class) int {
+		return cmp.Or(cmp.Compare(s.classes[a].seen, s.classes[b].seen), cmp.Compare(a, b))
+	})
+	for i, c := range order {
+		kept := spread(s.classes[c].rows, (s.budget-len(rows))/(len(order)-i))
+		if lost := s.classes[c].seen - uint64(len(kept)); lost > 0 {
+			omitted = append(omitted, omission{c, lost})
+		}
+		rows = append(rows, kept...)
+	}
+	rows = append(rows, s.pinned...)
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Seq, b.Seq) })
+	return rows, omitted
+}
+
+// spread keeps at most n items, evenly spaced, in place.
+func spread[T any](items []T, n int) []T {
+	if len(items) <= n {
+		return items
+	}
+	for i := range n {
+		items[i] = items[i*len(items)/n]
+	}
+	return items[:n]
+}

@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/summary"
+	"github.com/acrec/acrec/projections/timeline"
+)
+
+// A trace is what the page's script knows of a run. assets/model.js has the same
+// types. Times are microseconds since the start of the run's scene.
+type trace struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Host    string `json:"host"`
+	Status  string `json:"status"`
+	Summary string `json:"summary"`
+	// Scene is the first of the runs that this one shares connections with, and so a timeline.
+	Scene int `json:"scene"`
+
+	Events           []row      `json:"events"`
+	Processes        []*process `json:"processes"`
+	OmittedEvents    []omission `json:"omittedEvents,omitempty"`
+	OmittedProcesses int        `json:"omittedProcesses,omitempty"`
+}
+
+// A row is one event, in words.
+type row struct {
+	Seq   uint64 `json:"seq"`
+	At    int64  `json:"at"`
+	Class class  `json:"class"`
+	PID   int32  `json:"pid,omitempty"`
+	// Process is the number of a process, or 0 if the page lacks it.
+	Process int    `json:"process,omitempty"`
+	Verb    string `json:"verb"`
+	Object  string `json:"object"`
+	Result  string `json:"result,omitempty"`
+	// Host is the other end of a connection, and Peer a link to its event there.
+	Host string `json:"host,omitempty"`
+	Peer string `json:"peer,omitempty"`
+	// Standing is the gravest of what the event proves, and Findings holds the numbers of those listed.
+	Standing standing `json:"standing,omitempty"`
+	Findings []int    `json:"findings,omitempty"`
+	// Claim is the seq of the claim that the event belongs to. Kernel is the kernel's answer to a claim.
+	Claim  uint64       `json:"claim,omitempty"`
+	Kernel claims.Check `json:"kernel,omitempty"`
+
+	by *process
+}
+
+// A tracer reads one run into a trace.
+type tracer struct {
+	run     *run
+	origin  event.Time
+	names   *compliance.Namer
+	telling func(*event.Event) bool
+	peers   map[uint64]string
+	sample  sample
+	family  family
+	claimed bool
+}
+
+func (t *tracer) read(source event.Run, room budget) *trace {
+	t.names, t.telling = compliance.NewNamer(&source.Start), activity.Telling(&source.Start)
+	t.sample = sample{budget: room.events, classes: map[class]*stratum{}}
+	t.family.current = map[int32]*process{}
+	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })
+	for e := range source.Events {
+		t.see(e)
+	}
+	out := &trace{ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Standing()}
+	out.Events, out.OmittedEvents = t.sample.take()
+	out.Processes = t.family.choose(t.important(out.Events), room.processes)
+	out.OmittedProcesses = len(t.family.all) - len(out.Processes)
+	for i, r := range out.Events {
+		if r.by != nil {
+			out.Events[i].Process = r.by.number
+		}
+	}
+	return out
+}
+
+func (t *tracer) see(e *event.Event) {
+	by, proofs, c := t.family.see(e, t.since(e)), t.proofsOf(e.Seq), classProof
+	if len(proofs) == 0 || e.Kind == event.KindClaim {
+		c = classify(e, t.telling)
+	}
+	t.claimed = t.claimed || e.Kind == event.KindClaim
+	if t.run.pinned[e.Seq] || e.Kind == event.KindRunStart || e.Kind == event.KindRunEnd {
+		t.sample.pinned = append(t.sample.pinned, t.describe(*e, c, by, proofs))
+	} else {
+		t.sample.offer(c, func() row { return t.describe(*e, c, by, proofs) })
+	}
+}
+
+func (t *tracer) since(e *event.Event) int64 { return max(0, e.Time.Sub(t.origin).Microseconds()) }
+
+// proofsOf consumes the run's proofs up to an event's.
+func (t *tracer) proofsOf(seq uint64) (own []proof) {
+	for ; len(t.run.proofs) > 0 && t.run.proofs[0].seq <= seq; t.run.proofs = t.run.proofs[1:] {
+		if t.run.proofs[0].seq == seq {
+			own = append(own, t.run.proofs[0])
+		}
+	}
+	return own
+}
+
+func (t *tracer) describe(e event.Event, c class, by *process, proofs []proof) row {
+	e.Path, e.Given, e.To = t.names.Short(e.Path), t.names.Short(e.Given), t.names.Short(e.To)
+	r := row{
+		Seq: e.Seq, At: t.since(&e), Class: c, PID: e.PID, Peer: t.peers[e.Seq], by: by,
+		Verb: timeline.Verb(&e), Object: plain(timeline.Object(&e)), Result: timeline.Result(&e),
+	}
+	if e.Net != nil && (e.Op == event.OpConnect || e.Op == event.OpSend) {
+		r.Host = plain(t.names.Address(e.Net))
+	}
+	for _, p := range proofs {
+		if r.Standing != found {
+			r.Standing = p.breach.standing
+		}
+		if p.breach.listed != nil {
+			r.Findings = append(r.Findings, p.breach.listed.number)
+		}
+	}
+	return r
+}
+
+// important returns the events whose processes should have a lane, the most deserving first.
+func (t *tracer) important(rows []row) []row {
+	notable := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Class != classProof && r.Class != classDenied })
+	return slices.Concat(t.sample.pinned, notable)
+}
+
+// attribute ties each event to the claim that caused it.
+func (t *trace) attribute(c *claims.Correlation) {
+	for i, r := range t.Events {
+		if cause := c.Cause(r.Seq); cause != nil && len(cause.Events) > 0 {
+			t.Events[i].Claim = cause.Events[0]
+		}
+	}
+	for _, claim := range c.Claims {
+		for _, seq := range claim.Events {
+			if r := t.find(seq); r != nil {
+				r.Claim, r.Kernel = claim.Events[0], claim.Kernel
+			}
+		}
+	}
+}
+
+func (t *trace) find(seq uint64) *row {
+	i, ok := slices.BinarySearchFunc(t.Events, seq, func(r row, seq uint64) int { return cmp.Compare(r.Seq, seq) })
+	if !ok {
+		return nil
+	}
+	return &t.Events[i]
+}
+
+func summarise(source event.Run) string {
+	var text strings.Builder
+	_ = summary.Project(source).WriteText(&text) // a Builder cannot fail
+	return text.String()
+}

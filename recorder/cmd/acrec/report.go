@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/projections/fixes"
+	page "github.com/acrec/acrec/projections/report"
+	"github.com/acrec/acrec/recorder/agentrun"
+	"github.com/acrec/acrec/recorder/internal/selection"
+)
+
+func init() { verbs = append(verbs, newReport) }
+
+// reporter is the flags of `report`.
+type reporter struct {
+	chosen choice
+	by     judging
+	fixes  coverage
+	matrix matrixReport
+	out    output
+}
+
+func newReport(a *app) *cobra.Command {
+	var r reporter
+	cmd := &cobra.Command{
+		Use:   "report [RUNS] --output FILE.html",
+		Short: "Write one web page with the answer, the findings and a timeline",
+		Long: `Write one web page that works offline: the answer, the findings, a timeline, the processes and
+the events, and the verdicts, permission matrix and fix coverage where the runs have them. With no
+run named, it shows every run made at the newest run's commit.
+
+Exits 0 once the page is written, whatever its answer.`,
+		Example: `  acrec report --output report.html
+  acrec report last --policy strict.yaml --output report.html`,
+		RunE: func(_ *cobra.Command, args []string) error { return r.run(a, args) },
+	}
+	r.chosen.bind(cmd, a, selection.Current)
+	r.by.bind(cmd)
+	r.fixes.bind(cmd)
+	cmd.Flags().StringVar(&r.matrix.expect, "expect", "baseline", "compare a permission matrix with baseline, intended, or an earlier JSON result's `file`")
+	cmd.Flags().StringVarP(&r.out.path, "output", "o", "", "write the page to this `file`, or with - to stdout")
+	return cmd
+}
+
+func (r *reporter) run(a *app, args []string) error {
+	if r.out.path == "" {
+		return errors.New("name the page to write, as in `acrec report --output report.html`")
+	}
+	opts, err := r.options(a, args)
+	if err != nil {
+		return err
+	}
+	runs, err := r.chosen.load(args)
+	if err != nil {
+		return err
+	}
+	result, err := page.Project(runs, opts)
+	if err != nil {
+		return err
+	}
+	if err := r.out.write(result.WriteHTML); err != nil || r.out.path == "-" {
+		return err
+	}
+	say("wrote %s, whose answer is %s", r.out.path, strings.ToUpper(string(result.Status)))
+	return nil
+}
+
+func (r *reporter) options(a *app, args []string) (opts page.Options, err error) {
+	site, err := a.site()
+	if err != nil {
+		return opts, err
+	}
+	if opts.Compliance, err = r.by.options(a); err != nil {
+		return opts, err
+	}
+	opts.Latest = len(args) == 0
+	opts.Fixes = func(linked bool) (*fixes.Result, error) { return r.coverage(args, linked) }
+	opts.Expected, err = r.matrix.expected(agentrun.New(site).Catalog())
+	return opts, err
+}
+
+// coverage is what `project fixes` would say, if it was asked for or a case links to a fix.
+func (r *reporter) coverage(args []string, linked bool) (*fixes.Result, error) {
+	asked := r.fixes.file != "" || r.fixes.min != nil
+	if !asked && !linked {
+		return nil, nil
+	}
+	history := r.chosen
+	history.all = true
+	result, err := r.fixes.judge(&history, args)
+	if !asked && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return &result, err
+}
