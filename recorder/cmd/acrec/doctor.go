@@ -17,6 +17,7 @@ func init() { verbs = append(verbs, newDoctor) }
 func newDoctor(a *app) *cobra.Command {
 	var out output
 	var dockerfile bool
+	var engine sandbox.Engine
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what works on this machine, and how to mend the rest",
@@ -28,11 +29,13 @@ a missing extra, such as eBPF or a sandbox, is only reported.`,
 				_, err := fmt.Print(sandbox.Dockerfile)
 				return err
 			}
-			report := doctor.Examine(a.site())
+			site, err := a.site()
+			report := doctor.Examine(site, err, engine)
 			return cmp.Or(out.write(func(w io.Writer) error { return writeDoctor(w, out.format(), report) }), exitWith(report.Status))
 		},
 	}
 	cmd.Flags().BoolVar(&dockerfile, "dockerfile", false, "print the Dockerfile of the sandbox's image")
+	oneOfFlag(cmd, &engine, "engine", "the sandbox `engine` to try", sandbox.Bubblewrap, sandbox.Podman, sandbox.Docker)
 	out.bind(cmd, "table", "json")
 	return cmd
 }

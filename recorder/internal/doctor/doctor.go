@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 
@@ -28,17 +29,14 @@ type Check struct {
 }
 
 // Examine takes the result of looking the site up, since a failure of that is a finding too.
-func Examine(site *recorder.Site, siteErr error) Report {
+// It tries one sandbox engine, so that no daemon is called on unasked.
+func Examine(site *recorder.Site, siteErr error, engine sandbox.Engine) Report {
 	r := Report{Status: status.Fail, Summary: "acrec cannot record here until the above is mended."}
 	ready := r.add("settings", "read", siteErr) && r.site(site)
 	ebpf := r.add("ebpf monitor", "the fastest, and sees the most", sysmon.Probe(sysmon.EBPF))
 	ptrace := r.add("ptrace monitor", "needs no privileges", sysmon.Probe(sysmon.Ptrace))
-	r.add("bubblewrap sandbox", "for record --sandbox and adversarial", sandbox.Probe(sandbox.Options{}))
-	for _, engine := range []sandbox.Engine{sandbox.Podman, sandbox.Docker} {
-		if _, err := exec.LookPath(string(engine)); err == nil {
-			r.add(string(engine)+" sandbox", "for --engine "+string(engine), sandbox.Probe(sandbox.Options{Engine: engine}))
-		}
-	}
+	engine = cmp.Or(engine, sandbox.Bubblewrap)
+	r.add(string(engine)+" sandbox", "for record --sandbox and adversarial", sandbox.Probe(sandbox.Options{Engine: engine}))
 	r.program("git", "tie runs to commits")
 	r.program("python3", "scan Python scripts")
 	if ready && (ebpf || ptrace) {
