@@ -6,7 +6,7 @@ write:
   - "${XDG_CONFIG_HOME:-~/.config}/anthropic"
   - "${XDG_CACHE_HOME:-~/.cache}/{claude,claude-cli-nodejs}/**"
   - "${XDG_STATE_HOME:-~/.local/state}/claude/**"
-  - "{/tmp,${tmp}}/{claude,claude-*}/**"
+  - "{/tmp,${tmp}}/{claude,claude-*,cc-daemon-*}/**"
   - "{/tmp,${tmp}}/srt-*.sock"
 login:
   - "${CLAUDE_CONFIG_DIR:-~/.claude}/.credentials.json"
