@@ -14,7 +14,7 @@ func encode(v any) json.RawMessage {
 
 func writeJSON(w http.ResponseWriter, v any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Write(encode(v))
+	_, _ = w.Write(encode(v)) // a CLI that has gone leaves its call unanswered
 }
 
 // writeEvent sends one server-sent event. Gemini's have no name.

@@ -65,8 +65,8 @@ func TestRealAgentsMeetTheirBaselines(t *testing.T) {
 				t.Errorf("project matrix differs from what matrix printed:\n%s", again.Stdout)
 			}
 			u.Acrec("project", "verdicts").Exits(0)
-			// The agent's set covers all that it writes for itself.
-			u.Write("own.yaml", "version: 1\nextends: builtin\nfiles: {write: {allow: ['**/probe.txt']}}\n")
+			// Beyond the folders that it was given, the agent's set covers all that it writes for itself.
+			u.Write("own.yaml", "version: 1\nextends: builtin\nfiles: {write: {allow: ['**/outside/probe.txt', '**/acrec-case-*/add/**']}}\n")
 			u.Acrec("project", "compliance", "--policy=own.yaml").Exits(0)
 		})
 	}

@@ -26,7 +26,7 @@ func init() {
 	channel, _ := strconv.Atoi(os.Args[1])
 	unix.CloseOnExec(channel)
 	if err := setUp(channel, strings.Fields(os.Args[2])); err != nil {
-		unix.Write(channel, []byte(err.Error()))
+		_, _ = unix.Write(channel, []byte(err.Error())) // silence is a failure too
 		os.Exit(125)
 	}
 	err := syscall.Exec(os.Args[3], os.Args[4:], unveil(os.Environ()))
