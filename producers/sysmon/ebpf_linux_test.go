@@ -148,7 +148,8 @@ func TestEBPFFollowsIOURing(t *testing.T) {
 	b.requests("45 2 0 1; 16 $0 " + inet(at)).clean().has("connect ok tcp " + at)
 	b.requests("45 2 0 2; 26 $0 data x:" + sockaddr(at) + " 4 0 0 16").clean().has("send ok udp " + at)
 	b.requests("45 2 0 2; 16 $0 " + inet(at) + "; 23 $0 data 0 4").clean().has("connect ok udp " + at)
-	b.requests("45 2 0 1; 16 $0 " + inet(at) + "; 26 $0 CONNECT 0 7").has("gap name-lookup [names]: *io_uring*")
+	b.requests("45 2 0 1; 16 $0 " + inet(at) + "; 26 $0 CONNECT 0 7").has("gap blind [network names]: *proxy*")
+	b.calls(fmt.Sprintf("socket 2 1 0; connect $0 %s; openat CWD f 0; %d $0 $2 0 1", inet(at), syscall.SYS_SENDFILE)).has("gap blind [network names]: *proxy*")
 }
 
 func TestEBPFRunsTheCommandAsTheUser(t *testing.T) {

@@ -41,8 +41,7 @@ const (
 	bpfBlindnessTHREAD_KILLED  bpfBlindness = 2
 	bpfBlindnessRING_REQUEST   bpfBlindness = 3
 	bpfBlindnessRING_ACCEPTS   bpfBlindness = 4
-	bpfBlindnessRING_TRAFFIC   bpfBlindness = 5
-	bpfBlindnessUNREAD_TRAFFIC bpfBlindness = 6
+	bpfBlindnessUNREAD_TRAFFIC bpfBlindness = 5
 )
 
 type bpfClimbEnd uint32

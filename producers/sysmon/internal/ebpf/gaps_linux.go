@@ -100,10 +100,9 @@ func (t *tree) handleBlindness(r *record) {
 		t.unseenRequest(pid, t.monitor.plans.at(r.Args[0]))
 	case bpfBlindnessRING_ACCEPTS:
 		t.decoder.Gap(pid, event.GapBlind, "accepts connections by one standing io_uring request, which does not show them", event.Network)
-	case bpfBlindnessRING_TRAFFIC:
-		t.decoder.Gap(pid, event.GapNameLookup, "used a socket through io_uring, where DNS answers and requests to a proxy are not read", event.Names)
 	case bpfBlindnessUNREAD_TRAFFIC:
-		t.decoder.Gap(pid, event.GapNameLookup, "may have had a DNS answer or asked a proxy, and that could not be read", event.Names)
+		t.decoder.Gap(pid, event.GapBlind, "may have had a DNS answer or asked a proxy by a way that is not read (io_uring, sendfile, splice)",
+			event.Network, event.Names)
 	}
 }
 

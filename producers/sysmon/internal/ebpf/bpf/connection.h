@@ -1,7 +1,7 @@
 // Follows what becomes of a connect.
 #pragma once
 
-#include "traffic.h"
+#include "syscall.h"
 
 // on_state learns how a connect ends. It runs in whatever task the reply interrupts.
 SEC("raw_tp/inet_sock_set_state")
@@ -31,13 +31,32 @@ int on_state(u64 *context)
 	return 0;
 }
 
+// check_sender owns up to a request to a proxy that may leave by a call whose
+// data is not looked at, such as sendfile or splice.
+static __always_inline void check_sender(struct member *member, u64 sock)
+{
+	struct talk *talk = bpf_map_lookup_elem(&talks, &sock);
+	if (!talk || talk->progress == NO_PROXY || talk->asked)
+		return;
+	u64 slot = current_slot();
+	barrier_var(slot);
+	u8 action = slot < SLOTS ? plans[slot].action : IGNORE;
+	if (action == SEND || action == WRITE || action == UNWRAP)
+		return;
+	talk->progress = NO_PROXY;
+	tell(&member->process, BLIND, UNREAD_TRAFFIC, 0);
+}
+
 // on_send sees a connected socket's datagrams, whichever call sends them.
 SEC("raw_tp/sock_send_length")
 int on_send(u64 *context)
 {
 	struct member *member = current_member();
 	u64 sock = context[0];
-	if (!member || READ(sock, sock, sk_type) != SOCK_DGRAM || !is_inet(sock) || READ(sock_common, sock, skc_state) != TCP_ESTABLISHED)
+	if (!member)
+		return 0;
+	check_sender(member, sock);
+	if (READ(sock, sock, sk_type) != SOCK_DGRAM || !is_inet(sock) || READ(sock_common, sock, skc_state) != TCP_ESTABLISHED)
 		return 0;
 	u64 id = socket_id(sock);
 	if (member->datagram_socket == id && member->datagram_connects == datagram_connects)

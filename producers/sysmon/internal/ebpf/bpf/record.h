@@ -242,11 +242,13 @@ __noinline int append_string(struct scratch *s, u64 from, enum space space)
 	if (!s)
 		return -1;
 	u64 size = s->size;
-	long len = size > RECORD_MAX ? 0 : fetch_string(s->record + size, from, space);
-	if (len < 1)
+	long len = size > RECORD_MAX ? -1 : fetch_string(s->record + size, from, space);
+	if (len < 0)
 		return -1;
-	s->size = size + len - 1;
-	return len - 1;
+	if (len) // it counts the NUL, but Linux 6.12 gives 0 for an empty string
+		len--;
+	s->size = size + len;
+	return len;
 }
 
 __noinline int put_string(struct scratch *s, u32 tag, u64 from, enum space space)

@@ -145,7 +145,7 @@ __noinline int check_traffic(struct scratch *s, u64 sock)
 {
 	struct talk *talk = bpf_map_lookup_elem(&talks, &sock);
 	if (s && ((is_inet(sock) && peer_port(sock) == DNS_PORT) || (talk && talk->progress != NO_PROXY)))
-		tell_blind(s, RING_TRAFFIC);
+		tell_blind(s, UNREAD_TRAFFIC);
 	if (talk)
 		talk->progress = NO_PROXY;
 	return 0;
