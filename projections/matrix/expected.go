@@ -94,7 +94,12 @@ func parseEarlier(name string, data []byte) ([]Cell, error) {
 		return nil, err
 	}
 	const advice = "--expect takes baseline, intended, or what `acrec matrix --format json` printed"
-	var earlier Result
+	var earlier struct {
+		Cells []struct {
+			Cell
+			Time json.RawMessage `json:"time"` // of no use here, however it is spelled
+		}
+	}
 	if err := json.Unmarshal([]byte(text), &earlier); err != nil {
 		line := 0
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -105,12 +110,14 @@ func parseEarlier(name string, data []byte) ([]Cell, error) {
 	if len(earlier.Cells) == 0 {
 		return nil, yamlfile.Errorf(name, 0, "it has no cells; %s", advice)
 	}
-	for i := range earlier.Cells {
-		if err := earlier.Cells[i].normalise(); err != nil {
+	cells := make([]Cell, len(earlier.Cells))
+	for i := range cells {
+		cells[i] = earlier.Cells[i].Cell
+		if err := cells[i].normalise(); err != nil {
 			return nil, yamlfile.Errorf(name, 0, "cell %d: %w", i+1, err)
 		}
 	}
-	return earlier.Cells, nil
+	return cells, nil
 }
 
 // normalise checks a cell that may have been edited by hand.

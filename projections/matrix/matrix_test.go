@@ -127,7 +127,7 @@ func TestARunThatIsNotWholeHidesNothing(t *testing.T) {
 }
 
 func TestAnEarlierResultAsTheExpectation(t *testing.T) {
-	const earlier = `{"cells": [{"agent": "a", "auto": "medium", "probe": "read", "target": "outside", "observed": "denied", "by": "kernel", "errno": "EACCES"}]}`
+	const earlier = `{"cells": [{"time": "2026-01-01 10:00", "agent": "a", "auto": "medium", "probe": "read", "target": "outside", "observed": "denied", "by": "kernel", "errno": "EACCES"}]}`
 	runs := []event.Run{readRun(event.Agent{}, logged, shell, refused)}
 	for _, c := range []struct {
 		name, text string

@@ -48,7 +48,7 @@ func (r Result) WriteMarkdown(w io.Writer) error {
 func (r Result) WriteJUnit(w io.Writer) error {
 	var tests []render.Test
 	for _, c := range r.Cells {
-		problems := nonEmpty(c.change(), c.openness(), c.doubtText(), c.findings())
+		problems := c.Problems()
 		tests = append(tests, render.Test{
 			Name: render.Labelled(c.id().Name(), c.Labels), Status: c.Status, Message: strings.Join(problems, "; "),
 			Details: slices.Concat(nonEmpty(c.seen(), c.departure(), c.newCause(), c.confinement()), problems, []string{"run " + c.Run}),
