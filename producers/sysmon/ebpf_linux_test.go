@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/fixtures/need"
 	"github.com/acrec/acrec/fixtures/rig"
@@ -150,6 +152,12 @@ func TestEBPFFollowsIOURing(t *testing.T) {
 	b.requests("45 2 0 2; 16 $0 " + inet(at) + "; 23 $0 data 0 4").clean().has("connect ok udp " + at)
 	b.requests("45 2 0 1; 16 $0 " + inet(at) + "; 26 $0 CONNECT 0 7").has("gap blind [network names]: *proxy*")
 	b.calls(fmt.Sprintf("socket 2 1 0; connect $0 %s; openat CWD f 0; %d $0 $2 0 1", inet(at), syscall.SYS_SENDFILE)).has("gap blind [network names]: *proxy*")
+}
+
+func TestEBPFKnowsItsOwnByPidfd(t *testing.T) {
+	b := ebpfBed(t)
+	b.asRoot()
+	b.sh(fmt.Sprintf(`%s calls "%d $$ 0" '%d $0 1 0'; true`, b.probe, unix.SYS_PIDFD_OPEN, unix.SYS_PIDFD_GETFD)).clean().has("trace ok pidfd_getfd*")
 }
 
 func TestEBPFRunsTheCommandAsTheUser(t *testing.T) {

@@ -23,7 +23,7 @@ var (
 // TestSameFilesAsStrace compares the files opened, by real path, and the number of changes to names.
 func TestSameFilesAsStrace(t *testing.T) {
 	for program, script := range map[string]string{
-		"git":     "git init -q repo; cd repo; cp -r ../src .; git add .; git -c user.name=a -c user.email=a@b commit -qm m; git clone -q . ../copy",
+		"git":     "git init -q repo; cd repo; cp -a ../src .; git add .; git -c user.name=a -c user.email=a@b commit -qm m; git clone -q . ../copy",
 		"tar":     "tar cf a.tar src; mkdir out; tar xf a.tar -C out",
 		"gcc":     "gcc -o hello src/hello.c",
 		"python3": "cd src; python3 -c 'import json, shutil, lib; shutil.copytree(\".\", \"../copy\"); shutil.rmtree(\"../copy\")'",
@@ -33,7 +33,8 @@ func TestSameFilesAsStrace(t *testing.T) {
 			strace := need.Program(t, "strace")
 			conform(t, func(b *bed) {
 				const fresh = `find . -mindepth 1 -delete; mkdir -p src/sub; echo >src/lib.py; echo a >'src/sub/a b'; ln -s sub src/link
-					printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' >src/hello.c`
+					printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' >src/hello.c
+					find src -exec touch -hd @1700000000 {} + # git reads again a file as new as its index`
 				b.env = append(b.env, "GIT_AUTHOR_DATE=1700000000 +0000", "GIT_COMMITTER_DATE=1700000000 +0000")
 				b.setUp(fresh)
 				b.must(b.unrecorded(strace, "-ff", "-y", "-o", b.base+"/trace", "/bin/sh", "-ec", script).Run())

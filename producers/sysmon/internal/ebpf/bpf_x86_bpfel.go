@@ -22,16 +22,17 @@ const (
 	bpfActionFAILED_EXEC bpfAction = 3
 	bpfActionRENAME      bpfAction = 4
 	bpfActionREMOUNT     bpfAction = 5
-	bpfActionCLONE       bpfAction = 6
-	bpfActionSET_CREDS   bpfAction = 7
-	bpfActionUNWRAP      bpfAction = 8
-	bpfActionCONNECT     bpfAction = 9
-	bpfActionBIND        bpfAction = 10
-	bpfActionACCEPT      bpfAction = 11
-	bpfActionSEND        bpfAction = 12
-	bpfActionWRITE       bpfAction = 13
-	bpfActionRECEIVE     bpfAction = 14
-	bpfActionUNKNOWN     bpfAction = 15
+	bpfActionBY_PIDFD    bpfAction = 6
+	bpfActionCLONE       bpfAction = 7
+	bpfActionSET_CREDS   bpfAction = 8
+	bpfActionUNWRAP      bpfAction = 9
+	bpfActionCONNECT     bpfAction = 10
+	bpfActionBIND        bpfAction = 11
+	bpfActionACCEPT      bpfAction = 12
+	bpfActionSEND        bpfAction = 13
+	bpfActionWRITE       bpfAction = 14
+	bpfActionRECEIVE     bpfAction = 15
+	bpfActionUNKNOWN     bpfAction = 16
 )
 
 type bpfBlindness uint32

@@ -74,6 +74,9 @@ func (p *places) reached(o *operand) (f calls.File) {
 	if o.folder {
 		f.Flags |= event.Folder
 	}
+	if len(o.text) >= unix.PathMax-1 {
+		f.Flags |= event.Cut
+	}
 	f.Text, f.Base = string(o.text), p.baseOf(o)
 	if o.nameless != 0 && f.Text == "" {
 		f.Base = ""

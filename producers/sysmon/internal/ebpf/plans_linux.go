@@ -64,6 +64,9 @@ func (t *planTable) set(slot bpfSlot, spec *calls.Spec) {
 	for i, path := range spec.Paths {
 		p.Dirs[i], p.Texts[i], p.Follows[i] = uint8(path.Dir), uint8(path.Text), uint8(path.Follow)
 	}
+	if bpfAction(p.Action) == bpfActionBY_PIDFD {
+		p.Target = 1
+	}
 	if spec.Class != calls.Send { // a send with no address may yet speak to a proxy
 		setWhen(&p, &spec.When)
 	}
@@ -108,6 +111,8 @@ func actionOf(spec *calls.Spec) bpfAction {
 	switch {
 	case spec.Name == "io_uring_enter":
 		return bpfActionIGNORE
+	case spec.Name == "pidfd_getfd":
+		return bpfActionBY_PIDFD
 	case spec.Name == "clone" || spec.Name == "clone3":
 		return bpfActionCLONE
 	case spec.Op == event.OpRename:

@@ -38,8 +38,14 @@ __noinline int mark_outsider(struct scratch *s)
 	struct task_name name = {};
 	name_task(&name, bpf_get_current_task());
 	name.number = (u32)arg(s, s->plan.target);
+	if (s->plan.action == BY_PIDFD) {
+		u64 file = file_at(bpf_get_current_task(), name.number);
+		u64 pid = READ(inode, READ(file, file, f_inode), i_private) ?: READ(file, file, private_data); // before Linux 6.9
+		u64 upid = upid_at(pid, READ(pid, pid, level));
+		name = (struct task_name){READ(upid, upid, ns), READ(upid, upid, nr)};
+	}
 	struct process *process = bpf_map_lookup_elem(&tasks, &name);
-	if (name.number && (!process || process->tree != s->header.tree))
+	if (!process || process->tree != s->header.tree)
 		s->header.marks |= OUTSIDER;
 	return 0;
 }

@@ -105,7 +105,7 @@ typedef struct { int counter; } atomic_t;
 
 struct qstr { u64 hash_len; const unsigned char *name; };
 struct super_block { u32 s_dev; unsigned long s_magic; struct dentry *s_root; void *s_fs_info; };
-struct inode { u16 i_mode; unsigned long i_ino; s64 i_size; struct super_block *i_sb; char *i_link; };
+struct inode { u16 i_mode; unsigned long i_ino; s64 i_size; struct super_block *i_sb; char *i_link; void *i_private; };
 struct dentry {
 	unsigned int d_flags;
 	struct hlist_bl_node d_hash;

@@ -137,6 +137,7 @@ enum action {
 	FAILED_EXEC,
 	RENAME,
 	REMOUNT,
+	BY_PIDFD,
 	CLONE,
 	SET_CREDS,
 	UNWRAP,
