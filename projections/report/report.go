@@ -146,6 +146,9 @@ func (r *Report) judgeEvidence() {
 	case len(r.Runs) == 0:
 		parts = []string{"No run"}
 	case r.Gaps.Total() > 0:
+		if len(flaws) == 0 {
+			parts = []string{render.Count(len(r.Runs), "run") + ", sealed and trusted"}
+		}
 		parts, a.Section = append(parts, render.Count(r.Gaps.Total(), "gap")+" in the evidence"), "gaps"
 	case len(flaws) == 0:
 		parts, a.Status = []string{render.Count(len(r.Runs), "run") + ", whole and trusted"}, status.Pass

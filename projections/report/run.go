@@ -38,8 +38,9 @@ type run struct {
 
 func newRun(index int, source event.Run) *run {
 	start := source.Start
+	name := render.Shorten(cmp.Or(start.Case, "run "+start.ID), 100)
 	r := &run{
-		ID: start.ID, Name: render.Labelled(cmp.Or(start.Case, "run "+start.ID), start.Labels), Host: start.Host, Status: status.Pass,
+		ID: start.ID, Name: render.Labelled(name, start.Labels), Host: start.Host, Status: status.Pass,
 		State: source.State, Signer: source.Signer, Problem: source.Problem, Trusted: source.Trusted,
 		Began: day(start.Time), Ending: timeline.Ending(source.End), Monitor: start.Monitor, Job: start.Job, Events: source.Count,
 		index: index, start: start, pinned: map[uint64]bool{},

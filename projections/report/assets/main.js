@@ -99,7 +99,7 @@ function omissionsOf(run) {
   const lost = run.omittedEvents ?? [];
   const total = lost.reduce((sum, { count }) => sum + count, 0);
   const parts = [];
-  if (total) parts.push(`${counted(total)} of ${counted(total + run.events.length, "event")} (${lost.map((one) => `${one.class} ${counted(one.count)}`).join(", ")})`);
+  if (total) parts.push(`${counted(total)} of ${counted(total + run.events.length, "event")} (${lost.map((one) => `${one.class}: ${counted(one.count)}`).join(", ")})`);
   if (run.omittedProcesses) parts.push(counted(run.omittedProcesses, "process", "processes"));
   if (parts.length === 0) return "";
   return `Left out of this page: ${parts.join(" and ")}. All were judged, and “acrec replay ${run.id}” lists them.`;
