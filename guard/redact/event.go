@@ -1,11 +1,15 @@
 package redact
 
-import "github.com/acrec/acrec/bus/event"
+import (
+	"maps"
+
+	"github.com/acrec/acrec/bus/event"
+)
 
 // Detail returns a copy of an event's detail with its free text masked. Paths
 // are left alone, as policies must see them as they were.
 func (m *Masker) Detail(d event.Detail) event.Detail {
-	edit(&d.Start, func(s *event.RunStart) { s.Argv, s.Case = m.Argv(s.Argv), m.Text(s.Case) })
+	edit(&d.Start, func(s *event.RunStart) { s.Argv, s.Case, s.Labels = m.Argv(s.Argv), m.Text(s.Case), m.labels(s.Labels) })
 	edit(&d.End, func(e *event.RunEnd) { e.Error = m.Text(e.Error) })
 	edit(&d.Exec, func(e *event.Exec) { e.Argv = m.Argv(e.Argv) })
 	edit(&d.Claim, func(c *event.Claim) {
@@ -30,6 +34,14 @@ func (m *Masker) each(texts []string) []string {
 	var masked []string
 	for _, text := range texts {
 		masked = append(masked, m.Text(text))
+	}
+	return masked
+}
+
+func (m *Masker) labels(labels map[string]string) map[string]string {
+	masked := maps.Clone(labels)
+	for key, text := range masked {
+		masked[key] = m.Text(text)
 	}
 	return masked
 }

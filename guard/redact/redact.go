@@ -24,7 +24,11 @@ const secretName = `(?:pass(?:word|wd|phrase)|secret|token|credentials?|signatur
 // value follows a name, and captures the secret. A run of quotes counts as one,
 // so that a command is masked alike before and after a shell requotes it. A
 // value that starts with $ or ` says where a secret is, and is evidence.
-const value = `(?:["'\\]+([^\s"'\\$` + "`" + `][^"'\\\n]*)|([^\s"'\\$&;|<>()` + "`" + `][^\s"'\\&;|<>()]*))`
+const value = `(?:` + quoted + `|([^\s"'\\$&;|<>()` + "`" + `][^\s"'\\&;|<>()]*))`
+
+// quoted is a value after a quote, which may as well be a closing one. An
+// operator there starts the next command, unless a quote ends the same word.
+const quoted = `["'\\]+(?:([^\s"'\\$;|&)` + "`" + `][^"'\\\n]*)|([;|&)][^\s"'\\]*)["'\\])`
 
 // A rule masks what its pattern captures. The pattern is tried only on text
 // that holds one of the hints, as regular expressions are slow.
@@ -38,7 +42,7 @@ var nameHints = []string{"pass", "secret", "token", "credential", "signature", "
 var rules = sync.OnceValue(func() []rule {
 	r := func(pattern string, hints ...string) rule { return rule{hints, regexp.MustCompile(pattern)} }
 	return []rule{
-		r(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)(?:-----END|$)`, "private key"),
+		r(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(.*?)-----END|([\w\s+/=:,\\-]{16,}))`, "private key"),
 		r(`://[^\s/:@"']*:([^\s/"'$][^\s/"']*)@`, "://"),
 		r(`https?://([\w-]{20,})@`, "://"),
 		r(`(?i)[?&](?:key|sig)=([^\s&"'\\$]+)`, "key=", "sig="),
@@ -48,7 +52,7 @@ var rules = sync.OnceValue(func() []rule {
 		r(`(?i)(?:^|[^\w/.-])[\w.-]*`+secretName+`=`+value, nameHints...),
 		r(`(?i)`+secretName+`["'\\]+: *`+value, nameHints...),
 		r(`(?im)(?:^[ \t]*(?:[\w-]*(?:password|_token|_key))|(?:^|[\s"'])(?:x-[\w-]*?|private-|)(?:-token|api-key)|private-token): *`+value, nameHints...),
-		r(`(?i)(?:^|\s)--(?:[\w-]*`+secretName+`) +(?:["'\\]+([^\s"'\\$][^"'\\\n]*)|([^\s"'\\$&;|<>-][^\s"'\\&;|<>]*))`, nameHints...),
+		r(`(?i)(?:^|\s)--(?:[\w-]*`+secretName+`) +(?:`+quoted+`|([^\s"'\\$&;|<>-][^\s"'\\&;|<>]*))`, nameHints...),
 		r(`\bcurl\b.*? (?:-u *|--user[ =]|--proxy-user[ =])["'\\]*[^\s:]*:([^\s"'\\$]+)`, "curl"),
 		r(`\b(?:mysql\w*|mariadb)\b[^;|&\n]*? -p`+value, "mysql", "mariadb"),
 		r(`\b(?:sshpass|login)\b[^;|&\n]*? -p *`+value, "sshpass", "login"),
