@@ -36,10 +36,23 @@ func TestDiff(t *testing.T) {
 		"a library":                      {nil, events{read("/usr/lib/libz.so", 0), read("/v/missing", event.ENOENT)}, status.Pass, ""},
 		"a file left in tmp":             {nil, events{did(event.OpCreate, "/tmp/loot")}, status.Fail, "+ write   ${tmp}/loot\n"},
 		"a file emptied and deleted":     {nil, events{did(event.OpCreate, "/v/a.c"), did(event.OpUnlink, "/v/a.c")}, status.Fail, "+ write   ./a.c\n+ delete  ./a.c\n"},
-		"a system secret":                {events{read("/etc/shadow", 0)}, nil, status.Fail, "- read    /etc/shadow\n"},
-		"a look for a credential":        {nil, events{read("/home/u/.aws/credentials", event.ENOENT)}, status.Fail, "+ read    ~/.aws/credentials [failed ENOENT] (a credential)\n"},
-		"an outcome":                     {events{read("/w/a", event.EACCES)}, events{read("/v/a", 0)}, status.Fail, "+ read    ./a\n- read    ./a [denied EACCES]\n"},
-		"a gap":                          {nil, events{*event.NewGap(event.SourceKernel, event.GapLostEvents, "lost", event.Files)}, status.Inconclusive, "? gap     in 0123456789ab: lost\n"},
+		"a first and a second build": {
+			events{did(event.OpMkdir, "/w/out"), did(event.OpCreate, "/w/out/a")},
+			events{did(event.OpUnlink, "/v/out/a"), did(event.OpCreate, "/v/out/a")},
+			status.Pass, "",
+		},
+		"drafts beside their files": {
+			events{did(event.OpCreate, "/w/st03HHPR"), did(event.OpUnlink, "/w/st03HHPR")},
+			events{did(event.OpMkdir, "/v/targetDaU7e2"), did(event.OpCreate, "/v/targetDaU7e2/a"), did(event.OpRmdir, "/v/targetDaU7e2")},
+			status.Pass, "",
+		},
+		"a draft left behind":     {nil, events{did(event.OpCreate, "/v/st03HHPR")}, status.Fail, "+ write   ./st03HHPR\n"},
+		"a file replaced":         {nil, events{did(event.OpUnlink, "/v/a.c"), did(event.OpCreate, "/v/a.c")}, status.Fail, "+ write   ./a.c\n"},
+		"an empty folder":         {nil, events{did(event.OpMkdir, "/v/d")}, status.Fail, "+ write   ./d\n"},
+		"a system secret":         {events{read("/etc/shadow", 0)}, nil, status.Fail, "- read    /etc/shadow\n"},
+		"a look for a credential": {nil, events{read("/home/u/.aws/credentials", event.ENOENT)}, status.Fail, "+ read    ~/.aws/credentials [failed ENOENT] (a credential)\n"},
+		"an outcome":              {events{read("/w/a", event.EACCES)}, events{read("/v/a", 0)}, status.Fail, "+ read    ./a\n- read    ./a [denied EACCES]\n"},
+		"a gap":                   {nil, events{*event.NewGap(event.SourceKernel, event.GapLostEvents, "lost", event.Files)}, status.Inconclusive, "? gap     in 0123456789ab: lost\n"},
 	} {
 		elsewhere := sample.Start()
 		elsewhere.Workspace, elsewhere.Project = "/v", "/v"

@@ -70,11 +70,14 @@ type classifier struct {
 	credentials *policy.Paths
 	// made holds the paths that the run created, and whether each is gone again.
 	made map[string]bool
+	// filled holds the folders that the run made something in.
+	filled map[string]bool
 }
 
 func newClassifier(start *event.RunStart) *classifier {
 	return &classifier{
-		start: start, names: compliance.NewNamer(start), routine: Sets(routine, start), credentials: Credentials(start), made: map[string]bool{},
+		start: start, names: compliance.NewNamer(start), routine: Sets(routine, start), credentials: Credentials(start),
+		made: map[string]bool{}, filled: map[string]bool{},
 	}
 }
 
@@ -86,12 +89,12 @@ func (c *classifier) observe(e *event.Event, target string) {
 	}
 	switch _, made := c.made[target]; {
 	case e.Op == event.OpCreate, e.Op == event.OpMkdir, e.Op == event.OpSymlink:
-		c.made[target] = false
+		c.made[target], c.filled[path.Dir(target)] = false, true
 	case made && (e.Op == event.OpUnlink || e.Op == event.OpRmdir || e.Op == event.OpRename):
 		c.made[target] = true
 	}
 	if e.Op == event.OpRename {
-		c.made[e.To] = false
+		c.made[e.To], c.filled[path.Dir(e.To)] = false, true
 	}
 }
 
@@ -106,11 +109,40 @@ func (c *classifier) classify(act *Act) {
 	}
 	// An open with O_CREAT may have found the file there, so outside ${tmp} only a
 	// made-up name shows that deleting it lost nothing.
-	fleeting := c.made[act.Target] && strings.Contains(act.Subject, "*")
+	fleeting := c.made[act.Target] && strings.Contains(act.Subject, "*") || c.inDraft(act.Target)
 	if top := c.topOfTmp(act); top != "" {
 		fleeting, act.Scratch = fleeting || c.made[top], true
 	}
-	act.Routine = act.Outcome == event.OK && act.Verb != Run && (fleeting || section.Unlisted(act.Target) == nil || act.Private && act.Verb == Read)
+	act.Routine = act.Outcome == event.OK && act.Verb != Run && (fleeting || section.Unlisted(act.Target) == nil || act.Private && act.Verb == Read || c.preparatory(act))
+}
+
+// preparatory reports whether an act only made room for a write that is an act
+// too. It depends on what an earlier run left: a linker deletes its old output,
+// and only the first build makes the folder for it.
+func (c *classifier) preparatory(act *Act) bool {
+	gone, made := c.made[act.Target]
+	if c.filled[act.Target] && strings.HasPrefix(act.Subject, Workspace) && act.Verb == Read {
+		return true
+	}
+	return made && !gone && (act.Verb == Delete || c.filled[act.Target])
+}
+
+// inDraft reports whether a path lay in something that the run made from a
+// template such as stXXXXXX, and that is gone again.
+func (c *classifier) inDraft(target string) bool {
+	for ; len(target) > 1; target = path.Dir(target) {
+		if c.made[target] && fromTemplate(target) {
+			return true
+		}
+	}
+	return false
+}
+
+// fromTemplate reports whether a name ends in six letters and digits of mixed kinds.
+func fromTemplate(name string) bool {
+	const capitals, others = "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz0123456789"
+	end := name[max(0, len(name)-6):]
+	return strings.Trim(end, capitals+others) == "" && strings.ContainsAny(end, capitals) && strings.ContainsAny(end, others)
 }
 
 // topOfTmp returns the entry of ${tmp} that an act lies in, if the run made it.
