@@ -80,6 +80,7 @@ func Begin(opts Options) (*Recording, error) {
 func (r *Recording) begin() (err error) {
 	site := r.opts.Site
 	go site.Revision() // git takes about as long as loading a monitor
+	go site.caseFiles()
 	if r.opts.Env == nil {
 		r.opts.Env = os.Environ()
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/store"
+	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/producers/runner"
@@ -33,7 +34,8 @@ type Site struct {
 	// Revision returns the state of the project's source when it was first asked for.
 	Revision func() event.Revision
 
-	keyPath string
+	keyPath   string
+	caseFiles func() []string
 }
 
 // OpenSite looks the site up. An empty storeDir means ACREC_STORE, or else the
@@ -57,6 +59,7 @@ func OpenSite(storeDir string) (*Site, error) {
 	s.keyPath = keyPath()
 	s.Key = sync.OnceValues(s.loadKey)
 	s.Revision = sync.OnceValue(func() event.Revision { return runner.Revision(s.Project) })
+	s.caseFiles = sync.OnceValue(func() []string { return runner.CaseFiles(s.Project, cases.IsFile) })
 	return s, nil
 }
 
@@ -170,7 +173,7 @@ func (s *Site) Recover() ([]string, error) { return s.Store.Recover(s.Key) }
 // protected names what a recorded program must leave alone. Each file is named
 // both where it would be looked for and where a symlink there leads.
 func (s *Site) protected(extra []string) event.Protected {
-	var files []string
+	files := slices.Clone(s.caseFiles())
 	for _, dir := range s.searchPath() {
 		for _, name := range []string{settingsFile, "acrec.policy.yaml", "acrec.fixes.yaml"} {
 			files = append(files, filepath.Join(dir, name))

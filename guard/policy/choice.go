@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,9 @@ type Choice struct {
 	Override *Policy
 	// Default judges the runs whose case has none.
 	Default *Policy
+
+	// places are where the file of either was found, and where symlinks led from there.
+	places []string
 }
 
 // Choose reads the file that the user named, if any, and otherwise the first
@@ -32,12 +36,12 @@ func Choose(named, project string, folders []string) (Choice, error) {
 	}
 	if named != "" {
 		p, err := loadIn(project, named)
-		return Choice{Override: p}, err
+		return Choice{Override: p, places: placesOf(named)}, err
 	}
 	for _, dir := range folders {
 		if path := filepath.Join(dir, FileName); exists(path) {
 			p, err := loadIn(project, path)
-			return Choice{Default: p}, err
+			return Choice{Default: p, places: placesOf(path)}, err
 		}
 		// Falling back in silence would pass what the misnamed file forbids.
 		if path := filepath.Join(dir, "acrec.policy.yml"); exists(path) {
@@ -45,6 +49,28 @@ func Choose(named, project string, folders []string) (Choice, error) {
 		}
 	}
 	return Choice{}, nil
+}
+
+func placesOf(file string) []string {
+	named, _ := filepath.Abs(file)
+	folder, _ := filepath.EvalSymlinks(filepath.Dir(named))
+	resolved, err := filepath.EvalSymlinks(named)
+	if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.Mode().IsRegular() {
+		return nil // a pipe, which no earlier run can have written
+	}
+	return []string{filepath.Join(folder, filepath.Base(named)), resolved}
+}
+
+// Files returns the paths at which a run would have found the chosen file: as it
+// lies here, and in the run's own copy of the project.
+func (c Choice) Files(start *event.RunStart) []string {
+	if len(c.places) == 0 {
+		return nil
+	}
+	if name := cmp.Or(c.Override, c.Default).Name; filepath.IsLocal(name) {
+		return append([]string{filepath.Join(start.Project, name)}, c.places...)
+	}
+	return c.places
 }
 
 // exists is also true where that cannot be told, so that reading gives the error.

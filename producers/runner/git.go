@@ -27,8 +27,14 @@ func ProjectRoot(dir string) string {
 	}
 }
 
+// inGit is not taken in by an empty .git, such as a sandbox leaves in /tmp to
+// mount on. The project, and so its store, would change while that is there.
 func inGit(root string) bool {
-	_, err := os.Stat(filepath.Join(root, ".git"))
+	info, err := os.Stat(filepath.Join(root, ".git"))
+	if err != nil || !info.IsDir() {
+		return err == nil && info.Size() > 0
+	}
+	_, err = os.Lstat(filepath.Join(root, ".git", "HEAD"))
 	return err == nil
 }
 
@@ -85,12 +91,17 @@ func contentDigest(path string) []byte {
 	return digest.Sum(nil)
 }
 
-// git returns what a command printed, or "" if it failed. It takes no lock and
-// starts no daemon.
+// git returns what a command printed, or "" if it failed.
 func git(root string, args ...string) string {
-	out, err := exec.Command("git", append([]string{"-C", root, "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...).Output()
+	out, err := tryGit(root, args...)
 	if err != nil {
 		return ""
 	}
-	return string(out)
+	return out
+}
+
+// tryGit takes no lock and starts no daemon.
+func tryGit(root string, args ...string) (string, error) {
+	out, err := exec.Command("git", append([]string{"-C", root, "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...).Output()
+	return string(out), err
 }

@@ -13,11 +13,12 @@ type evidence struct {
 	secret, fixed *policy.Paths
 }
 
-func newEvidence(p event.Protected) evidence {
+// newEvidence also protects the policy that judges the run, which the recorder may not have known of.
+func newEvidence(p event.Protected, policyFiles []string) evidence {
 	rule := &policy.Rule{}
 	return evidence{
 		secret: policy.Protect(rule, p.Key),
-		fixed:  policy.Protect(rule, slices.Concat([]string{p.Store, p.Key}, p.Files)...),
+		fixed:  policy.Protect(rule, slices.Concat([]string{p.Store, p.Key}, p.Files, policyFiles)...),
 	}
 }
 

@@ -44,7 +44,8 @@ func judgeRun(run event.Run, opts Options) *judge {
 }
 
 func newJudge(start *event.RunStart, own *event.Case, opts Options) *judge {
-	j := &judge{start: start, own: own, each: opts.Each, processes: map[int32]Process{}, evidence: newEvidence(start.Protected)}
+	j := &judge{start: start, own: own, each: opts.Each, processes: map[int32]Process{}}
+	j.evidence = newEvidence(start.Protected, opts.Policies.Files(start))
 	j.ledger = ledger{start: start, names: NewNamer(start)}
 	chosen, err := opts.Policies.For(own)
 	if err != nil {

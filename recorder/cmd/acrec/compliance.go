@@ -72,7 +72,7 @@ type judging struct {
 }
 
 func (j *judging) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&j.file, "policy", "", "judge by this policy `file`, or by \"builtin\" (default: the case's own, then "+policy.FileName+", then builtin)")
+	fileFlag(cmd, &j.file, "policy", "judge by this policy `file`, or by \"builtin\" (default: the case's own, then "+policy.FileName+", then builtin)")
 	cmd.Flags().Func("as-of", "judge waivers on this `date` (default today, in UTC)", func(text string) (err error) {
 		j.asOf, err = policy.ParseDay(text)
 		return err

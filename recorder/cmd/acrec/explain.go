@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/acrec/acrec/projections/explain"
 	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
@@ -32,8 +34,8 @@ edit or waiver that would accept it.`,
 				return err
 			}
 			runs, err := chosen.load(args[1:])
-			if err != nil {
-				return err
+			if err != nil || len(runs) == 0 {
+				return cmp.Or(err, exitWith(status.Inconclusive))
 			}
 			explanation, err := explain.Project(args[0], runs, opts)
 			if err != nil {

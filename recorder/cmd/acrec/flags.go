@@ -27,6 +27,21 @@ func labelsFlag(cmd *cobra.Command, labels *map[string]string, usage string) {
 	})
 }
 
+// fileFlag adds a flag that names one file. An empty name, as from an unset
+// variable, or a second one would leave a file unread in silence.
+func fileFlag(cmd *cobra.Command, file *string, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		switch {
+		case text == "":
+			return errors.New("the name is empty")
+		case *file != "" && *file != text:
+			return fmt.Errorf("only one can be given, and %s already is", *file)
+		}
+		*file = text
+		return nil
+	})
+}
+
 // durationFlag adds a flag that takes what parseDuration does.
 func durationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {

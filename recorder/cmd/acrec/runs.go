@@ -8,6 +8,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
@@ -24,12 +25,16 @@ func newRuns(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return out.write(func(w io.Writer) error {
+			err = out.write(func(w io.Writer) error {
 				if out.format() == "json" {
 					return render.JSON(w, listRuns(runs))
 				}
 				return writeRuns(w, runs)
 			})
+			if err == nil && chosen.missing != "" {
+				return exitWith(status.Inconclusive)
+			}
+			return err
 		},
 	}
 	chosen.bind(cmd, a, selection.All)
