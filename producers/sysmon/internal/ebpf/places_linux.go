@@ -45,6 +45,10 @@ func (p *places) baseOf(o *operand) string {
 // path that it took is not known.
 func (p *places) file(o *operand, c *calls.Call, follow bool) calls.File {
 	f := p.reached(o)
+	if len(o.text) >= unix.PathMax-1 && !c.Succeeded() {
+		f.Flags |= event.Cut
+		return f
+	}
 	lastName := !follow && !bytes.ContainsRune(bytes.TrimRight(o.rest, "/"), '/') && o.end != bpfWalkEndUNREAD_LINK
 	if o.end == bpfWalkEndWHOLE || o.end == bpfWalkEndLAST_NAME || lastName {
 		return f
@@ -73,9 +77,6 @@ func (p *places) reached(o *operand) (f calls.File) {
 	}
 	if o.folder {
 		f.Flags |= event.Folder
-	}
-	if len(o.text) >= unix.PathMax-1 {
-		f.Flags |= event.Cut
 	}
 	f.Text, f.Base = string(o.text), p.baseOf(o)
 	if o.nameless != 0 && f.Text == "" {
