@@ -91,6 +91,8 @@ func newVocabulary(f Fields) vocabulary {
 type row struct {
 	values [roles]string
 	ranks  [roles]int
+	// list is the last target that was given as a list.
+	list []string
 }
 
 func (r *row) set(m meaning, value string) {
@@ -99,6 +101,25 @@ func (r *row) set(m meaning, value string) {
 	}
 	if best := r.ranks[m.role]; best == 0 || m.rank <= best {
 		r.values[m.role], r.ranks[m.role] = strings.TrimSpace(value), m.rank
+	}
+}
+
+func (r *row) setList(m meaning, list []string) {
+	line := event.CommandLine(list)
+	if r.set(m, line); r.values[m.role] == line {
+		r.list = list
+	}
+}
+
+// addTo adds a claim for each of a list of targets, as one of them must not
+// answer for the rest. The list of an exec is one command.
+func (r *row) addTo(e *entry, c event.Claim) {
+	if action, _ := event.FileAction(c.Action); action == "" && c.Action != event.ActionConnect || len(r.list) == 0 || c.Target != event.CommandLine(r.list) {
+		e.add(c)
+		return
+	}
+	for _, c.Target = range r.list {
+		e.add(c)
 	}
 }
 
@@ -122,7 +143,7 @@ func (d *dialect) claim(r *row, e *entry) error {
 	}
 	var err error
 	e.time, err = d.parseTime(text)
-	e.add(c)
+	r.addTo(e, c)
 	if _, exact := event.FileAction(c.Action); c.Target == "" && (exact || event.IsRequest(c.Action) || oneOf(c.Action, "exec connect")) {
 		return fmt.Errorf("the record does not say what to %s; name the target's field in a format of your own", c.Action)
 	}

@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/acrec/acrec/bus/event"
 )
 
 // jsonlParser reads one JSON object a line.
@@ -86,7 +84,7 @@ func (n *fieldNode) take(value gjson.Result, r *row) {
 	case value.Type != gjson.JSON:
 		r.set(n.meaning, value.Raw)
 	case n.role == roleTarget && value.IsArray():
-		r.set(n.meaning, event.CommandLine(stringsOf(value)))
+		r.setList(n.meaning, stringsOf(value))
 	case n.leads:
 		n.collect(value, r)
 	}
