@@ -60,6 +60,9 @@ type RunStart struct {
 	// Folders holds the values of environment variables that move a tool's
 	// cache or settings, such as XDG_CACHE_HOME and GOCACHE.
 	Folders map[string]string `json:"folders,omitempty"`
+	// Links are the symlinks that stood directly in the home folder, its .config
+	// and the workspace, so that a pattern which leads through one can be followed.
+	Links []Link `json:"links,omitempty"`
 	// UID is the user that the command started as.
 	UID         int          `json:"uid"`
 	Descriptors []Descriptor `json:"descriptors,omitempty"`
@@ -84,6 +87,12 @@ type RunStart struct {
 	Resolvers []string `json:"resolvers,omitempty"`
 	// Job is the URL of the CI job.
 	Job string `json:"job,omitempty"`
+}
+
+// A Link is a symlink, and the real path that it led to.
+type Link struct {
+	Path   string `json:"path"`
+	Target string `json:"target"`
 }
 
 // A Descriptor is an open file that the command inherited. The monitor never

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/acrec/acrec/bus/event"
 )
@@ -93,9 +94,23 @@ func (b *Bound) addGlobs(set *globSet, templates []template, rule *Rule, e effec
 			g.rest = []segment{{kind: anyDepth}}
 		}
 		set.add(g)
+		b.addThroughLinks(set, g, e)
 		if g.prefix, ok = realPrefix(g.prefix); ok {
 			set.add(g)
 		}
+	}
+}
+
+// addThroughLinks adds a glob again where a symlink in its literal start led.
+// The project may have brought a link in the workspace, so those permit nothing.
+func (b *Bound) addThroughLinks(set *globSet, g glob, e effect) {
+	for _, link := range b.run.Links {
+		if !Within(g.prefix, link.Path) || e == permit && (Within(link.Path, b.run.Workspace) || Within(b.run.Home, link.Target)) {
+			continue
+		}
+		led := g
+		led.prefix = strings.TrimSuffix(link.Target, "/") + strings.TrimPrefix(g.prefix, link.Path)
+		set.add(led)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/acrec/acrec/bus/event"
@@ -92,6 +93,16 @@ func (p *Policy) Sections() []string {
 		keys = append(keys, s.key)
 	}
 	return keys
+}
+
+// Doubts words each entry that is valid, and seldom means what its writer thinks.
+func (p *Policy) Doubts() (doubts []string) {
+	for _, rule := range p.exec.deny {
+		if name := rule.Pattern; !strings.ContainsAny(name, "/@$~*") {
+			doubts = append(doubts, fmt.Sprintf(`%s: %q denies only the workspace's own; write "**/%s" for any program of that name, or "./%[3]s"`, rule.Place(), name, name))
+		}
+	}
+	return doubts
 }
 
 // Needs lists the evidence that the policy's sections are judged by.

@@ -25,8 +25,8 @@ func CaseFiles(root string, isCase func(name string) bool) []string {
 	return files
 }
 
-// searchLimit bounds the names that are looked at outside git, where the
-// project may be a whole home folder.
+// searchLimit bounds the names that one search looks at, as a project may be a
+// whole home folder.
 const searchLimit = 2000
 
 // searchCaseFiles looks in the nearest folders first.

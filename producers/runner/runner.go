@@ -24,6 +24,7 @@ func Describe(start *event.RunStart, env []string) {
 	start.Home = Real(cmp.Or(Lookup(env, "HOME"), homeOf(start.UID)))
 	start.Tmp = Real(cmp.Or(Lookup(env, "TMPDIR"), "/tmp"))
 	start.Folders = folders(env)
+	start.Links = links(start.Home, filepath.Join(start.Home, ".config"), start.Workspace)
 	start.Job = jobURL(os.Getenv)
 	start.Arch = runtime.GOARCH
 	start.Resolvers = resolvers(readText("/etc/resolv.conf"))
@@ -82,6 +83,19 @@ func folders(env []string) map[string]string {
 		}
 	}
 	return found
+}
+
+// links lists the symlinks in some folders, as a manager of dotfiles makes them.
+func links(dirs ...string) (found []event.Link) {
+	for _, dir := range dirs {
+		for _, entry := range someEntries(dir, searchLimit) {
+			if path := filepath.Join(dir, entry.Name()); entry.Type() == os.ModeSymlink {
+				found = append(found, event.Link{Path: path, Target: Real(path)})
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b event.Link) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(found)
 }
 
 func jobURL(getenv func(string) string) string {
