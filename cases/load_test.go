@@ -42,7 +42,7 @@ func TestBadCaseIsRefusedWithItsPlace(t *testing.T) {
 	hundredOne := "[" + strings.Repeat("x,", 100) + "x]"
 	for text, want := range map[string]string{
 		"":                                      `:1: start the file with "version: 1"`,
-		"version: 2":                            ":1: version 2 is not known",
+		"version: 2":                            ":1: version 2 is newer than this acrec reads",
 		"version: 1\nrun: x":                    ":1: the case needs a name",
 		head + "expect: [{exit: 0}]":            ":1: the case does nothing",
 		head + "run: x":                         ":1: the case checks nothing",

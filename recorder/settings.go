@@ -29,8 +29,5 @@ func readSettings(path string) (Settings, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
-	if s.Version.Value > 1 {
-		return s, yamlfile.Errorf(path, s.Version.Line, "version %d is newer than this acrec reads: upgrade acrec", s.Version.Value)
-	}
 	return s, err
 }

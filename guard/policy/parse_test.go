@@ -68,7 +68,7 @@ func TestABadPolicyIsRefusedWithItsLineAndCause(t *testing.T) {
 		"version: 1":                       "nothing to check",
 		"files: {read: {deny: []}}":        "nothing to check",
 		"privilege: allow\nattempts: fail": "nothing to check",
-		"version: 2\nprivilege: deny":      "p.yaml:1: this acrec reads policies of version 1, not 2",
+		"version: 2\nprivilege: deny":      "p.yaml:1: version 2 is newer than this acrec reads",
 		"exec:\n  alow: [a]":               `p.yaml:2: unknown key "alow" (did you mean "allow"?)`,
 		"exec:\n  allow:\nprivilege: deny": "p.yaml:2: allow: the list is missing",
 		"exec: [a]":                        "p.yaml:1: expected keys (allow, deny, except)",

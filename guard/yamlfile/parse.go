@@ -29,7 +29,24 @@ func Parse(name string, data []byte) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.node(body, 0)
+	root, err := b.node(body, 0)
+	if err != nil {
+		return nil, err
+	}
+	return root, refuseNewer(root)
+}
+
+// newestVersion is the latest of any of acrec's YAML formats.
+const newestVersion = 1
+
+// refuseNewer comes before decoding, which would blame a later version's new keys.
+func refuseNewer(root *Node) error {
+	for _, pair := range root.Pairs {
+		if version, _ := strconv.Atoi(pair.Value.Text); strings.EqualFold(pair.Key, "version") && version > newestVersion {
+			return Errorf(root.File, pair.Line, "version %d is newer than this acrec reads: upgrade acrec", version)
+		}
+	}
+	return nil
 }
 
 // A builder turns the parser's tree into Nodes.
