@@ -52,6 +52,10 @@ func Project(run event.Run) Summary {
 		s.add(act)
 	}
 	slices.SortStableFunc(s.Commands, func(a, b *activity.Act) int { return cmp.Compare(a.Seq, b.Seq) })
+	// A search of PATH for a program that is nowhere must not push the other refusals off the screen.
+	if i := slices.IndexFunc(s.Denied, func(act *activity.Act) bool { return act.Verb != activity.Run }); i > 0 {
+		s.Denied = slices.Concat(s.Denied[i:], s.Denied[:i])
+	}
 	return s
 }
 

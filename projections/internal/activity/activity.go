@@ -72,7 +72,7 @@ type Activity struct {
 	Acts      []*Act
 	Processes int
 	Claims    int
-	// Missed counts the looks for a file that was not there.
+	// Missed counts the looks for a file that was not there, and the making of mount points.
 	Missed uint64
 	// Gaps holds the first gap of each kind.
 	Gaps  []event.Gap
@@ -93,12 +93,16 @@ type collector struct {
 	acts     map[Key]*Act
 	programs map[int32]string
 	ports    map[string]bool
+	// mounting holds the processes that have mounted something since their last
+	// exec, and searching the refused execs of each since then.
+	mounting  map[int32]bool
+	searching map[int32][]*Act
 }
 
 // Of reads a run once. Its memory grows with the number of distinct paths.
 func Of(run event.Run) *Activity {
 	c := &collector{classifier: newClassifier(&run.Start), acts: map[Key]*Act{}, programs: map[int32]string{}, ports: map[string]bool{}}
-	c.Names = c.names
+	c.Names, c.mounting, c.searching = c.names, map[int32]bool{}, map[int32][]*Act{}
 	for e := range run.Events {
 		c.add(e)
 	}
@@ -117,9 +121,14 @@ func (c *collector) add(e *event.Event) {
 		c.exec(e)
 	case event.KindExit:
 		delete(c.programs, e.PID)
+		delete(c.mounting, e.PID)
+		delete(c.searching, e.PID)
 	case event.KindNet:
 		c.network(e)
 	case event.KindPrivilege:
+		if e.Op == event.OpMount && e.Outcome == event.OK {
+			c.mounting[e.PID] = true
+		}
 		if e.Privilege.Gain {
 			c.count(e, Privilege, strings.TrimSpace(e.Privilege.Call+" "+e.Privilege.Args))
 		}
@@ -148,7 +157,7 @@ func (c *collector) count(e *event.Event, verb Verb, target string) *Act {
 func (c *collector) file(e *event.Event) {
 	target := policy.Clean(cmp.Or(e.Path, e.Given))
 	// Looking for a credential tells something even where there is none.
-	if e.Flags&event.Anonymous != 0 || e.Outcome == event.Failed && !c.isCredential(target) {
+	if e.Flags&event.Anonymous != 0 || (e.Outcome == event.Failed || c.buildsSandbox(e)) && !c.isCredential(target) {
 		c.Missed++
 		return
 	}
@@ -174,20 +183,45 @@ func (c *collector) file(e *event.Event) {
 	c.observe(e, target)
 }
 
+// buildsSandbox reports whether an event only furnished a new, private root.
+func (c *collector) buildsSandbox(e *event.Event) bool {
+	return e.Flags&event.Private != 0 && e.Outcome == event.OK && c.mounting[e.PID]
+}
+
 func (c *collector) exec(e *event.Event) {
 	if e.Outcome == event.Failed {
 		c.Missed++
 		return
 	}
-	if act := c.count(e, Run, policy.Clean(e.Path)); act.Argv == nil {
+	act := c.count(e, Run, policy.Clean(e.Path))
+	if act.Argv == nil {
 		act.Argv = e.Exec.Argv
+	}
+	if e.Outcome == event.Denied {
+		c.searching[e.PID] = append(c.searching[e.PID], act)
 	}
 	if e.Exec.Interpreter != "" {
 		c.count(e, Run, e.Exec.Interpreter)
 	}
 	if e.Outcome == event.OK {
 		c.programs[e.PID] = path.Base(e.Spelled())
+		delete(c.mounting, e.PID)
+		c.endSearch(e.PID)
 	}
+}
+
+// endSearch takes back the refusals that a search of PATH met before it found its program.
+func (c *collector) endSearch(pid int32) {
+	for _, act := range c.searching[pid] {
+		if path.Base(act.Target) != c.programs[pid] {
+			continue
+		}
+		c.Missed++
+		if act.Count--; act.Count == 0 {
+			delete(c.acts, act.Key)
+		}
+	}
+	delete(c.searching, pid)
 }
 
 func (c *collector) network(e *event.Event) {
