@@ -273,6 +273,19 @@ func TestActors(t *testing.T) {
 	)
 }
 
+func TestTheRunnersPollsAreNoActors(t *testing.T) {
+	own := events{{Source: event.SourceRunner, Kind: event.KindCase, Detail: event.Detail{Case: &event.Case{Ready: "/"}}}}
+	begin := events{{Source: event.SourceRunner, Kind: event.KindCheck, Detail: event.Detail{Check: &event.Check{Name: event.CheckBegin}}}}
+	gets := func(actor string) events {
+		return logs(event.Claim{Actor: actor, Action: "GET", Target: "/", Outcome: event.OK})
+	}
+	check(t, "access", `actors: {ann: {allow: ["GET /**"]}}`,
+		is("polls", "pass", own, gets("-"), begin, gets("-"), gets("ann")),
+		is("another who asks the same", "fail; actor bob GET /", own, gets("-"), begin, gets("bob")),
+		is("no poll was logged", "fail; actor bob GET /", own, begin, gets("bob")),
+	)
+}
+
 func TestActorsCannotJudgeALogWithNone(t *testing.T) {
 	check(t, "jsonl", `actors: {"*": {allow: [login]}, bob: {deny: [login]}}`,
 		is("the field was not found", "inconclusive", logs(event.Claim{Action: "login", Outcome: event.OK})))

@@ -55,6 +55,7 @@ func (j *judge) audit(run event.Run) {
 		return
 	}
 	c := claims.Correlate(run)
+	j.findPoll(c)
 	if c.Monitored() && keepsLog(c) {
 		// What the kernel's record lost may be what the log left out.
 		j.needs = append(slices.Clip(j.needs), event.Files, event.Execs)
@@ -69,7 +70,9 @@ func (j *judge) audit(run event.Run) {
 		j.gaps.add(j.start, g.Seq, &g.Gap)
 	}
 	for _, d := range c.Discrepancies {
-		j.discrepancy(d)
+		if Rule(d.Rule) != Unobserved || !j.isPoll(d.Claim) {
+			j.discrepancy(d)
+		}
 	}
 	if j.policy.JudgesActors() {
 		j.actors(c)
@@ -77,6 +80,20 @@ func (j *judge) audit(run event.Run) {
 	if j.policy.Audit.Judges() && c.Monitored() {
 		j.required(run, c)
 	}
+}
+
+func (j *judge) findPoll(c *claims.Correlation) {
+	for _, claim := range c.Claims {
+		if j.own != nil && j.own.Ready != "" && claim.Target == j.own.Ready && claim.Time <= j.begun {
+			j.poll = claim
+			return
+		}
+	}
+}
+
+// isPoll reports a record of the runner's own wait for the service. The last may be written late.
+func (j *judge) isPoll(c *claims.Claim) bool {
+	return j.poll != nil && c != nil && c.Actor == j.poll.Actor && c.Action == j.poll.Action && c.Target == j.poll.Target
 }
 
 // keepsLog reports whether some log is the recorded program's own.
@@ -130,7 +147,7 @@ func (j *judge) actors(c *claims.Correlation) {
 
 func (j *judge) actor(claim *claims.Claim, action, target string) {
 	rule := j.policy.ForbidsActor(claim.Actor, action, target)
-	if rule == nil {
+	if rule == nil || j.isPoll(claim) {
 		return
 	}
 	who := claim.Actor

@@ -6,6 +6,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/claims"
 )
 
 // A judge folds one run's events.
@@ -26,6 +27,9 @@ type judge struct {
 	events uint64
 	// claims counts the records of the application's log.
 	claims uint64
+	// begun is when the case's service was ready, and poll the log's first record of the runner asking that.
+	begun event.Time
+	poll  *claims.Claim
 	// needsNames means that a connection was judged by a deny by name.
 	needsNames bool
 }
@@ -88,6 +92,10 @@ func (j *judge) other(e *event.Event) {
 		j.privilege(e)
 	case event.KindClaim:
 		j.claims++
+	case event.KindCheck:
+		if e.Check != nil && e.Check.Name == event.CheckBegin {
+			j.begun = e.Time
+		}
 	case event.KindGap:
 		if e.Gap != nil {
 			j.gaps.add(j.start, e.Seq, e.Gap)
