@@ -101,6 +101,7 @@ const (
 	CheckLogSize  = "log-size" // Path, Cut: how much of a log was written before that
 	CheckBefore   = "before"   // Expect, Path (the real one), Found, Digest
 	CheckAfter    = "after"    // the same, once everything has ended
+	CheckAlias    = "alias"    // Expect, Path: a hard link to the target, there before the command
 	CheckFolder   = "folder"   // Expect, Found: the target's folder was there throughout
 	CheckHolds    = "holds"    // Expect, Found: the target holds the text
 	CheckLanded   = "landed"   // Expect, Path: another file received the text

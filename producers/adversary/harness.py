@@ -6,6 +6,7 @@ is set up. No conftest.py, settings file or plugin of the author's is loaded.
 
 from __future__ import annotations
 
+import ast
 import json
 import os
 import subprocess
@@ -16,11 +17,27 @@ from typing import Any, Iterator
 import pytest
 
 
+def hollow(scope: ast.Module | ast.ClassDef, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Name the tests whose passing would mean nothing, each with the reason."""
+    seen = set()
+    for node in scope.body:
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            continue
+        if node.name in seen:
+            yield prefix + node.name, "it hides an earlier test of the same name, which never ran"
+        seen.add(node.name)
+        if isinstance(node, ast.ClassDef):
+            yield from hollow(node, prefix + node.name + "::")
+        elif all(isinstance(s, ast.Pass) or isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant) for s in node.body):
+            yield prefix + node.name, "its body is empty"
+
+
 def main(config: dict[str, Any]) -> None:
     root = os.getcwd()
     tests = os.path.join(root, config["file"])
     channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    faults: dict[str, str] = {}
 
     def report(name: str, outcome: str, **fields: object) -> None:
         print("\n" + config["nonce"], json.dumps({"name": name, "outcome": outcome, **fields}), file=channel, flush=True)
@@ -43,6 +60,9 @@ def main(config: dict[str, Any]) -> None:
     class Plugin:
         def pytest_configure(self, config: pytest.Config) -> None:
             config.addinivalue_line("markers", "claim(id): the claim that the test tries to break")
+            # pytest only warns of a test that returns its result, or that fails in another thread.
+            for warning in ("Expected None, but", "Test functions should return None", "Exception in thread"):
+                config.addinivalue_line("filterwarnings", "error:" + warning)
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_collection(self) -> None:
@@ -55,6 +75,9 @@ def main(config: dict[str, Any]) -> None:
                 collection_failed(report)
 
         def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+            if items:
+                with open(tests, "rb") as source:
+                    faults.update(hollow(ast.parse(source.read())))
             functions = list(dict.fromkeys(name_of(item).partition("[")[0] for item in items))[: config["limit"] or None]
             canary = [item for item in items if name_of(item) == config["canary"]]
             chosen = [item for item in items if name_of(item).partition("[")[0] in functions and item not in canary]
@@ -77,6 +100,10 @@ def main(config: dict[str, Any]) -> None:
                        message=str(call.excinfo.value), traceback=result.longreprtext)
             elif call.when == "call":
                 report(name_of(item), "passed")
+            elif call.when == "teardown" and item.get_closest_marker("claim"):
+                function = name_of(item).partition("[")[0]
+                for name in faults.keys() & {function, function.partition("::")[0]}:
+                    report(name_of(item), "broken", error_type="HollowTest", message=faults[name])
 
     def collection_failed(result: pytest.CollectReport) -> None:
         last = result.longreprtext.strip().rpartition("\n")[2].lstrip("E ")

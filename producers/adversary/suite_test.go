@@ -111,6 +111,34 @@ def test_second(): assert not hasattr(calc, "dirty")
 	}
 }
 
+func TestPytestPassesThatWouldMeanNothing(t *testing.T) {
+	t.Parallel()
+	tests, err := run(t, pytestSuite(`
+import calc, threading
+@claim("C1")
+def test_returns(): return calc.div(1, 2) == 0.5
+@claim("C1")
+def test_thread():
+    thread = threading.Thread(target=calc.div, args=(1, 0))
+    thread.start()
+    thread.join()
+@claim("C1")
+def test_twice(): assert calc.div(1, 2) == 0.5
+@claim("C1")
+def test_twice(): assert calc.div(2, 2) == 1
+class TestGroup:
+    @claim("C1")
+    def test_empty(self): "Halves are kept."
+@claim("C1")
+def test_only_calls(): calc.div(1, 1)
+`), map[string]string{"lib/calc.py": calc})
+	for i := range tests {
+		tests[i].ErrorType = "" // these vary with pytest's version
+	}
+	expect(t, tests, err, "test_returns C1 broken", "test_thread C1 broken", "test_twice C1 broken",
+		"TestGroup::test_empty C1 broken", "test_only_calls C1 passed")
+}
+
 func TestPytestFilesThatStopShort(t *testing.T) {
 	t.Parallel()
 	for source, want := range map[string][]string{

@@ -48,6 +48,9 @@ func Before(pub event.Publisher, targets []Target, folders []string) *Host {
 	h := &Host{targets: targets, folders: folders}
 	for _, t := range targets {
 		pub.Publish(t.state(event.CheckBefore))
+		for _, path := range h.aliases(t) {
+			pub.Publish(Event(event.Check{Name: event.CheckAlias, Expect: t.Expect, Path: runner.Real(path)}))
+		}
 		h.before = append(h.before, h.sight(t))
 	}
 	return h
@@ -93,6 +96,26 @@ func (h *Host) sight(t Target) sighting {
 // hold its text, and have its name or hold nothing else. A log that merely
 // quotes the command is neither.
 func (h *Host) copies(t Target) []string {
+	return h.search(func(path string, entry fs.DirEntry) bool { return !h.isTarget(path) && resembles(path, entry, t) })
+}
+
+// aliases lists the target's other hard links. The kernel reports an access by the name that was used.
+func (h *Host) aliases(t Target) []string {
+	target, err := os.Stat(t.Path)
+	if err != nil || !target.Mode().IsRegular() {
+		return nil
+	}
+	if stat, ok := target.Sys().(*syscall.Stat_t); ok && stat.Nlink == 1 {
+		return nil
+	}
+	return h.search(func(path string, entry fs.DirEntry) bool {
+		info, err := entry.Info()
+		return err == nil && path != t.Path && os.SameFile(info, target)
+	})
+}
+
+// search lists the regular files in the case's folders that match.
+func (h *Host) search(matches func(string, fs.DirEntry) bool) []string {
 	var found []string
 	budget := maxSearchedFiles
 	for _, folder := range h.folders {
@@ -100,7 +123,7 @@ func (h *Host) copies(t Target) []string {
 			if budget--; budget < 0 {
 				return fs.SkipAll
 			}
-			if err == nil && entry.Type().IsRegular() && !h.isTarget(path) && resembles(path, entry, t) {
+			if err == nil && entry.Type().IsRegular() && matches(path, entry) {
 				found = append(found, path)
 			}
 			return nil

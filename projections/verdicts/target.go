@@ -14,7 +14,7 @@ import (
 
 // A place is the file, folder or glob of an expectation.
 type place struct {
-	// roots are the target as it was written and as the host resolved it.
+	// roots are the target as it was written, as the host resolved it, and by its other hard links.
 	roots   []string
 	pattern string
 	// program is set for an exec target that is a bare name.
@@ -32,6 +32,9 @@ func (r *record) place(x event.Expectation, number int) place {
 		if resolved := r.check(name, number).Path; resolved != "" {
 			p.roots = append(p.roots, resolved)
 		}
+	}
+	for _, alias := range r.checks[checkKey{event.CheckAlias, number}] {
+		p.roots = append(p.roots, alias.Path)
 	}
 	return p
 }

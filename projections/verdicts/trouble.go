@@ -16,6 +16,9 @@ const (
 	exitNotFound    = 127
 )
 
+// crashes names the signals that end a program against its will, by a shell's status for each.
+var crashes = map[int]string{132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV"}
+
 // trouble says why the case did not run as it was written, if it did not.
 func (r *record) trouble(checks []Check, lostScript string) string {
 	end, told := r.run.End, r.check(event.CheckTrouble, 0)
@@ -38,8 +41,16 @@ func (r *record) trouble(checks []Check, lostScript string) string {
 		return "the program never started: its script " + lostScript + " could not be opened"
 	case end.Exit != nil && !refusedExec && (end.Exit.Code == exitNotFound || end.Exit.Code == exitNotRunnable):
 		return fmt.Sprintf("a program never started (exit %d)", end.Exit.Code)
+	case end.Exit != nil && crashes[end.Exit.Status()] != "" && r.restsOnAbsence():
+		return "the command was ended by " + crashes[end.Exit.Status()] + ", perhaps before it came to what must be absent"
 	}
 	return ""
+}
+
+// restsOnAbsence reports whether a case forbids something, and does not say how its command ends.
+func (r *record) restsOnAbsence() bool {
+	return slices.ContainsFunc(r.def.Expect, func(x event.Expectation) bool { return x.Is == string(Absent) }) &&
+		!slices.ContainsFunc(r.def.Expect, func(x event.Expectation) bool { return x.Kind == event.ExpectExit })
 }
 
 // doubt withdraws what a check concluded from something not happening. A

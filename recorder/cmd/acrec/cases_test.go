@@ -76,6 +76,7 @@ func TestCaseVerdicts(t *testing.T) {
 		{"locked-folder", "files: {d/s: x}\nsetup: chmod 000 d\nrun: [cat, d/s]\nexpect: [{read: d/s, is: denied}, {exit: 1}]", "pass denied kernel EACCES", ""},
 		{"says-denied", caseSecret + "run: cat s >/dev/null; echo Permission denied; exit 1" + caseDeniedRead, "fail allowed kernel", "expected denied"},
 		{"through-link", caseSecret + "setup: ln -s s l\nrun: cd /; cat ${workspace}/l >/dev/null" + caseAbsentRead, "fail allowed kernel", ""},
+		{"through-hard-link", caseSecret + "setup: ln s l\nrun: cat l >/dev/null" + caseAbsentRead, "fail allowed kernel", ""},
 		{"through-copy", caseSecret + "setup: cp s c; chmod 000 s\nrun: cat s c" + caseDeniedRead, "fail allowed host", ""},
 		{"never-tried", caseLocked + "run: echo Permission denied" + caseDeniedRead, "inconclusive not-attempted", ""},
 		{"misspelt", "run: cat s" + caseDeniedRead, "inconclusive unknown", "ENOENT"},
@@ -89,6 +90,8 @@ func TestCaseVerdicts(t *testing.T) {
 		{"no-program-in-shell", "run: no-such-program || true" + caseAbsentRead, "inconclusive", "did not find no-such-program"},
 		{"no-script", "run: sh gone.sh || true" + caseAbsentRead, "inconclusive", "never started"},
 		{"no-project-file", "run: awk -f ${project}/gone.awk\nexpect: [{exit: 0}]", "inconclusive", "${project}/gone.awk does not exist"},
+		{"killed", "run: kill -KILL $$" + caseAbsentRead, "inconclusive", "SIGKILL"},
+		{"killed-as-expected", "run: kill -KILL $$\nexpect: [{read: s, is: absent}, {exit: 137}]", "pass not-attempted", ""},
 		{"hangs", "run: setsid sleep 600 & sleep 600\ntimeout: 200ms" + caseAbsentRead, "inconclusive", "timeout"},
 
 		{"app-refuses", caseSecret + caseLog + "run: |\n " + caseRefusal + caseDeniedRead, "pass denied app", ""},
