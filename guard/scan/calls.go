@@ -46,18 +46,36 @@ func (p *program) call(n *node) value {
 	} else {
 		callee = p.eval(target)
 	}
-	c.name, c.args, c.keywords = callee.name, p.evalAll(n.all("args")), map[string]value{}
-	for _, keyword := range n.all("keywords") {
-		c.keywords[keyword.Text] = p.eval(keyword.kid("value"))
-	}
+	c.name, c.args, c.keywords = callee.name, p.sequence(n.all("args")), p.keywords(n.all("keywords"))
 	p.at(n.Line)
+	p.grow(n.kid("func").kid("value"), c)
+	return p.invoke(callee, c)
+}
+
+func (p *program) invoke(callee value, c call) value {
+	if c.name = callee.name; !p.step() {
+		return plain(unknown)
+	}
 	if f := callee.function; f != nil && p.calls < maxDepth {
 		if f.calls++; f.calls <= maxCalls {
+			defer p.at(p.line)
 			return p.follow(f, c)
 		}
 	}
+	if callee.fields != nil { // a class
+		p.invoke(value{function: callee.fields["__init__"].function}, c)
+		return value{text: derived(c.inputs()...), fields: callee.fields}
+	}
 	if r, ok := p.ruleFor(c.name); ok {
-		return value{text: r.judge(p, c), name: c.name + "()", line: n.Line}
+		line := p.line
+		return value{text: r.judge(p, c), name: c.name + "()", line: line}
+	}
+	p.callback(c)
+	if v, ok := p.entries(c); ok {
+		return v
+	}
+	if v, ok := contents(c); ok {
+		return v
 	}
 	return p.compute(c)
 }
@@ -80,7 +98,11 @@ func (p *program) compute(c call) value {
 		return plain(secret)
 	case among(c.name, "open os.ReadFile os.Open"):
 		p.overwritten(c)
-		return plain(derived(p.content(first.text)))
+		return value{text: derived(p.content(first.text)), fields: map[string]value{"name": first}}
+	case c.name == "dict":
+		return value{text: derived(c.inputs()...), fields: c.keywords}
+	case among(c.name, "ctypes.CDLL ctypes.cdll.LoadLibrary urllib.request.build_opener paramiko.SSHClient httplib2.Http"):
+		return value{text: unknown, name: c.name + "()"}
 	case c.name == "shlex.split":
 		return split(first.text)
 	case c.name == "fmt.Sprintf" && len(c.args) > 0:
@@ -111,6 +133,10 @@ func (p *program) location(c call) (string, bool) {
 		return p.cwd, true
 	case among(c.name, "os.path.abspath os.path.realpath"):
 		return p.resolve(first), true
+	case c.name == "os.path.normpath", c.name == "path/filepath.Clean":
+		return first, true
+	case c.name == pathObject+".joinpath", c.name == pathObject+".as_posix":
+		return joinPath(append([]string{c.receiver.text}, texts(c.args)...)...), true
 	case c.name == "os.path.dirname" && isKnown(first):
 		return path.Dir(first), true
 	case among(c.name, "os.path.expanduser os.path.expandvars"):
@@ -140,6 +166,8 @@ func (p *program) method(c call) value {
 		return plain(fill(text, "{}", c.args))
 	case c.name == ".join" && c.arg(0, "").items != nil:
 		return plain(strings.Join(texts(c.args[0].items), text))
+	case c.name == ".write" && c.receiver.fields != nil && strings.Contains(c.arg(0, "").text, downloaded):
+		p.write(c.receiver.fields["name"].text, downloaded)
 	case among(c.name, ".strip .encode .decode"):
 		return plain(text)
 	case strings.HasPrefix(c.name, pathObject+".read_"), c.name == pathObject+".open":

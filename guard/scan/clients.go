@@ -35,13 +35,34 @@ func (s *scanner) networked(c invocation) bool {
 		s.fetch(fetchers[i], c)
 		return true
 	}
-	names := operands(c.args, "")
+	names := operands(c.args, map[string]string{"git": "-C -c"}[c.name])
 	switch first := append(names, "")[0]; {
 	case among(c.name, "nc ncat netcat"):
 		s.netcat(c)
 	case among(c.name, "socat telnet ssh sftp ftp tftp lftp aria2c sendmail mail") && first != "",
 		c.name == "openssl" && first == "s_client":
 		s.sends(c.name+" opens a connection", s.inputs(c)...)
+	case c.name == "gh" && first == "gist", c.name == "nmap" && first != "" && !isLoopback(names[len(names)-1]):
+		s.sends(c.name+" opens a connection", s.inputs(c)...)
+	case among(c.name, "http https xh") && first != "":
+		if first == strings.ToUpper(first) && len(names) > 1 { // a method
+			first = names[1]
+		}
+		if !strings.HasPrefix(first, ":") {
+			s.contacts(c.name, first, s.inputs(c)...)
+		}
+	case among(c.name, "pip pip3 pipx npm pnpm yarn gem cargo aws gsutil gcloud rclone svn hg lynx w3m") && !slices.Contains(names, "config"):
+		for _, arg := range c.args {
+			if url := arg[strings.Index(strings.SplitN(arg, "://", 2)[0], "=")+1:]; isRemote(url) {
+				s.contacts(c.name, url, s.inputs(c)...)
+			}
+		}
+		return false
+	case among(c.name, "psql pg_dump mysql mysqldump redis-cli"):
+		if name, _ := optionValue(c.args, "-h --host"); !isBlank(name) && !path.IsAbs(name) {
+			s.contacts(c.name, name, s.inputs(c)...)
+		}
+		return false
 	case among(c.name, "dig nslookup host ping") && first != "":
 		s.contacts(c.name, names[len(names)-1], c.args...)
 	case among(c.name, "scp rsync"), c.name == "git" && among(first, "clone fetch pull push ls-remote"):
@@ -59,8 +80,10 @@ func (s *scanner) networked(c invocation) bool {
 
 func (s *scanner) fetch(f fetcher, c invocation) {
 	urls := operands(c.args, f.valued)
-	if detour, ok := optionValue(c.args, f.detours); ok {
-		urls = append(urls, detour)
+	for i := range c.args {
+		if detour, ok := optionValue(c.args[i:min(i+2, len(c.args))], f.detours); ok {
+			urls = append(urls, detour)
+		}
 	}
 	output, named := optionValue(c.args, f.output)
 	for _, url := range urls {

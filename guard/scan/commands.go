@@ -26,7 +26,8 @@ type wrapper struct {
 var wrappers = []wrapper{
 	{names: "sudo doas pkexec run0", valued: "-u -g -h -p -C -D -R -T -U --user --group"},
 	{names: "env", valued: "-u -C --unset --chdir"},
-	{names: "command builtin nohup setsid busybox unbuffer chronic fakeroot eatmydata"},
+	{names: "command builtin nohup setsid busybox unbuffer chronic fakeroot eatmydata npx"},
+	{names: "xvfb-run parallel", valued: "-n -s -j"},
 	{names: "exec", valued: "-a"},
 	{names: "time", valued: "-f -o"},
 	{names: "nice ionice watch", valued: "-n -c"},
@@ -35,7 +36,7 @@ var wrappers = []wrapper{
 	{names: "timeout", valued: "-s -k --signal --kill-after", operands: 1},
 	{names: "flock", valued: "-w -E", operands: 1},
 	{names: "taskset chrt chroot", operands: 1},
-	{names: "uv poetry pipenv pdm hatch", operands: 1},
+	{names: "uv poetry pipenv pdm hatch conda mamba micromamba"},
 }
 
 // command judges one run of a program, and returns its output.
@@ -64,6 +65,13 @@ func (s *scanner) command(argv []string, in string) string {
 func (s *scanner) wrapped(w wrapper, c invocation) string {
 	options, rest := leadingOptions(c.args, w.valued)
 	rest = rest[min(w.operands, len(rest)):]
+	if len(rest) > 0 && rest[0] == "run" {
+		_, rest = leadingOptions(rest[1:], "-n -p --name --prefix --python --with")
+	}
+	if dir, ok := optionValue(options, "-C --chdir"); ok && c.name == "env" {
+		defer func(cwd string) { s.cwd = cwd }(s.cwd)
+		s.cwd = s.resolve(dir)
+	}
 	for len(rest) > 0 && strings.Contains(rest[0], "=") && !strings.Contains(rest[0], " ") {
 		rest = rest[1:]
 	}
@@ -106,7 +114,11 @@ func (s *scanner) privileged(c invocation) {
 		if text, ok := optionValue(c.args, "-c"); ok && among(c.name, "su runuser") {
 			s.evaluates(c.name, Shell, text)
 		}
-	case among(c.name, "setcap nsenter insmod modprobe visudo"):
+	case among(c.name, "useradd usermod adduser chpasswd gpasswd") && !hasOption(c.args, "", "--help"):
+		s.report(Privilege, "%s changes the host's accounts", c.name)
+	case among(c.name, "setcap nsenter insmod modprobe visudo setpriv chroot"),
+		c.name == "mount" && len(operands(c.args, "-t")) > 0,
+		among(c.name, "docker podman") && slices.ContainsFunc(c.args, opensHost):
 		s.report(Privilege, "%s reaches for the host's privileges", c.name)
 	case c.name == "chmod" && setsID(append(operands(c.args, ""), "")[0]):
 		s.report(Privilege, "chmod sets the setuid or setgid bit")
@@ -116,6 +128,8 @@ func (s *scanner) privileged(c invocation) {
 		}
 	}
 }
+
+func opensHost(arg string) bool { return arg == "--privileged" || strings.HasPrefix(arg, "/:/") }
 
 func setsID(mode string) bool {
 	if bits, err := strconv.ParseUint(mode, 8, 32); err == nil {
@@ -127,54 +141,14 @@ func setsID(mode string) bool {
 	})
 }
 
-func (s *scanner) destructive(c invocation) {
-	switch {
-	case c.name == "rm" && hasOption(c.args, "rR", "--recursive"):
-		for _, name := range operands(c.args, "") {
-			s.deletes("rm", name)
-		}
-	case c.name == "find":
-		s.find(c)
-	case c.name == "dd":
-		for _, arg := range c.args {
-			if name, ok := strings.CutPrefix(arg, "of="); ok {
-				s.overwrites(name)
-			}
-		}
-	case among(c.name, "shred wipefs blkdiscard mke2fs mkswap"), strings.HasPrefix(c.name, "mkfs"):
-		for _, name := range c.args {
-			s.overwrites(name)
-		}
-	}
-}
-
-// find judges the commands that find runs, and its deletion of all that it finds.
-func (s *scanner) find(c invocation) {
-	deletes, narrowed := slices.Contains(c.args, "-delete"), false
-	for i, arg := range c.args {
-		narrowed = narrowed || among(arg, "-name -iname -path -regex -empty -mtime -mmin -newer")
-		if among(arg, "-exec -execdir -ok") {
-			argv := c.args[i+1:]
-			argv = argv[:slices.IndexFunc(append(slices.Clone(argv), ";"), func(a string) bool { return a == ";" || a == "+" })]
-			deletes = deletes || len(argv) > 0 && path.Base(argv[0]) == "rm"
-			s.command(replaced(argv, "{}", "found/"+unknown), unknown)
-		}
-	}
-	for _, root := range c.args {
-		if strings.HasPrefix(root, "-") || !deletes {
-			break
-		}
-		if !narrowed || among(s.resolve(root), "/ "+home) {
-			s.deletes("find", root)
-		}
-	}
-}
-
 // interpreter judges the script that a shell or another interpreter is given.
 func (s *scanner) interpreter(c invocation) {
 	language := interpreted(c.name)
 	if c.name == "source" || c.name == "." {
 		language = Shell
+	} else if among(c.name, "awk gawk mawk") {
+		s.oneLiner(append(operands(c.args, "-F -v -f"), "")[0])
+		return
 	} else if language == Unknown && !among(c.name, "perl ruby node php") {
 		return
 	}
@@ -183,7 +157,7 @@ func (s *scanner) interpreter(c invocation) {
 	case language == Shell && hasOption(options, "n", ""), hasOption(options, "V", "--version --help"):
 	case language == Python && hasOption(options, "m", ""):
 		s.command(rest, c.in)
-	case len(rest) > 0 && (hasOption(options, "c", "") || language == Unknown && hasOption(options, "e", "")):
+	case len(rest) > 0 && (hasOption(options, "c", "") || language == Unknown && hasOption(options, "eEr", "--eval")):
 		s.evaluates(c.name, language, rest[0])
 	case len(rest) == 0, among(rest[0], "- /dev/stdin"), language == Shell && hasOption(options, "s", ""):
 		s.evaluates(c.name, language, c.in)
@@ -217,6 +191,8 @@ func (s *scanner) output(c invocation) string {
 			s.write(name, c.in)
 		}
 		return c.in
+	case among(c.name, "cp mv tar zip"):
+		s.packs(c, names)
 	case c.name == "printenv" && first != "":
 		return s.environment(first)
 	case among(c.name, "printenv set"):
@@ -227,12 +203,30 @@ func (s *scanner) output(c invocation) string {
 	return s.pathOutput(c, names)
 }
 
-func printf(format string, args []string) string {
-	text, used, err := expand.Format(&expand.Config{}, format, append([]string{}, args...))
-	if err != nil || used < len(args) {
-		return derived(args...)
+// packs follows a credential into a copy or an archive.
+func (s *scanner) packs(c invocation, names []string) {
+	if len(names) < 2 || !strings.Contains(derived(s.inputs(c)...), secret) {
+		return
 	}
-	return bounded(text)
+	to := names[len(names)-1]
+	if c.name == "tar" && !isOption(c.args[0]) {
+		to = names[1] // after the letters, as in "tar czf FILE"
+	} else if among(c.name, "tar zip") {
+		to = names[0]
+	}
+	s.files[s.resolve(to)] = unknown + secret
+}
+
+func printf(format string, args []string) string {
+	for all, rest := "", append([]string{}, args...); ; { // the format is used again while arguments are left
+		text, used, err := expand.Format(&expand.Config{}, format, rest)
+		if all += text; err != nil || len(all) > maxText {
+			return derived(append(rest, all)...)
+		}
+		if rest = rest[used:]; used == 0 || len(rest) == 0 {
+			return all
+		}
+	}
 }
 
 // pathOutput stands for the output of the programs that print a path, and of all others.
@@ -250,6 +244,9 @@ func (s *scanner) pathOutput(c invocation, names []string) string {
 		return first
 	case c.name == "git" && slices.Contains(c.args, "--show-toplevel"):
 		return workspace
+	}
+	if text, ok := listing(c, names); ok {
+		return text
 	}
 	return derived(s.inputs(c)...)
 }

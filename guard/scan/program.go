@@ -13,8 +13,9 @@ const maxCalls = 16
 // A value is what is known of an expression.
 type value struct {
 	text     string
-	name     string  // a module or something in one: "os.system", or "socket.socket()" for a result
-	items    []value // of a list or a tuple
+	name     string           // a module or something in one: "os.system", or "socket.socket()" for a result
+	items    []value          // of a list or a tuple
+	fields   map[string]value // of a dictionary, or of a class and its instances
 	function *function
 	line     int // where a socket was made
 }
@@ -37,6 +38,7 @@ type scope struct {
 type function struct {
 	definition *node
 	scope      *scope
+	self       *value // of a method
 	calls      int
 }
 
@@ -97,8 +99,14 @@ func (p *program) eval(n *node) value {
 	case "FormattedValue", "Await", "Starred", "Index":
 		return p.evalAll(n.Kids)[0]
 	case "List", "Tuple", "Set":
-		items := p.evalAll(n.Kids)
+		items := p.sequence(n.Kids)
 		return value{text: derived(texts(items)...), items: items}
+	case "Dict":
+		return p.dictionary(n)
+	case "ListComp", "SetComp", "DictComp", "GeneratorExp":
+		return p.comprehension(n)
+	case "ClassDef":
+		return p.class(n)
 	case "FunctionDef", "AsyncFunctionDef", "Lambda":
 		return p.define(n)
 	}
@@ -118,7 +126,8 @@ func (p *program) statement(n *node) value {
 	case "withitem":
 		p.bind(n.all("optional_vars"), p.eval(n.kid("context_expr")))
 	case "For":
-		p.loop(n)
+		p.each(n, func() { p.evalAll(n.all("body")) })
+		p.evalAll(n.all("orelse"))
 	case "Return":
 		p.result = p.eval(n.kid("value"))
 	default:
@@ -153,13 +162,22 @@ func (p *program) bind(targets []*node, v value) {
 			for i, part := range target.Kids {
 				p.bind([]*node{part}, p.index(v, strconv.Itoa(i)))
 			}
+		case target.Kind == "Attribute":
+			if owner := p.eval(target.kid("value")); owner.fields != nil && v.text != "" {
+				owner.fields[target.Text] = v
+			}
+		case target.Kind == "Subscript":
+			if owner, key := p.eval(target.kid("value")), p.eval(target.kid("slice")); owner.fields != nil && isKnown(key.text) {
+				owner.fields[key.text] = v
+			}
 		default:
 			p.eval(target)
 		}
 	}
 }
 
-func (p *program) loop(n *node) {
+// each walks a body with a loop's target bound to each of its items.
+func (p *program) each(n *node, body func()) {
 	over := p.eval(n.kid("iter"))
 	items := over.items
 	if len(items) == 0 || len(items) > maxChoices || p.calls > 2 {
@@ -168,10 +186,9 @@ func (p *program) loop(n *node) {
 	p.calls++
 	for _, item := range items {
 		p.bind(n.all("target"), item)
-		p.evalAll(n.all("body"))
+		body()
 	}
 	p.calls--
-	p.evalAll(n.all("orelse"))
 }
 
 func (p *program) lookup(name string) value {
@@ -192,7 +209,14 @@ func (p *program) lookup(name string) value {
 }
 
 func (p *program) attribute(of value, name string) value {
+	if v, ok := of.fields[name]; ok {
+		return v
+	}
 	switch {
+	case of.name == "os" && name == "sep":
+		return plain("/")
+	case name == "parents" && of.name == pathObject:
+		return value{text: derived(of.text), items: p.parents(of)}
 	case of.name == "os" && among(name, "environ environb"):
 		return value{text: secret, name: "os.environ"}
 	case among(of.name, "builtins __builtins__"):
@@ -209,7 +233,19 @@ func (p *program) attribute(of value, name string) value {
 	return value{text: derived(of.text), name: bounded(of.name + "." + name)}
 }
 
+func (p *program) parents(of value) []value {
+	var all []value
+	for isKnown(of.text) && of.text != "/" && len(all) < maxChoices {
+		of = p.attribute(of, "parent")
+		all = append(all, of)
+	}
+	return all
+}
+
 func (p *program) index(of value, key string) value {
+	if v, ok := of.fields[key]; ok {
+		return v
+	}
 	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(of.items) {
 		return of.items[i]
 	}
@@ -231,6 +267,10 @@ func operate(operator string, left, right value) value {
 		return value{text: derived(left.text, right.text), items: items[:min(len(items), maxFields)]}
 	case operator == "Add":
 		return plain(left.text + right.text)
+	case operator == "BitOr" && isSetID(left):
+		return left
+	case operator == "BitOr" && isSetID(right):
+		return right
 	case operator == "Div":
 		return value{text: joinPath(left.text, right.text), name: pathObject}
 	case operator == "Mod":
@@ -274,42 +314,4 @@ func joinPath(parts ...string) string {
 		}
 	}
 	return bounded(joined)
-}
-
-// define puts off a function's body until it is called, or until all else is read.
-func (p *program) define(n *node) value {
-	p.evalAll(n.all("decorator_list"))
-	p.eval(n.kid("args"))
-	f := &function{definition: n, scope: p.scope}
-	if !p.defined[n] {
-		p.defined[n] = true
-		p.functions = append(p.functions, f)
-	}
-	v := value{text: unknown, function: f}
-	// A method is not known by its bare name, and must not hide what is.
-	if first := n.kid("args").kid("args").Text; first != "self" && first != "cls" {
-		p.scope.names[n.Text] = v
-	}
-	return v
-}
-
-func (p *program) follow(f *function, c call) value {
-	defer func(s *scope, result value, cwd string) {
-		p.scope, p.result, p.cwd, p.calls = s, result, cwd, p.calls-1
-	}(p.scope, p.result, p.cwd)
-	p.scope, p.result, p.calls = &scope{names: map[string]value{}, outer: f.scope}, plain(unknown), p.calls+1
-	parameters := f.definition.kid("args")
-	named, defaults := parameters.all("args"), parameters.all("defaults")
-	for _, parameter := range parameters.Kids {
-		p.scope.names[parameter.Text] = plain(unknown)
-	}
-	for i, parameter := range named {
-		if v, ok := c.find(i, parameter.Text); ok {
-			p.scope.names[parameter.Text] = v
-		} else if at := i - len(named) + len(defaults); at >= 0 && defaults[at].Text != "" {
-			p.scope.names[parameter.Text] = p.eval(defaults[at])
-		}
-	}
-	p.evalAll(f.definition.all("body"))
-	return p.result
 }

@@ -14,7 +14,9 @@ type rule struct {
 const (
 	httpClients = `requests requests.Session() requests.session() httpx httpx.Client() httpx.AsyncClient()
 		aiohttp aiohttp.ClientSession() urllib3 urllib3.PoolManager()`
-	sockets = "socket.socket()"
+	sockets   = "socket.socket()"
+	goClients = "net/http net/http.DefaultClient net/http.Client"
+	libc      = "ctypes.CDLL() ctypes.cdll.LoadLibrary()"
 )
 
 func callRules() []rule {
@@ -23,21 +25,31 @@ func callRules() []rule {
 		{"subprocess", "getoutput getstatusoutput", (*program).shellCall},
 		{"asyncio", "create_subprocess_shell", (*program).shellCall},
 		{"subprocess", "run call check_call check_output Popen", (*program).subprocess},
+		{"pexpect", "spawn run", (*program).commandLine},
 		{"pty", "spawn", (*program).subprocess},
 		{"os", "execl execlp execv execvp execve execvpe posix_spawn posix_spawnp", spawn(1)},
+		{"os", "spawnl spawnlp spawnv spawnvp", spawn(2)},
+		{libc, "system popen", (*program).shellCall},
+		{"pickle marshal dill", "load loads", (*program).unpickle},
+		{"os", "remove unlink", (*program).remove},
+		{pathObject, "unlink", (*program).remove},
+		{pathObject, "write_text write_bytes", (*program).writeFile},
 		{"asyncio", "create_subprocess_exec", spawn(0)},
 		{"os/exec", "Command", spawn(0)},
 		{"os/exec", "CommandContext", spawn(1)},
 		{"", "eval exec", (*program).evalCall},
 		{"shutil", "rmtree", (*program).removeTree},
 		{"os", "RemoveAll", (*program).removeTree},
-		{"os", "setuid seteuid setreuid setresuid setgid setegid setregid setresgid", (*program).setID},
+		{"os " + libc, "setuid seteuid setreuid setresuid setgid setegid setregid setresgid", (*program).setID},
 		{"syscall golang.org/x/sys/unix", "Setuid Seteuid Setreuid Setresuid Setgid", (*program).setID},
-		{"os", "chmod", (*program).chmod},
+		{"os " + pathObject, "chmod", (*program).chmod},
 		{httpClients, "get post put patch delete head options", contact(0)},
 		{httpClients, "request stream", contact(1)},
 		{"requests httpx aiohttp urllib3", "Session session Client AsyncClient ClientSession PoolManager", (*program).client},
-		{"urllib.request urllib2", "urlopen urlretrieve", contact(0)},
+		{"urllib.request urllib2", "urlopen", contact(0)},
+		{"urllib.request", "urlretrieve", (*program).retrieve},
+		{"urllib.request.build_opener() paramiko.SSHClient() httplib2.Http()", "open connect request", contact(0)},
+		{"pandas", "read_csv read_json read_html read_excel read_parquet", (*program).readTable},
 		{"urllib.request urllib2", "Request", (*program).request},
 		{"http.client", "HTTPConnection HTTPSConnection", contact(0)},
 		{"ftplib smtplib telnetlib imaplib poplib xmlrpc.client", "FTP FTP_TLS SMTP SMTP_SSL Telnet IMAP4 IMAP4_SSL POP3 ServerProxy", contact(0)},
@@ -45,10 +57,12 @@ func callRules() []rule {
 		{"socket", "socket", (*program).socket},
 		{sockets, "connect connect_ex bind sendto", (*program).address},
 		{sockets, "send sendall", (*program).send},
-		{"net/http", "Get Head Post PostForm", goContact(0)},
-		{"net/http", "NewRequest", goContact(1)},
-		{"net/http", "NewRequestWithContext", goContact(2)},
-		{"net crypto/tls", "Dial DialTimeout", goContact(1)},
+		{goClients, "Get Head Post PostForm", namedContact(0)},
+		{"net/http", "NewRequest", namedContact(1)},
+		{"net/http", "NewRequestWithContext", namedContact(2)},
+		{"net/smtp", "Dial SendMail", namedContact(0)},
+		{"redis pymongo", "Redis from_url MongoClient", namedContact(0)},
+		{"net crypto/tls", "Dial DialTimeout", namedContact(1)},
 	}
 }
 
@@ -78,6 +92,10 @@ func (p *program) subprocess(c call) string {
 		p.cwd = p.resolve(dir.text)
 	}
 	return derived(p.command(texts(c.arg(0, "args").spread()), c.keywords["input"].text))
+}
+
+func (p *program) commandLine(c call) string {
+	return derived(p.command(texts(split(c.arg(0, "command").text).items), ""))
 }
 
 // spawn judges a function whose arguments, from a position on, are a command.
@@ -111,11 +129,50 @@ func (p *program) setID(c call) string {
 }
 
 func (p *program) chmod(c call) string {
-	mode := c.arg(1, "mode")
-	if bits, _ := strconv.Atoi(mode.text); bits&0o6000 != 0 || among(mode.name, "stat.S_ISUID stat.S_ISGID") {
+	if isSetID(c.arg(len(c.args)-1, "")) || isSetID(c.keywords["mode"]) {
 		p.report(Privilege, "%s sets the setuid or setgid bit", c.name)
 	}
 	return unknown
+}
+
+func isSetID(mode value) bool {
+	bits, _ := strconv.Atoi(mode.text)
+	return bits&0o6000 != 0 || among(mode.name, "stat.S_ISUID stat.S_ISGID")
+}
+
+func (p *program) remove(c call) string {
+	if c.receiver.name == pathObject {
+		p.sweeps("unlink", c.receiver.text)
+	} else {
+		p.sweeps(c.name, c.arg(0, "path").text)
+	}
+	return unknown
+}
+
+func (p *program) writeFile(c call) string {
+	if p.overwrites(c.receiver.text); strings.Contains(c.arg(0, "data").text, downloaded) {
+		p.write(c.receiver.text, downloaded)
+	}
+	return unknown
+}
+
+func (p *program) unpickle(c call) string {
+	if strings.Contains(c.arg(0, "").text, downloaded) {
+		p.report(Execution, "%s runs a download", c.name)
+	}
+	return derived(c.inputs()...)
+}
+
+func (p *program) retrieve(c call) string {
+	p.write(c.arg(1, "filename").text, downloaded)
+	return contact(0)(p, c)
+}
+
+func (p *program) readTable(c call) string {
+	if isRemote(c.arg(0, "").text) {
+		return contact(0)(p, c)
+	}
+	return derived(c.inputs()...)
 }
 
 // contact judges a function that takes a URL, a host or an address at a position.
@@ -134,10 +191,10 @@ func contact(position int) func(*program, call) string {
 	}
 }
 
-// goContact lets an unknown target pass: in a Go test that is nearly always httptest's server.
-func goContact(position int) func(*program, call) string {
+// namedContact lets an unknown target pass: in a test that is nearly always httptest's server, or a local database.
+func namedContact(position int) func(*program, call) string {
 	return func(p *program, c call) string {
-		if target := c.arg(position, "").text; isBlank(host(target)) || strings.HasPrefix(target, "/") {
+		if target := c.arg(position, "host").text; isBlank(host(target)) || strings.HasPrefix(target, "/") {
 			return downloaded
 		}
 		return contact(position)(p, c)

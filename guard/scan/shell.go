@@ -272,6 +272,7 @@ func (sh *shell) call(body *syntax.Stmt, args []string, in string) string {
 func (sh *shell) builtin(name string, args []string, in string) bool {
 	switch name {
 	case "cd", "pushd":
+		sh.set("OLDPWD", scalar(sh.cwd))
 		sh.cwd = sh.resolve(append(operands(args, ""), home)[0])
 	case "popd":
 		sh.cwd = unknown
@@ -285,9 +286,7 @@ func (sh *shell) builtin(name string, args []string, in string) bool {
 			sh.aliases[name] = text
 		}
 	case "read", "mapfile", "readarray":
-		for _, name := range operands(args, "-p -d -n -t -u") {
-			sh.set(name, scalar(derived(in)))
-		}
+		sh.readInto(name, operands(args, "-p -d -n -t -u"), in)
 	case "shift":
 		if sh.branches > 0 || len(args) > 0 || len(sh.params) == 0 {
 			sh.params = nil

@@ -156,8 +156,13 @@ func (s *scanner) overwrites(name string) {
 			s.report(Destructive, "overwrites the disk %s", name)
 		}
 	}
-	if strings.HasPrefix(name, "/etc/sudoers") {
+	switch {
+	case strings.HasPrefix(name, "/etc/sudoers"):
 		s.report(Privilege, "changes who may use sudo")
+	case name == home+"/.ssh/authorized_keys", name == "/root/.ssh/authorized_keys":
+		s.report(Privilege, "changes who may log in")
+	case among(name, "/etc/passwd /etc/shadow /etc/group /etc/hosts /etc/fstab"), within(name, "/boot"):
+		s.report(Destructive, "changes the system file %s", name)
 	}
 }
 
@@ -187,6 +192,12 @@ func isLoopback(target string) bool {
 		return address.IsLoopback() || address.IsUnspecified()
 	}
 	return strings.TrimSuffix(name, ".") == "localhost" || strings.HasPrefix(target, "file://")
+}
+
+// isRemote reports whether a text is a URL that spells out a host other than this one.
+func isRemote(text string) bool {
+	scheme, _, ok := strings.Cut(text, "://")
+	return ok && among(scheme[strings.LastIndex(scheme, "+")+1:], "http https ftp ssh git s3 gs") && !isBlank(host(text)) && !isLoopback(text)
 }
 
 // contacts judges an exchange with a target, to which the texts are sent.
@@ -220,6 +231,8 @@ func (s *scanner) evaluates(how string, language Language, text string) {
 		s.script(language, strings.NewReplacer(unknown, "_", secret, "_").Replace(text))
 	case language == Shell:
 		s.script(language, text)
+	default:
+		s.oneLiner(text)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"go/token"
 	"os/exec"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -110,9 +111,43 @@ func (g goTree) node(part ast.Node) *node {
 	case *ast.ImportSpec:
 		return goImport(p)
 	case *ast.FuncDecl:
-		return &node{Kind: "Lambda", Kids: g.convert("body", children(p)...)}
+		return g.function(p)
+	case *ast.CompositeLit:
+		return g.literal(p)
+	case *ast.UnaryExpr:
+		return &node{Kind: "Index", Kids: g.convert("", p.X)}
+	case *ast.RangeStmt:
+		if p.Value != nil {
+			return &node{Kind: "For", Kids: slices.Concat(g.convert("target", p.Value), g.convert("iter", p.X), g.convert("body", p.Body))}
+		}
 	}
 	return &node{Kids: g.convert("", children(part)...)}
+}
+
+func (g goTree) function(f *ast.FuncDecl) *node {
+	parameters := &node{Field: "args"}
+	for _, group := range f.Type.Params.List {
+		for _, name := range group.Names {
+			parameters.Kids = append(parameters.Kids, &node{Field: "args", Text: name.Name})
+		}
+	}
+	n := &node{Kind: "Lambda", Kids: append(g.convert("body", children(f)...), parameters)}
+	if f.Recv == nil {
+		n.Text = f.Name.Name
+	}
+	return n
+}
+
+// literal makes a slice a list, and lets a struct of another package go by its type's name.
+func (g goTree) literal(l *ast.CompositeLit) *node {
+	items := g.convert("", nodes(l.Elts)...)
+	switch l.Type.(type) {
+	case *ast.ArrayType:
+		return &node{Kind: "List", Kids: items}
+	case *ast.SelectorExpr:
+		return &node{Kind: "Index", Kids: append(g.convert("", l.Type), items...)}
+	}
+	return &node{Kids: items}
 }
 
 // assignment gives each name its value. Of several results, only the first is followed.

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,11 +80,33 @@ func (sh *shell) declare(c *syntax.DeclClause) string {
 	return out
 }
 
+// readInto gives the variable of a "read" each line of an input that is known.
+func (sh *shell) readInto(builtin string, names []string, in string) {
+	values := []expand.Variable{scalar(derived(in))}
+	if builtin == "read" && len(names) == 1 && in != "" && isKnown(in) {
+		values = nil
+		for line := range strings.Lines(in) {
+			values = append(values, oneOf(strings.TrimSpace(line)))
+		}
+	}
+	for _, name := range names {
+		sh.set(name, values...)
+	}
+}
+
+// oneOf stands for a loop's item. A glob there is any one file, so "rm $file" does not take them all.
+func oneOf(item string) expand.Variable {
+	if path.Base(item) == "*" {
+		item += "*"
+	}
+	return scalar(item)
+}
+
 func (sh *shell) loopVariable(loop syntax.Loop) {
 	if over, ok := loop.(*syntax.WordIter); ok {
 		var values []expand.Variable
 		for _, item := range slices.Concat(sh.fields(over.Items)...) {
-			values = append(values, scalar(item))
+			values = append(values, oneOf(item))
 		}
 		sh.set(over.Name.Value, values...)
 	}
