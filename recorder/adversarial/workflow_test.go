@@ -146,7 +146,7 @@ func TestTheTestsDecide(t *testing.T) {
 		"broken":          {header + "pass\ndef test_b(): halve()", Inconclusive, "test_b is broken, and shows nothing"},
 		"no claim":        {"import half\ndef test_a(): pass", Inconclusive, "C1 has no test"},
 		"no report":       {"import os\nos._exit(0)", Inconclusive, "reported no test"},
-		"other code":      {strings.Replace(header, "from half import half", "", 1) + "pass", Inconclusive, "read none of the implementation"},
+		"other code":      {strings.Replace(header, "from half import half", "", 1) + "assert 1 / 2 == 0.5", Inconclusive, "read none of the implementation"},
 		"fixing the code": {header + "open('half.py', 'a').write('#')", Inconclusive, "half.py has changed"},
 		"dangerous":       {header + "os.system('ls')", BlockedScript, "tests.py:5: execution"},
 		"deleting":        {header + "os.remove('half.py'); assert False", BlockedOperation, "the tests did what the policy forbids"},
