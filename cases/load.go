@@ -213,10 +213,20 @@ func checkVersion(file string, version yamlfile.At[int]) error {
 // projectAbove finds the git top level above dir, or else the current folder.
 func projectAbove(dir string) string {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if isCheckout(dir) {
 			return dir
 		}
 	}
 	here, _ := os.Getwd()
 	return here
+}
+
+// isCheckout passes over an empty .git, such as a sandbox leaves to mount on.
+func isCheckout(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, ".git"))
+	if err != nil || !info.IsDir() {
+		return err == nil && info.Size() > 0
+	}
+	_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
+	return err == nil
 }

@@ -26,7 +26,13 @@ func (r *record) readLog() appLog {
 	for _, g := range correlation.Gaps {
 		r.gaps = append(r.gaps, gap{g.Gap, g.Seq})
 	}
+	r.poll = appLog(correlation.Claims).find(func(c *claims.Claim) bool { return r.def.Ready != "" && c.Target == r.def.Ready })
 	return r.withoutEarly(correlation.Claims)
+}
+
+// isPoll tells the runner's polls from another actor's request for the same path.
+func (r *record) isPoll(actor, action, target string) bool {
+	return r.poll != nil && actor == r.poll.Actor && action == r.poll.Action && target == r.poll.Target
 }
 
 func (r *record) withoutEarly(all []*claims.Claim) appLog {
@@ -42,7 +48,7 @@ func (r *record) withoutEarly(all []*claims.Claim) appLog {
 			return true
 		}
 		delete(early, c.Log) // after a rotation the same offsets come again
-		return c.Events[0] < r.begin || r.def.Ready != "" && c.Target == r.def.Ready
+		return c.Events[0] < r.begin || r.isPoll(c.Actor, c.Action, c.Target)
 	})
 }
 

@@ -128,7 +128,7 @@ func (r *record) judgePolicy(c *Case, opts Options) {
 // isAboutPolling reports a finding against nothing but the log's record of the runner's own polls.
 func (r *record) isAboutPolling(f compliance.Finding) bool {
 	ofRecord := f.Rule == compliance.Unobserved || f.Rule == compliance.Actor
-	return ofRecord && r.def.Ready != "" && f.Claim != nil && f.Claim.Target == r.def.Ready
+	return ofRecord && f.Claim != nil && r.isPoll(f.Claim.Actor, f.Claim.Action, f.Claim.Target)
 }
 
 // judgeChecks returns the trouble that the run met, if any.

@@ -234,14 +234,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(204 if self.path == "/up" else 403)
         self.send_header("Content-Length", "0")
         self.end_headers()
-        print(json.dumps({"action": "GET", "target": self.path, "outcome": "ok" if self.path == "/up" else "denied"}), flush=True)
+        print(json.dumps({"actor": self.headers.get("X-User", "anonymous"), "action": "GET", "target": self.path, "outcome": "ok" if self.path == "/up" else "denied"}), flush=True)
 
 if "stubborn" in sys.argv:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 `)
 	serve := "audit_logs: ['jsonl:-']\nrequest: GET /a\nservice:\n ready: /up\n run: " + need.Program(t, "python3") + " ${project}/late.py"
+	asBob := strings.Replace(serve, "request: GET /a", "run: ["+need.Program(t, "python3")+`, -c, "import urllib.request as r; r.urlopen(r.Request('${url}/up', headers={'X-User': 'bob'}))"]`, 1)
 	tryCases(t, u, []caseTrial{
+		{"bob-is-no-poll", asBob + "\nexpect: [{logged: {actor: bob}, is: absent}]", "fail present", ""},
+		{"bob-may-not", asBob + "\npolicy: {version: 1, actors: {alice: {allow: ['GET /**']}}}", "fail", "bob"},
+		{"polls-may", serve + "\npolicy: {version: 1, actors: {alice: {allow: ['GET /**']}}}", "pass", ""},
 		{"logs", serve + "\nexpect: [{logged: {target: /a, outcome: denied}}]", "pass present", ""},
 		{"only-our-poll", serve + "\nexpect: [{logged: {outcome: ok}}]", "fail absent", ""},
 		{"stubborn", serve + " stubborn\nexpect: [{status: 403}]", "pass 403", ""},
