@@ -120,7 +120,7 @@ func (f *Folder) serve(ctx context.Context, n *node.Node, data string, o ServeOp
 	}
 	if err == nil {
 		answering.Use(l)
-		if o.Ready != nil {
+		if awaitCopies(running, n, o) && o.Ready != nil {
 			o.Ready(n.Address())
 		}
 		watch(running, n, o)
@@ -177,6 +177,20 @@ func openLedger(ctx context.Context, js jetstream.JetStream, replicas int, revoc
 		err = l.CatchUp(ctx)
 	}
 	return l, err
+}
+
+// awaitCopies holds back a cluster node's word that it is ready until it could
+// stand in for another. A node with a new disk answers machines through its
+// peers long before it counts towards a majority.
+func awaitCopies(ctx context.Context, n *node.Node, o ServeOptions) bool {
+	for o.Cluster != "" && !n.Current(ledger.FramesStream, ledger.CatalogStream) {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	return true
 }
 
 // watch waits for the end, and says when a node of a cluster becomes its leader or ceases to be.

@@ -34,13 +34,15 @@ const quoted = `["'\\]+(?:([^\s"'\\$;|&)` + "`" + `][^"'\\\n]*)|([;|&)][^\s"'\\]
 // that holds one of the hints, as regular expressions are slow.
 type rule struct {
 	hints   []string
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 }
 
 var nameHints = []string{"pass", "secret", "token", "credential", "signature", "pwd", "auth", "key"}
 
 var rules = sync.OnceValue(func() []rule {
-	r := func(pattern string, hints ...string) rule { return rule{hints, regexp.MustCompile(pattern)} }
+	r := func(pattern string, hints ...string) rule {
+		return rule{hints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
+	}
 	return []rule{
 		r(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(.*?)-----END|([\w\s+/=:,\\-]{16,}))`, "private key"),
 		r(`://[^\s/:@"']*:([^\s/"'$][^\s/"']*)@`, "://"),
@@ -111,17 +113,32 @@ func (m *Masker) Text(s string) string {
 	for _, value := range m.known() {
 		s = strings.ReplaceAll(s, value, Mask)
 	}
-	// Every rule needs one of these, which a plain path or flag rarely has.
-	if len(s) < 16 && !strings.ContainsAny(s, "=: ") {
+	if isPlain(s) {
 		return s
 	}
 	lower := strings.ToLower(s)
 	for _, r := range rules() {
 		if hinted(lower, r.hints) {
-			s = maskCaptures(r.pattern, s)
+			s = maskCaptures(r.pattern(), s)
 		}
 	}
 	return s
+}
+
+// isPlain spares most paths and flags the rules. Each rule needs a separator
+// between a name and its value, or a token's long run of characters with no slash.
+func isPlain(s string) bool {
+	const shortestToken = 19
+	run := 0
+	for i := range len(s) {
+		if run++; s[i] == '/' {
+			run = 0
+		}
+		if run >= shortestToken || s[i] == '=' || s[i] == ':' || s[i] == ' ' {
+			return false
+		}
+	}
+	return true
 }
 
 func hinted(lower string, hints []string) bool {

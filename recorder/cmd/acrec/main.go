@@ -29,6 +29,7 @@ type app struct {
 }
 
 func main() {
+	delayCollection()
 	cmd, err := newRoot().ExecuteC()
 	reading.stop()
 	os.Exit(exitCode(cmd, err))

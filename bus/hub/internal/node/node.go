@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -157,6 +158,12 @@ func (n *Node) Jammed() error { return context.Cause(n.jammed) }
 // Leads reports whether this node is the leader of a stream.
 func (n *Node) Leads(stream string) bool {
 	return n.server.JetStreamIsStreamLeader(StoreAccount, stream)
+}
+
+// Current reports whether this node's own copies of the streams have caught up.
+func (n *Node) Current(streams ...string) bool {
+	behind := func(stream string) bool { return !n.server.JetStreamIsStreamCurrent(StoreAccount, stream) }
+	return n.server.JetStreamIsCurrent() && !slices.ContainsFunc(streams, behind) && n.server.Healthz(&server.HealthzOptions{}).Error == ""
 }
 
 // ConnectToMachines enters the machines' account, with no limit on subjects.
