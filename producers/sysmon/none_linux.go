@@ -42,7 +42,8 @@ type unwatchedTree struct {
 func (t *unwatchedTree) WaitRoot() (event.Exit, error) {
 	defer close(t.empty)
 	defer t.reaped.Store(true)
-	return t.Child.WaitRoot()
+	status, err := t.Wait()
+	return backend.ExitOf(status), err
 }
 
 func (t *unwatchedTree) Empty() <-chan struct{} { return t.empty }

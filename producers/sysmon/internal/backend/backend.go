@@ -18,7 +18,7 @@ type Backend interface {
 	Close() error
 }
 
-// A Tree is a watched command. A *launch.Child supplies the first three methods.
+// A Tree is a watched command. A *launch.Child supplies the first two methods.
 type Tree interface {
 	PID() int
 	// Signal signals the command's own process, or returns os.ErrProcessDone.
@@ -31,4 +31,12 @@ type Tree interface {
 	Empty() <-chan struct{}
 	// Finish stops watching, and returns once every event is published.
 	Finish() error
+}
+
+// ExitOf converts the status of a process that has ended.
+func ExitOf(status syscall.WaitStatus) event.Exit {
+	if status.Signaled() {
+		return event.Exit{Signal: int(status.Signal())}
+	}
+	return event.Exit{Code: status.ExitStatus()}
 }

@@ -103,7 +103,8 @@ func (t *tree) forget() {
 
 // WaitRoot implements backend.Tree.
 func (t *tree) WaitRoot() (event.Exit, error) {
-	exit, err := t.Child.WaitRoot()
+	status, err := t.Wait()
+	exit := backend.ExitOf(status)
 	t.reaped.Store(true)
 	t.monitor.do(func() {
 		t.settled = true
@@ -181,7 +182,7 @@ func (t *tree) handleExit(pid int32, status syscall.WaitStatus) {
 	}
 	delete(t.live, pid)
 	delete(t.programs, pid)
-	t.decoder.Exit(pid, launch.ExitOf(status))
+	t.decoder.Exit(pid, backend.ExitOf(status))
 	if len(t.live) == 0 {
 		t.checkEmpty()
 	}

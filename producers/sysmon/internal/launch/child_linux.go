@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/acrec/acrec/bus/event"
 )
 
 // A Child is a process that is held just before it executes the command.
@@ -129,18 +127,18 @@ func (c *Child) Abandon() {
 	_, _ = c.process.Wait()
 }
 
-// WaitRoot waits for the child to end, and reports its stops on the way. A
+// Wait waits for the child to end, and reports its stops on the way. A
 // tracer does its own waiting instead.
-func (c *Child) WaitRoot() (event.Exit, error) {
+func (c *Child) Wait() (syscall.WaitStatus, error) {
 	for {
 		var status syscall.WaitStatus
 		_, err := syscall.Wait4(c.pid, &status, syscall.WUNTRACED|syscall.WCONTINUED, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			return event.Exit{}, fmt.Errorf("waiting for %s: %w", c.cmd.Argv[0], err)
+			return 0, fmt.Errorf("waiting for %s: %w", c.cmd.Argv[0], err)
 		case status.Exited() || status.Signaled():
-			return ExitOf(status), nil
+			return status, nil
 		case c.cmd.Stopped == nil:
 		case status.Continued():
 			c.cmd.Stopped(syscall.SIGCONT)

@@ -2,6 +2,9 @@
 // before the program's first instruction. Go cannot run code between fork and
 // exec, so the child is this same binary, which waits in a package initialiser
 // and then becomes the command. It knows nothing of how a monitor watches.
+//
+// It imports only a few early packages, and not bus/event: Go then initialises it
+// before the binary's heavy libraries, which the child has no use for.
 package launch
 
 import (
@@ -9,8 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
-
-	"github.com/acrec/acrec/bus/event"
 )
 
 // The ways in which the command, and not the monitor, can be at fault.
@@ -31,12 +32,4 @@ type Command struct {
 	// Stopped, if set, is told the signal that stopped the command's own
 	// process, and SIGCONT when it runs again. It does not block.
 	Stopped func(sig syscall.Signal)
-}
-
-// ExitOf converts the status of a process that has ended.
-func ExitOf(status syscall.WaitStatus) event.Exit {
-	if status.Signaled() {
-		return event.Exit{Signal: int(status.Signal())}
-	}
-	return event.Exit{Code: status.ExitStatus()}
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 	"github.com/acrec/acrec/producers/sysmon/internal/decode"
 	"github.com/acrec/acrec/producers/sysmon/internal/launch"
 )
@@ -77,7 +78,7 @@ func (t *tracer) handle(tid int, status unix.WaitStatus) {
 	case status.Stopped():
 		t.stop(k, status.StopSignal(), int(status>>16))
 	default:
-		t.ended(k, launch.ExitOf(syscall.WaitStatus(status)))
+		t.ended(k, backend.ExitOf(syscall.WaitStatus(status)))
 	}
 }
 
