@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -97,5 +98,17 @@ func TestDetailLeavesItsInputAlone(t *testing.T) {
 	out := new(Masker).Detail(in)
 	if out.Exec.Argv[1] != "--token="+Mask || !slices.Equal(in.Exec.Argv, argv) {
 		t.Errorf("got %q from %q", out.Exec.Argv, in.Exec.Argv)
+	}
+}
+
+func TestTheFreeTextOfEveryKindOfEventIsMasked(t *testing.T) {
+	const secret = "TOKEN=hush"
+	out := new(Masker).Detail(event.Detail{
+		Start: &event.RunStart{Argv: []string{secret}, Case: secret, Labels: map[string]string{"a": secret}}, End: &event.RunEnd{Error: secret},
+		Claim: &event.Claim{Actor: secret, Target: secret, Commands: []string{secret}}, Check: &event.Check{Text: secret},
+		Step: &event.Step{Message: secret, Details: []string{secret}}, Gap: &event.Gap{Reason: secret}, Note: &event.Note{Text: secret},
+	})
+	if stored, err := json.Marshal(out); err != nil || strings.Contains(string(stored), "hush") {
+		t.Errorf("got %s, %v", stored, err)
 	}
 }
