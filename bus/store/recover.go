@@ -61,11 +61,12 @@ func (s *Store) leftover(name string) bool {
 
 func (s *Store) recoverRun(id string, dead *folder, key func() (token.Key, error)) error {
 	salvaged := salvage{dir: dead.path, start: readStart(dead.path, id)}
+	removeCopies(dead.path)
 	signer, err := key()
 	if err == nil {
 		err = s.install(id, dead.path, func(w io.Writer) error {
 			file := archive.NewWriter(w)
-			if err := salvaged.copyTo(file, filepath.Join(dead.path, "copy")); err != nil {
+			if err := salvaged.copyTo(file, filepath.Join(dead.path, "copy-"+archive.NewID())); err != nil {
 				return err
 			}
 			return file.Sign(signer, salvaged.start, nil)
@@ -83,6 +84,15 @@ func (s *Store) recoverRun(id string, dead *folder, key func() (token.Key, error
 		err = durable.Rename(dead.path, filepath.Join(s.dir, "damaged", id))
 	}
 	return err
+}
+
+// removeCopies deletes what earlier attempts left. Each has a name of its own, as
+// two servers in one folder lose messages in silence.
+func removeCopies(dir string) {
+	copies, _ := names(dir, "copy-", "")
+	for _, name := range copies {
+		os.RemoveAll(filepath.Join(dir, name))
+	}
 }
 
 func readStart(dir, id string) event.RunStart {
@@ -103,7 +113,6 @@ const maxHole = 1 << 16
 
 // copyTo writes the frames that can be read, and a gap in place of each that cannot.
 func (s *salvage) copyTo(file *archive.Writer, scratch string) error {
-	os.RemoveAll(scratch) // an earlier attempt's
 	defer os.RemoveAll(scratch)
 	err := stream.Salvage(filepath.Join(s.dir, streamFolder), scratch, func(data []byte) error {
 		number, err := archive.FrameNumber(data)

@@ -125,6 +125,7 @@ func (s *Store) Add(file *archive.File) (added bool, err error) {
 // synced and verified.
 func (s *Store) install(id, work string, write func(io.Writer) error) error {
 	draft := filepath.Join(work, "draft")
+	os.Remove(draft) // a crash may have left one, already read-only
 	defer os.Remove(draft)
 	if err := durable.Write(draft, write); err != nil {
 		return err

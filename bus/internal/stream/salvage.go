@@ -61,6 +61,7 @@ func Salvage(dir, scratch string, visit func(data []byte) error) error {
 	child := exec.CommandContext(ctx, self)
 	child.Env, child.Stderr = []string{salvageVariable + "=" + scratch, "GOTRACEBACK=none"}, &stderr
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is no fault of the stream
+	defer dieWithCaller(child.SysProcAttr)()
 	stdout, err := child.StdoutPipe()
 	if err != nil {
 		return err
