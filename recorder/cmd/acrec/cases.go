@@ -18,8 +18,8 @@ import (
 	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/projections/verdicts"
 	"github.com/acrec/acrec/recorder"
-	"github.com/acrec/acrec/recorder/agentrun"
-	"github.com/acrec/acrec/recorder/caserun"
+	"github.com/acrec/acrec/recorder/internal/agentrun"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 )
 
 // caseRecorder is what `test` and `record` share in recording case files.

@@ -12,7 +12,7 @@ import (
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/projections/matrix"
 	"github.com/acrec/acrec/projections/render"
-	"github.com/acrec/acrec/recorder/agentrun"
+	"github.com/acrec/acrec/recorder/internal/agentrun"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 

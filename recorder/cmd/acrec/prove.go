@@ -14,7 +14,7 @@ import (
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/projections/verdicts"
-	"github.com/acrec/acrec/recorder/caserun"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/acrec/acrec/projections/fixes"
 	page "github.com/acrec/acrec/projections/report"
-	"github.com/acrec/acrec/recorder/agentrun"
+	"github.com/acrec/acrec/recorder/internal/agentrun"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
-	"github.com/acrec/acrec/recorder/caserun"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 )
 
 // A Driver prepares agents for any number of cases at once.

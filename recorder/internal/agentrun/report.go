@@ -8,7 +8,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/producers/witness"
-	"github.com/acrec/acrec/recorder/caserun"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 )
 
 // describe says what is known before the CLI has done anything.

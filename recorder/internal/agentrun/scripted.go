@@ -13,7 +13,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/producers/model"
-	"github.com/acrec/acrec/recorder/caserun"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 	"github.com/acrec/acrec/recorder/internal/netns"
 )
 
