@@ -21,8 +21,6 @@ import (
 	"github.com/acrec/acrec/recorder/adversarial"
 )
 
-func init() { verbs = append(verbs, newAdversarial) }
-
 const defaultCaseFolder = "cases"
 
 type adversarialCommand struct {

@@ -2,8 +2,7 @@ package main
 
 import (
 	"cmp"
-	"fmt"
-	"os"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -12,11 +11,11 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
@@ -52,6 +51,9 @@ func (c *choice) bind(cmd *cobra.Command, a *app, byDefault selection.Default) {
 
 // list returns the chosen runs, oldest first, as their seals describe them.
 func (c *choice) list(args []string) ([]archive.Entry, error) {
+	if c.all && len(args) > 0 {
+		return nil, errors.New("give --all, or name runs, but not both")
+	}
 	site, err := c.app.site()
 	if err != nil {
 		return nil, err
@@ -60,10 +62,15 @@ func (c *choice) list(args []string) ([]archive.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := c.remote.source(site, localRuns{site.Store, trust})
+	source, err := c.remote.source(site, selection.Local{Store: site.Store, Trust: trust})
 	if err != nil {
 		return nil, err
 	}
+	return c.queryAt(site, args).Select(source)
+}
+
+// queryAt turns the flags into a query, as they read now and at this site.
+func (c *choice) queryAt(site *recorder.Site, args []string) selection.Query {
 	query := c.query
 	query.Names = args
 	if c.all {
@@ -75,7 +82,7 @@ func (c *choice) list(args []string) ([]archive.Entry, error) {
 	if c.rev != "" {
 		query.Commit = cmp.Or(runner.ResolveRevision(site.Project, c.rev), strings.ToLower(c.rev))
 	}
-	return query.Select(source)
+	return query
 }
 
 // load returns the chosen runs, oldest first, each checked against its seal.
@@ -104,7 +111,7 @@ func (c *choice) load(args []string) ([]event.Run, error) {
 // wholeness passes if there are runs, all whole and authentic, and none that
 // was required is missing.
 func (c *choice) wholeness(runs []event.Run) status.Status {
-	if len(runs) == 0 || c.missing != "" || slices.ContainsFunc(runs, func(run event.Run) bool { return flawOf(run) != "" }) {
+	if len(runs) == 0 || c.missing != "" || slices.ContainsFunc(runs, func(run event.Run) bool { return selection.Flaw(run) != "" }) {
 		return status.Inconclusive
 	}
 	return status.Pass
@@ -114,27 +121,11 @@ func (c *choice) wholeness(runs []event.Run) status.Status {
 // that is not whole, so that a part is never taken for all.
 func (c *choice) shown(runs []event.Run) error {
 	for _, run := range runs {
-		if flaw := flawOf(run); flaw != "" {
+		if flaw := selection.Flaw(run); flaw != "" {
 			say("run %s is %s", run.Start.ID, flaw)
 		}
 	}
 	return exitWith(c.wholeness(runs))
-}
-
-// flawOf says what keeps a run from being whole and authentic, if anything does.
-func flawOf(run event.Run) string {
-	switch {
-	case run.State == event.Damaged:
-		return "damaged: " + run.Problem
-	case run.Signer != "" && !run.Trusted:
-		return "untrusted: if you know its signer, add --trust " + run.Signer
-	case run.State == event.Interrupted:
-		return "interrupted: its end is missing"
-	case run.State != event.Sealed:
-		return "live: it is still being recorded"
-	default:
-		return ""
-	}
 }
 
 func (c *choice) completeRuns(_ *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -149,24 +140,4 @@ func (c *choice) completeRuns(_ *cobra.Command, _ []string, prefix string) ([]co
 		}
 	}
 	return choices, cobra.ShellCompDirectiveDefault
-}
-
-// localRuns is the selection.Source of this machine's store and files.
-type localRuns struct {
-	store *store.Store
-	trust token.Trust
-}
-
-func (l localRuns) List(prefix string) ([]archive.Entry, error) { return l.store.List(prefix, l.trust) }
-
-func (l localRuns) File(name string) ([]archive.Entry, bool, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, false, nil
-	}
-	if info.IsDir() {
-		return nil, true, fmt.Errorf("%s is a folder; name the run files in it, or give it as --store", name)
-	}
-	entries, err := entriesOfFile(name, l.trust)
-	return entries, true, err
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newClaims) }
-
 func newClaims(a *app) *cobra.Command {
 	var chosen choice
 	var out output

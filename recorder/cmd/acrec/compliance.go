@@ -14,8 +14,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newCompliance) }
-
 func newCompliance(a *app) *cobra.Command {
 	var chosen choice
 	var by judging
@@ -72,7 +70,7 @@ type judging struct {
 }
 
 func (j *judging) bind(cmd *cobra.Command) {
-	fileFlag(cmd, &j.file, "policy", "judge by this policy `file`, or by \"builtin\" (default: the case's own, then "+policy.FileName+", then builtin)")
+	cmd.Flags().StringVar(&j.file, "policy", "", "judge by this policy `file`, or by \"builtin\" (default: the case's own, then "+policy.FileName+", then builtin)")
 	cmd.Flags().Func("as-of", "judge waivers on this `date` (default today, in UTC)", func(text string) (err error) {
 		j.asOf, err = policy.ParseDay(text)
 		return err

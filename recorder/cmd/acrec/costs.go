@@ -10,8 +10,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newCosts) }
-
 func newCosts(a *app) *cobra.Command {
 	var chosen choice
 	var out output

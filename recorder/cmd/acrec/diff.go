@@ -15,8 +15,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newDiff) }
-
 func newDiff(a *app) *cobra.Command {
 	var chosen choice
 	var opts diff.Options

@@ -12,8 +12,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/doctor"
 )
 
-func init() { verbs = append(verbs, newDoctor) }
-
 func newDoctor(a *app) *cobra.Command {
 	var out output
 	var dockerfile bool

@@ -13,8 +13,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newExplain) }
-
 func newExplain(a *app) *cobra.Command {
 	var chosen choice
 	var by judging

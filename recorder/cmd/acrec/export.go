@@ -17,8 +17,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newExport) }
-
 func newExport(a *app) *cobra.Command {
 	var chosen choice
 	var path string
@@ -59,7 +57,7 @@ func exportable(chosen *choice, args []string) ([]*archive.File, error) {
 	var files []*archive.File
 	for _, run := range runs {
 		if run.State == event.Damaged || run.State == event.Live {
-			say("run %s is %s", run.Start.ID, flawOf(run))
+			say("run %s is %s", run.Start.ID, selection.Flaw(run))
 			continue
 		}
 		file, err := fileOf(run)

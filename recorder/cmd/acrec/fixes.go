@@ -18,8 +18,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newFixes) }
-
 func newFixes(a *app) *cobra.Command {
 	var chosen choice
 	var flags coverage

@@ -10,7 +10,39 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
+
+// A singleValue is a string flag that refuses what it would otherwise drop in
+// silence: a second value, or an empty one, as from an unset shell variable.
+type singleValue struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (v singleValue) Set(text string) error {
+	switch {
+	case text == "" && v.flag.DefValue == "":
+		return errors.New("it is empty")
+	case v.flag.Changed && text != v.String():
+		return fmt.Errorf("only one can be given, and %s already is", v)
+	}
+	return v.Value.Set(text)
+}
+
+// singleValues makes a singleValue of every string flag of a command and those beneath it.
+func singleValues(cmd *cobra.Command) {
+	wrap := func(flag *pflag.Flag) {
+		if flag.Value.Type() == "string" {
+			flag.Value = singleValue{flag.Value, flag}
+		}
+	}
+	cmd.Flags().VisitAll(wrap)
+	cmd.PersistentFlags().VisitAll(wrap)
+	for _, member := range cmd.Commands() {
+		singleValues(member)
+	}
+}
 
 // labelsFlag adds --label K=V. A value may hold commas, which pflag's own map flag splits.
 func labelsFlag(cmd *cobra.Command, labels *map[string]string, usage string) {
@@ -19,25 +51,13 @@ func labelsFlag(cmd *cobra.Command, labels *map[string]string, usage string) {
 		if !ok || key == "" {
 			return errors.New("use KEY=VALUE")
 		}
+		if earlier, given := (*labels)[key]; given && earlier != value {
+			return fmt.Errorf("%s is already %s", key, earlier)
+		}
 		if *labels == nil {
 			*labels = map[string]string{}
 		}
 		(*labels)[key] = value
-		return nil
-	})
-}
-
-// fileFlag adds a flag that names one file. An empty name, as from an unset
-// variable, or a second one would leave a file unread in silence.
-func fileFlag(cmd *cobra.Command, file *string, name, usage string) {
-	cmd.Flags().Func(name, usage, func(text string) error {
-		switch {
-		case text == "":
-			return errors.New("the name is empty")
-		case *file != "" && *file != text:
-			return fmt.Errorf("only one can be given, and %s already is", *file)
-		}
-		*file = text
 		return nil
 	})
 }

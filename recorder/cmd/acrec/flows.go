@@ -14,8 +14,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newFlows) }
-
 func newFlows(a *app) *cobra.Command {
 	var chosen choice
 	var out output

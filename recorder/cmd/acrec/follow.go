@@ -9,22 +9,24 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
-	"time"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub"
-	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/projections/timeline"
+	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
 // follow shows events as they arrive: those of the runs named until they end,
 // or else those of every live and later run until it is interrupted.
 func (r *remote) follow(c *choice, args []string, write func(io.Writer, timeline.Events) error) error {
-	follower, err := r.follower(c)
+	site, err := c.app.site()
+	if err != nil {
+		return err
+	}
+	follower, err := r.follower(c, site)
 	if err != nil {
 		return err
 	}
@@ -45,22 +47,18 @@ func (r *remote) follow(c *choice, args []string, write func(io.Writer, timeline
 			return
 		}
 		say("following the runs on %s; Ctrl-C stops", r.addresses)
-		if err = follower.All(ctx, c.filter()); ctx.Err() != nil {
+		if err = follower.All(ctx, c.filter(site)); ctx.Err() != nil {
 			err = nil
 		}
 	})
 	return cmp.Or(failure, w.Flush(), err)
 }
 
-func (r *remote) follower(c *choice) (*hub.Follower, error) {
+func (r *remote) follower(c *choice, site *recorder.Site) (f *hub.Follower, err error) {
 	if !r.wanted() {
 		return nil, errors.New("--follow needs --hub")
 	}
-	site, err := c.app.site()
-	if err != nil {
-		return nil, err
-	}
-	f := &hub.Follower{}
+	f = &hub.Follower{}
 	if f.Trust, err = site.Trust(c.trust); err != nil {
 		return nil, err
 	}
@@ -84,15 +82,9 @@ func followNamed(ctx context.Context, follower *hub.Follower, c *choice, args []
 }
 
 // filter returns a function that keeps the runs that the flags allow.
-func (c *choice) filter() func([]archive.Entry) []archive.Entry {
-	query := c.query
+func (c *choice) filter(site *recorder.Site) func([]archive.Entry) []archive.Entry {
+	query := c.queryAt(site, nil)
 	query.Default = selection.All
-	if c.since > 0 {
-		query.Since = event.At(time.Now().Add(-c.since))
-	}
-	if site, err := c.app.site(); err == nil && c.rev != "" {
-		query.Commit = cmp.Or(runner.ResolveRevision(site.Project, c.rev), strings.ToLower(c.rev))
-	}
 	return func(entries []archive.Entry) []archive.Entry {
 		entries, _ = query.Select(theseRuns(entries)) // theseRuns cannot fail
 		return entries

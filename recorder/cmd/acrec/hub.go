@@ -18,10 +18,8 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
-func init() {
-	verbs = append(verbs, func(a *app) *cobra.Command {
-		return group("hub", "Run a hub that gathers the runs of many machines", a, newHubInit, newHubServe, newHubEnroll, newHubRevoke, newHubMachines)
-	})
+func newHub(a *app) *cobra.Command {
+	return group("hub", "Run a hub that gathers the runs of many machines", a, newHubInit, newHubServe, newHubEnroll, newHubRevoke, newHubMachines)
 }
 
 // onHubFolder completes a command whose one argument is a hub's folder.

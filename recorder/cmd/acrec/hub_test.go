@@ -143,7 +143,7 @@ func TestHubRefusalsAreInWords(t *testing.T) {
 		a.via(address, "push").Exits(2).Says(words)
 	}
 	a.Write("creds", "\ufeff"+strings.ReplaceAll(good, "\n", "\r\n"))
-	a.acrec("runs", "--hub", "").Exits(2).Says("needs both")
+	a.acrec("runs", "--hub", "").Exits(2).Says("it is empty")
 	a.via(address, "push").Exits(0)
 
 	a.Sh(`cp "$ACREC_STORE"/runs/* altered.acrec; chmod u+w altered.acrec; printf altered | dd of=altered.acrec bs=1 seek=600 conv=notrunc`)

@@ -15,8 +15,6 @@ import (
 	"github.com/acrec/acrec/projections/status"
 )
 
-func init() { verbs = append(verbs, newImport) }
-
 // An importing is the adding of some files' runs to the store.
 type importing struct {
 	Status   status.Status `json:"status"`

@@ -15,8 +15,6 @@ import (
 	"github.com/acrec/acrec/recorder"
 )
 
-func init() { verbs = append(verbs, newIngest) }
-
 func newIngest(a *app) *cobra.Command {
 	var opts recorder.Options
 	var zone string

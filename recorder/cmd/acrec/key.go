@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { verbs = append(verbs, newKey) }
-
 func newKey(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "key",

@@ -11,8 +11,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newLearn) }
-
 func newLearn(a *app) *cobra.Command {
 	var chosen choice
 	var out output

@@ -10,7 +10,7 @@ import (
 )
 
 // The Makefile builds acrec once with this command, whose library the shipped binary need not carry.
-func init() { verbs = append(verbs, newManpages) }
+func init() { buildTools = append(buildTools, newManpages) }
 
 func newManpages(*app) *cobra.Command {
 	return &cobra.Command{

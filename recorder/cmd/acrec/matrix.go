@@ -15,8 +15,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/agentrun"
 )
 
-func init() { verbs = append(verbs, newMatrix) }
-
 type matrixRun struct {
 	caseRecorder
 	plan   agentrun.Plan

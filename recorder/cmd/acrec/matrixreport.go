@@ -16,8 +16,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newProjectMatrix) }
-
 func newProjectMatrix(a *app) *cobra.Command {
 	var chosen choice
 	var report matrixReport

@@ -13,10 +13,8 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
-func init() {
-	verbs = append(verbs, func(a *app) *cobra.Command {
-		return group("policy", "Print or validate a policy", a, newPolicyShow, newPolicyCheck, newPolicySets)
-	})
+func newPolicy(a *app) *cobra.Command {
+	return group("policy", "Print or validate a policy", a, newPolicyShow, newPolicyCheck, newPolicySets)
 }
 
 func newPolicyShow(a *app) *cobra.Command {

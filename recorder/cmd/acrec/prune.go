@@ -16,8 +16,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newPrune) }
-
 type prune struct {
 	age       time.Duration
 	retention selection.Retention
@@ -56,7 +54,7 @@ only if both say so. Live runs stay, and so do those that the state of a fix res
 
 func (p *prune) run(site *recorder.Site) error {
 	// Trusting every signer keeps the proofs that a reader with --trust would accept.
-	entries, err := selection.Query{Default: selection.All}.Select(localRuns{site.Store, token.TrustAny})
+	entries, err := selection.Query{Default: selection.All}.Select(selection.Local{Store: site.Store, Trust: token.TrustAny})
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newPush) }
-
 // A pushing is the sending of some runs to a hub.
 type pushing struct {
 	Pushed  []string `json:"pushed"`
@@ -83,7 +81,7 @@ func push(chosen *choice, out *output, args []string) error {
 func (p *pushing) run(run event.Run, title string) error {
 	id := run.Start.ID
 	if run.State == event.Live || run.State == event.Damaged {
-		say("run %s was not pushed; it is %s", id, flawOf(run))
+		say("run %s was not pushed; it is %s", id, selection.Flaw(run))
 		if run.State == event.Live {
 			p.Live = append(p.Live, id)
 		} else {

@@ -21,8 +21,6 @@ import (
 	"github.com/acrec/acrec/recorder"
 )
 
-func init() { verbs = append(verbs, newRecord) }
-
 type record struct {
 	app     *app
 	opts    recorder.Options

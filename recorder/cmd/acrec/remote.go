@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/export"
 	"github.com/acrec/acrec/bus/hub"
-	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
@@ -73,7 +71,7 @@ func (r *remote) connect(site *recorder.Site) (*hub.Client, error) {
 }
 
 // source returns where runs are to be read from.
-func (r *remote) source(site *recorder.Site, local localRuns) (selection.Source, error) {
+func (r *remote) source(site *recorder.Site, local selection.Local) (selection.Source, error) {
 	if !r.wanted() || r.destination {
 		return local, nil
 	}
@@ -83,12 +81,12 @@ func (r *remote) source(site *recorder.Site, local localRuns) (selection.Source,
 
 // hubRuns is the selection.Source of a hub. Files can be named beside its runs.
 type hubRuns struct {
-	localRuns
+	selection.Local
 	client *hub.Client
 }
 
 func (h hubRuns) List(prefix string) ([]archive.Entry, error) {
-	return h.client.List(context.Background(), prefix, h.trust)
+	return h.client.List(context.Background(), prefix, h.Trust)
 }
 
 // stream returns a tap for a recording's frames, and a function to call with
@@ -108,19 +106,6 @@ func (r *remote) stream(site *recorder.Site) (tap func(frame []byte), sealed fun
 			say("what the hub lacks is safe here; send it with `acrec push --hub %s --creds %s`", r.addresses, r.creds)
 		}
 	}, nil
-}
-
-// entriesOfFile lists the runs in a run file or an export.
-func entriesOfFile(path string, trust token.Trust) ([]archive.Entry, error) {
-	files, err := export.Open(path)
-	entries := make([]archive.Entry, len(files))
-	for i, file := range files {
-		entries[i] = file.Entry(trust)
-	}
-	if err != nil {
-		entries = append(entries, archive.Missing(filepath.Base(path), path, err.Error()))
-	}
-	return entries, nil
 }
 
 // runFiles returns a function that finds the file of a chosen, sealed run.

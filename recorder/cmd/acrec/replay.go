@@ -14,8 +14,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newReplay) }
-
 type replay struct {
 	chosen       choice
 	out          output

@@ -13,8 +13,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newReport) }
-
 // reporter is the flags of `report`.
 type reporter struct {
 	chosen choice

@@ -12,8 +12,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newRuns) }
-
 func newRuns(a *app) *cobra.Command {
 	var chosen choice
 	var out output

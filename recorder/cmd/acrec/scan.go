@@ -14,8 +14,6 @@ import (
 	"github.com/acrec/acrec/recorder/adversarial"
 )
 
-func init() { verbs = append(verbs, newScan) }
-
 type scanResult struct {
 	Status status.Status `json:"status"`
 	Files  []scan.Report `json:"files"`

@@ -12,8 +12,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newSummary) }
-
 func newSummary(a *app) *cobra.Command {
 	var chosen choice
 	var out output

@@ -16,8 +16,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newTest) }
-
 type test struct {
 	caseRecorder
 	repeat   int
@@ -69,8 +67,6 @@ func (t *test) checkFlags(cmd *cobra.Command) error {
 		return errors.New("--jobs must be at least 1")
 	case t.repeat < 1 || t.repeat > maxRepeats:
 		return errors.New("--repeat must be from 1 to 10,000")
-	case flags.Changed("at") && t.at == "":
-		return errors.New("--at needs a git revision")
 	case !t.prove && (flags.Changed("min") || flags.Changed("fixes")):
 		return errors.New("--min and --fixes go with --prove")
 	}

@@ -13,8 +13,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { projections = append(projections, newVerdicts) }
-
 func newVerdicts(a *app) *cobra.Command {
 	var chosen choice
 	var out output

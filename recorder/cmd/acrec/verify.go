@@ -13,8 +13,6 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-func init() { verbs = append(verbs, newVerify) }
-
 func newVerify(a *app) *cobra.Command {
 	var chosen choice
 	var out output
@@ -46,7 +44,7 @@ func writeVerified(w io.Writer, format string, answer status.Status, runs []even
 	}
 	// Lines, not a table: a key must stay in one piece to be copied.
 	for _, run := range runs {
-		result := cmp.Or(flawOf(run), "ok: "+render.Count(run.Count, "event")+", sealed by "+run.Signer)
+		result := cmp.Or(selection.Flaw(run), "ok: "+render.Count(run.Count, "event")+", sealed by "+run.Signer)
 		if _, err := fmt.Fprintln(w, render.Text(run.Start.ID+"  "+result)); err != nil {
 			return err
 		}

@@ -11,8 +11,6 @@ import (
 	"github.com/acrec/acrec/recorder"
 )
 
-func init() { verbs = append(verbs, newVersion) }
-
 func newVersion(*app) *cobra.Command {
 	var out output
 	cmd := &cobra.Command{
