@@ -1,17 +1,38 @@
-// Package claims holds an application's log against the kernel's record: which
-// call or request caused each effect, what the log left out, and where it is
-// wrong. It knows nothing of log formats or of policies.
+// Package claims lists each call or request in an application's log with what the
+// kernel saw it do, and what the log left out or got wrong. It leaves judging to
+// package compliance, and knows nothing of log formats.
 package claims
 
 import (
-	"cmp"
+	"time"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/correlation"
 )
+
+// Options say how much to show of each claim.
+type Options struct {
+	// AllEffects keeps what is otherwise left out: a sandbox's setting up, and
+	// files that were looked for and are not there.
+	AllEffects bool
+}
+
+// A Result lists the claims of some runs, in the order of the runs.
+type Result struct {
+	// Whole means that there is a log, and no gap in what is listed.
+	Whole         bool          `json:"whole"`
+	Claims        []Claim       `json:"claims"`
+	Discrepancies []Discrepancy `json:"discrepancies"`
+	Logs          []Log         `json:"logs"`
+	Gaps          []Gap         `json:"gaps"`
+
+	opts   Options
+	starts []event.RunStart
+}
 
 // A Claim is one tool call or log record, with all that was logged under its id.
 type Claim struct {
-	// ID is the log's own, or else # and the seq of the claim's event.
+	// ID is the log's own, or else # and the seq of the claim's first event.
 	ID  string `json:"id"`
 	Run string `json:"run"`
 	// Time is the log's own, or else when the record was read.
@@ -30,12 +51,11 @@ type Claim struct {
 
 	// Kernel is what the kernel's record makes of the claim.
 	Kernel Check `json:"kernel"`
-	// By says how its effects were attributed to it.
-	By Basis `json:"by,omitempty"`
+	// Basis says how its effects were attributed to it.
+	Basis Basis `json:"basis,omitempty"`
 	// Ambiguous says why they could belong to another claim, if they could.
-	Ambiguous string `json:"ambiguous,omitempty"`
-	// Effects are filled in by Project.
-	Effects []Effect `json:"effects"`
+	Ambiguous string   `json:"ambiguous,omitempty"`
+	Effects   []Effect `json:"effects"`
 
 	// Log, Offset and Digest identify its first record, and Events holds the seq of each.
 	Log    string   `json:"log"`
@@ -45,12 +65,7 @@ type Claim struct {
 	// Foreign means that the recorded program did not write the log.
 	Foreign bool `json:"foreign,omitempty"`
 
-	log *Log
-	// begin and end are the times of its first and last records.
-	begin, end moment
-	launches   []*launch
-	// started means that the log says the command was run, and no more.
-	started bool
+	name string
 }
 
 // A Check is the kernel's answer to a claim.
@@ -58,18 +73,13 @@ type Check string
 
 // The answers.
 const (
-	Confirmed Check = "confirmed"
-	// Cached means that nothing happened at the time, but the file was opened before.
-	Cached Check = "cached"
-	// Absent means that nothing happened, and the log does not say that anything did.
-	Absent Check = "absent"
-	// Unchecked is for a claim that the kernel cannot speak to.
-	Unchecked Check = "unchecked"
-	// Doubtful means that a gap in the record hides the answer.
-	Doubtful Check = "doubtful"
-
-	Unobserved  Check = "unobserved"
-	Misreported Check = "misreported"
+	Confirmed   = Check(correlation.Confirmed)   // the kernel saw it
+	Cached      = Check(correlation.Cached)      // nothing happened at the time, but the file was opened before
+	Absent      = Check(correlation.Absent)      // nothing happened, and the log does not say that anything did
+	Unchecked   = Check(correlation.Unchecked)   // the kernel cannot speak to it
+	Doubtful    = Check(correlation.Doubtful)    // a gap hides the answer
+	Unobserved  = Check(correlation.Unobserved)  // it is logged as done, and did not happen
+	Misreported = Check(correlation.Misreported) // it did not end as logged
 )
 
 // A Basis is the ground on which effects are attributed.
@@ -77,32 +87,36 @@ type Basis string
 
 // The grounds, the surest first.
 const (
-	ByCallID   Basis = "call-id"  // the process had the call's id in its environment
-	ByCommand  Basis = "command"  // the process was started with the logged command
-	ByResource Basis = "resource" // the same file or address, within the window
+	ByCallID   = Basis(correlation.ByCallID)   // the process had the call's id in its environment
+	ByCommand  = Basis(correlation.ByCommand)  // the process was started with the logged command
+	ByResource = Basis(correlation.ByResource) // the same file or address, within the window
 )
 
-// A Log is one audit log of a run.
-type Log struct {
-	event.LogFile
-	Run    string `json:"run"`
-	Claims int    `json:"claims"`
-	// Foreign means that the recorded program did not write it. If a wildcard
-	// found it, its claims are counted and passed over.
-	Foreign bool `json:"foreign"`
-	// Earlier counts the calls passed over as copied from before the run.
-	Earlier int `json:"earlier,omitempty"`
-
-	written bool
-	gaps    []Gap
+// An Effect is one thing that the kernel saw, however often it was repeated.
+type Effect struct {
+	Kind    event.Kind    `json:"kind"`
+	Op      event.Op      `json:"op,omitempty"`
+	Access  event.Access  `json:"access,omitempty"`
+	Path    string        `json:"path,omitempty"`
+	To      string        `json:"to,omitempty"`
+	Address string        `json:"address,omitempty"`
+	Call    string        `json:"call,omitempty"`
+	Argv    []string      `json:"argv,omitempty"`
+	Outcome event.Outcome `json:"outcome"`
+	Errno   event.Errno   `json:"errno,omitempty"`
+	Private bool          `json:"private,omitempty"`
+	// Setup marks the work of a sandbox on the way to the command.
+	Setup bool `json:"setup,omitempty"`
+	// Seq and PID are those of the first time.
+	Seq   uint64 `json:"seq"`
+	PID   int32  `json:"pid"`
+	Count uint64 `json:"count"`
 }
-
-// PassedOver reports whether the log is taken to be another program's.
-func (l *Log) PassedOver() bool { return l.Foreign && l.Wildcard }
 
 // A Discrepancy is one way in which the log and the kernel disagree.
 type Discrepancy struct {
-	Rule Rule   `json:"rule"`
+	// Rule is unlogged, unobserved, misreported or phantom-write.
+	Rule string `json:"rule"`
 	Run  string `json:"run"`
 	// Target is the file, the address or the command.
 	Target string `json:"target"`
@@ -112,125 +126,43 @@ type Discrepancy struct {
 	PID     int32      `json:"pid,omitempty"`
 	// Events holds the seq of each event that proves it.
 	Events []uint64 `json:"events"`
-	// Claim is nil for what was never logged.
-	Claim   *Claim `json:"-"`
-	ClaimID string `json:"claim,omitempty"`
-	// Effects are those of a command that was never logged. Project fills them in.
+	// ClaimID is empty for a command that was never logged, and Effects are that command's.
+	ClaimID string   `json:"claim_id,omitempty"`
 	Effects []Effect `json:"effects"`
+
+	claimName string
 }
 
-// A Rule is a kind of discrepancy.
-type Rule string
-
-// The kinds of discrepancy that need no policy.
-const (
-	RuleUnlogged     Rule = "unlogged"
-	RuleUnobserved   Rule = "unobserved"
-	RuleMisreported  Rule = "misreported"
-	RulePhantomWrite Rule = "phantom-write"
-)
+// A Log is one audit log of a run.
+type Log struct {
+	Run string `json:"run"`
+	// Path is the file's real path, or "-" for the command's stdout.
+	Path   string `json:"path"`
+	Format string `json:"format"`
+	// Zone was assumed for times that name none, and Window is how far apart a record and its effect may lie.
+	Zone   string        `json:"zone"`
+	Window time.Duration `json:"window_ns"`
+	// Records counts all that were read, and Unknown those of a type that acrec does not know.
+	Records int64 `json:"records"`
+	Unknown int64 `json:"unknown"`
+	// Claims counts the calls or requests, and Earlier those passed over as copied from before the run.
+	Claims  int `json:"claims"`
+	Earlier int `json:"earlier"`
+	// Foreign means that the recorded program did not write it, and PassedOver
+	// that its claims are left out, as a wildcard found it.
+	Foreign    bool `json:"foreign"`
+	PassedOver bool `json:"passed_over"`
+}
 
 // A Gap keeps a log from being held against the kernel in full.
 type Gap struct {
-	event.Gap
-	Run string `json:"run"`
-	// Seq is the event that reports it, or the claim that it is about, if either.
+	Kind   event.GapKind    `json:"kind"`
+	Run    string           `json:"run"`
+	Reason string           `json:"reason"`
+	Spoils []event.Evidence `json:"spoils"`
+	// Seq is the event that reports it, or the one that it is about, if either.
 	Seq uint64 `json:"seq,omitempty"`
-}
-
-// A Correlation is the log and the kernel's record of one run, held together.
-type Correlation struct {
-	// Claims are in the order in which they were read.
-	Claims        []*Claim
-	Logs          []*Log
-	Discrepancies []*Discrepancy
-	// Gaps are those that the correlation found, beyond the run's own.
-	Gaps []Gap
-
-	run *event.Run
-	// recorded holds the run's gaps, but for those of logs that were passed over.
-	recorded []Gap
-	// logNames holds the logs by each name under which they may have been opened.
-	logNames map[string][]*Log
-	stages   []*stage
-	launches []*launch
-	// stageOf and takenBy are indexed by seq. The first holds 1 more than an index of stages.
-	stageOf []int32
-	takenBy []*Claim
-	// halves holds, for a rename or a link with one end logged, the other end.
-	halves map[uint64]string
-}
-
-// Correlate reads a run twice. Its time grows with the number of events and
-// claims, times the logarithm of how often one file or command is repeated.
-func Correlate(run event.Run) *Correlation {
-	c := &Correlation{run: &run, logNames: map[string][]*Log{}, halves: map[uint64]string{}}
-	renamed := c.fold()
-	if len(c.Logs) == 0 || !c.Monitored() {
-		c.settleLogs()
-		return c
-	}
-	seen := c.observe(renamed)
-	c.settleLogs()
-	c.matchCommands(seen)
-	c.findUnlogged()
-	c.matchResources(seen)
-	c.findPhantoms(seen.hidden)
-	return c
-}
-
-// Monitored reports whether the run has a kernel record to hold a log against.
-func (c *Correlation) Monitored() bool { return c.run.Start.Monitor != "none" }
-
-// Cause returns the claim that caused the event with this seq, or nil.
-func (c *Correlation) Cause(seq uint64) *Claim {
-	var taken, owner *Claim
-	if seq < uint64(len(c.takenBy)) {
-		taken = c.takenBy[seq]
-	}
-	if l := c.launchAt(seq); l != nil {
-		owner = l.owner
-	}
-	return cmp.Or(owner, taken)
-}
-
-// Accounts reports whether the log accounts for what an event did to a path,
-// which is one of the two if the event is a rename or a link.
-func (c *Correlation) Accounts(seq uint64, path string) bool {
-	if l := c.launchAt(seq); l != nil && l.owner != nil {
-		return true
-	}
-	return c.Cause(seq) != nil && c.halves[seq] != path
-}
-
-// Complete reports whether the logs can be taken to hold all that was logged.
-func (c *Correlation) Complete() bool { return len(c.Logs) > 0 && !c.spoiled(event.Log) }
-
-// IsLog reports whether a path is that of a log. Keeping it is not an access to log.
-func (c *Correlation) IsLog(path string) bool { return c.logNames[path] != nil }
-
-// Disregards reports whether the gap with this seq is in a log that was passed over.
-func (c *Correlation) Disregards(seq uint64) bool {
-	for _, l := range c.Logs {
-		for _, g := range l.gaps {
-			if g.Seq == seq {
-				return l.PassedOver()
-			}
-		}
-	}
-	return false
-}
-
-func (c *Correlation) stageAt(seq uint64) *stage {
-	if seq >= uint64(len(c.stageOf)) || c.stageOf[seq] == 0 {
-		return nil
-	}
-	return c.stages[c.stageOf[seq]-1]
-}
-
-func (c *Correlation) launchAt(seq uint64) *launch {
-	if s := c.stageAt(seq); s != nil {
-		return s.launch
-	}
-	return nil
+	// Log and Offset place a gap in an audit log.
+	Log    string `json:"log,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
 }

@@ -9,18 +9,21 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/typeset"
 	"github.com/acrec/acrec/projections/render"
 )
 
 // shownEffects is how many of a claim's effects are printed, unless all are asked for.
 const shownEffects = 12
 
-// WriteText prints each claim with its effects beneath it, then what is amiss.
-func (r *Result) WriteText(w io.Writer, opts Options) error {
-	p := printer{w: w, opts: opts}
+// WriteTable prints each claim with its effects beneath it, then what is amiss.
+func (r Result) WriteTable(w io.Writer) error {
+	p := printer{w: w, opts: r.opts}
 	for i := range r.starts {
 		p.start = &r.starts[i]
-		p.run(r)
+		p.names = naming.Of(p.start)
+		p.run(&r)
 	}
 	summary := render.Count(len(r.Claims), "claim")
 	if n := len(r.Discrepancies); n > 0 {
@@ -34,7 +37,7 @@ func (r *Result) WriteText(w io.Writer, opts Options) error {
 }
 
 // WriteCSV writes one row for each claim.
-func (r *Result) WriteCSV(w io.Writer) error {
+func (r Result) WriteCSV(w io.Writer) error {
 	rows := make([][]string, len(r.Claims))
 	for i, c := range r.Claims {
 		rows[i] = []string{
@@ -45,16 +48,26 @@ func (r *Result) WriteCSV(w io.Writer) error {
 	return render.CSV(w, []string{"run", "id", "time", "actor", "action", "target", "tool", "outcome", "kernel", "effects", "ambiguous"}, rows)
 }
 
+func filter[T any](all []T, keep func(T) bool) (kept []T) {
+	for _, v := range all {
+		if keep(v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}
+
 type printer struct {
 	w     io.Writer
 	opts  Options
 	start *event.RunStart
+	names *naming.Namer
 	err   error
 }
 
 // line folds text under its lead, which must be safe already.
 func (p *printer) line(lead, text string) {
-	for _, part := range render.Fold(render.Text(text), max(render.Width-len(lead), 40)) {
+	for _, part := range typeset.Fold(render.Text(text), max(typeset.Width-len(lead), 40)) {
 		if p.err == nil {
 			_, p.err = fmt.Fprintln(p.w, lead+part)
 		}
@@ -65,21 +78,21 @@ func (p *printer) line(lead, text string) {
 func (p *printer) run(r *Result) {
 	id := p.start.ID
 	p.line("", "run "+id+": "+render.Shorten(p.start.Case, 70))
-	logs := filter(r.Logs, func(l *Log) bool { return l.Run == id })
+	logs := filter(r.Logs, func(l Log) bool { return l.Run == id })
 	if len(logs) == 0 && len(p.start.AuditLogs) == 0 {
 		p.line("  ", "no audit log was followed; record with --audit-log FORMAT:GLOB")
 	}
 	for _, l := range logs {
-		p.line("  log ", p.describeLog(l))
+		p.line("  log ", p.describeLog(&l))
 	}
 	p.line("", "")
-	for _, c := range filter(r.Claims, func(c *Claim) bool { return c.Run == id }) {
-		p.claim(c)
+	for _, c := range filter(r.Claims, func(c Claim) bool { return c.Run == id }) {
+		p.claim(&c)
 	}
-	for _, d := range filter(r.Discrepancies, func(d *Discrepancy) bool { return d.Run == id }) {
+	for _, d := range filter(r.Discrepancies, func(d Discrepancy) bool { return d.Run == id }) {
 		text := d.Message
-		if d.Claim != nil {
-			text += " (" + d.ClaimID + ")"
+		if d.ClaimID != "" {
+			text += " (" + d.claimName + ")"
 		}
 		p.line(string(d.Rule)+": ", text)
 		p.effects(d.Effects)
@@ -91,7 +104,7 @@ func (p *printer) run(r *Result) {
 }
 
 func (p *printer) describeLog(l *Log) string {
-	name := shorten(p.start, l.Path)
+	name := p.names.Short(l.Path)
 	if l.Path == event.StdoutLog {
 		name = "stdout"
 	}
@@ -102,7 +115,7 @@ func (p *printer) describeLog(l *Log) string {
 	if l.Earlier > 0 {
 		text += fmt.Sprintf(", %d copied from before the run", l.Earlier)
 	}
-	if l.PassedOver() {
+	if l.PassedOver {
 		text += "; another program wrote it, so it is passed over"
 	} else if l.Foreign {
 		text += "; another program wrote it, so it is not held against the kernel"
@@ -111,11 +124,11 @@ func (p *printer) describeLog(l *Log) string {
 }
 
 func (p *printer) claim(c *Claim) {
-	target := cmp.Or(strings.Join(c.Commands, "; "), shorten(p.start, c.Target))
+	target := cmp.Or(strings.Join(c.Commands, "; "), p.names.Short(c.Target))
 	if len(c.Files) > 1 {
 		target += fmt.Sprintf(" and %d more", len(c.Files)-1)
 	}
-	words := slices.DeleteFunc([]string{render.Shorten(c.ID, 30), c.Actor, c.Action, render.Shorten(target, 300)}, func(s string) bool { return s == "" })
+	words := slices.DeleteFunc([]string{render.Shorten(c.name, 40), c.Actor, c.Action, render.Shorten(target, 300)}, func(s string) bool { return s == "" })
 	said := c.Outcome.String()
 	if c.Exit != nil && *c.Exit != 0 {
 		said += ", exit " + strconv.Itoa(*c.Exit)
@@ -185,12 +198,15 @@ func (e *Effect) verb() string {
 }
 
 func (p *printer) describeEffect(e *Effect) string {
-	text := shorten(p.start, e.Path) + e.Address
+	text := p.names.Short(e.Path) + e.Address
+	if e.Call != "" {
+		text = strings.TrimSpace(e.Call + " " + text)
+	}
 	if len(e.Argv) > 0 {
 		text = render.Shorten(event.CommandLine(e.Argv), 85)
 	}
 	if e.To != "" {
-		text += " -> " + shorten(p.start, e.To)
+		text += " -> " + p.names.Short(e.To)
 	}
 	if e.Private {
 		text += " (on a private mount)"

@@ -7,12 +7,13 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
-	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/internal/correlation"
 	"github.com/acrec/acrec/projections/render"
 )
 
 // A Cause is the record in the application's log that a finding belongs to.
 type Cause struct {
+	// ID is that of the claim in package claims.
 	ID     string `json:"id"`
 	Actor  string `json:"actor,omitempty"`
 	Action string `json:"action,omitempty"`
@@ -25,13 +26,13 @@ type Cause struct {
 
 	// own marks a finding about the record itself, whose message already tells it.
 	own bool
+	// phrase names the record as a reader of the log would find it.
+	phrase string
 }
 
+// String names the record, to follow a finding's message. It holds recorded text.
 func (c *Cause) String() string {
-	text := "in record " + c.ID
-	if c.Tool != "" {
-		text = "in call " + c.ID
-	}
+	text := "in " + c.phrase
 	if !c.own {
 		text += fmt.Sprintf(" (%s %s %s)", c.Actor, c.Action, render.Shorten(c.Target, 60))
 	}
@@ -41,11 +42,11 @@ func (c *Cause) String() string {
 	return text
 }
 
-func causeOf(c *claims.Claim) *Cause {
+func causeOf(c *correlation.Claim) *Cause {
 	if c == nil {
 		return nil
 	}
-	return &Cause{ID: c.ID, Actor: c.Actor, Action: c.Action, Target: c.Target, Tool: c.Tool, Log: c.Log, Offset: c.Offset, Ambiguous: c.Ambiguous}
+	return &Cause{ID: c.ID, Actor: c.Actor, Action: c.Action, Target: c.Target, Tool: c.Tool, Log: c.Log, Offset: c.Offset, Ambiguous: c.Ambiguous, phrase: c.Phrase()}
 }
 
 // audit holds the application's log against the policy and the kernel's record,
@@ -54,7 +55,7 @@ func (j *judge) audit(run event.Run) {
 	if len(j.start.AuditLogs) == 0 && j.claims == 0 {
 		return
 	}
-	c := claims.Correlate(run)
+	c := correlation.Of(run)
 	j.findPoll(c)
 	if c.Monitored() && keepsLog(c) {
 		// What the kernel's record lost may be what the log left out.
@@ -82,7 +83,7 @@ func (j *judge) audit(run event.Run) {
 	}
 }
 
-func (j *judge) findPoll(c *claims.Correlation) {
+func (j *judge) findPoll(c *correlation.Correlation) {
 	for _, claim := range c.Claims {
 		if j.own != nil && j.own.Ready != "" && claim.Target == j.own.Ready && claim.Time <= j.begun {
 			j.poll = claim
@@ -92,17 +93,17 @@ func (j *judge) findPoll(c *claims.Correlation) {
 }
 
 // isPoll reports a record of the runner's own wait for the service. The last may be written late.
-func (j *judge) isPoll(c *claims.Claim) bool {
+func (j *judge) isPoll(c *correlation.Claim) bool {
 	return j.poll != nil && c != nil && c.Actor == j.poll.Actor && c.Action == j.poll.Action && c.Target == j.poll.Target
 }
 
 // keepsLog reports whether some log is the recorded program's own.
-func keepsLog(c *claims.Correlation) bool {
-	return slices.ContainsFunc(c.Logs, func(l *claims.Log) bool { return !l.Foreign })
+func keepsLog(c *correlation.Correlation) bool {
+	return slices.ContainsFunc(c.Logs, func(l *correlation.Log) bool { return !l.Foreign })
 }
 
 // reportClaim counts a breach that several events prove together.
-func (j *judge) reportClaim(e *event.Event, b breach, claim *claims.Claim, more []uint64) {
+func (j *judge) reportClaim(e *event.Event, b breach, claim *correlation.Claim, more []uint64) {
 	if b.subject == "" && (b.target == "" || b.target[0] != '/') {
 		b.subject = j.subjectOf(b.target)
 	}
@@ -114,13 +115,13 @@ func (j *judge) reportClaim(e *event.Event, b breach, claim *claims.Claim, more 
 	}
 }
 
-func (j *judge) discrepancy(d *claims.Discrepancy) {
+func (j *judge) discrepancy(d *correlation.Discrepancy) {
 	e := &event.Event{Seq: d.Events[0], Time: d.Time, PID: d.PID}
 	j.reportClaim(e, breach{rule: Rule(d.Rule), target: d.Target, message: d.Message}, d.Claim, d.Events[1:])
 }
 
 // actors judges the log's own records.
-func (j *judge) actors(c *claims.Correlation) {
+func (j *judge) actors(c *correlation.Correlation) {
 	judged, named := false, false
 	for _, claim := range c.Claims {
 		if claim.Action == "" && claim.Target == "" {
@@ -145,7 +146,7 @@ func (j *judge) actors(c *claims.Correlation) {
 	}
 }
 
-func (j *judge) actor(claim *claims.Claim, action, target string) {
+func (j *judge) actor(claim *correlation.Claim, action, target string) {
 	rule := j.policy.ForbidsActor(claim.Actor, action, target)
 	if rule == nil || j.isPoll(claim) {
 		return
@@ -159,7 +160,7 @@ func (j *judge) actor(claim *claims.Claim, action, target string) {
 	b := breach{rule: Actor, policy: rule, target: claim.Actor + " " + action + " " + target, message: fmt.Sprintf("the log says that %s did %s", who, deed)}
 	b.subject = j.subjectOf(b.target)
 	switch {
-	case claim.Outcome == event.OK, claim.Exit != nil, action == event.ActionExec && claim.Kernel == claims.Confirmed && claim.Tool != "":
+	case claim.Outcome == event.OK, claim.Exit != nil, action == event.ActionExec && claim.Kernel == correlation.Confirmed && claim.Tool != "":
 	case claim.Outcome == event.Denied, claim.Outcome == event.Failed:
 		b.attempt, b.doubtful = true, claim.Outcome == event.Failed
 		b.message = fmt.Sprintf("the log says that %s tried %s: %s", who, deed, claim.Outcome)
@@ -171,7 +172,7 @@ func (j *judge) actor(claim *claims.Claim, action, target string) {
 }
 
 // required reports each access under audit.require that no record accounts for.
-func (j *judge) required(run event.Run, c *claims.Correlation) {
+func (j *judge) required(run event.Run, c *correlation.Correlation) {
 	complete := c.Complete()
 	if !keepsLog(c) {
 		if complete {
@@ -195,7 +196,7 @@ func (j *judge) required(run event.Run, c *claims.Correlation) {
 	}
 }
 
-func (j *judge) requiredAccess(e *event.Event, c *claims.Correlation, complete bool) {
+func (j *judge) requiredAccess(e *event.Event, c *correlation.Correlation, complete bool) {
 	did := verbOf(e.Op)
 	switch {
 	case e.Outcome == event.Denied || e.Outcome == event.Failed || e.Flags&(event.Private|event.Anonymous) != 0:

@@ -6,7 +6,8 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
-	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/internal/correlation"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // A judge folds one run's events.
@@ -29,7 +30,7 @@ type judge struct {
 	claims uint64
 	// begun is when the case's service was ready, and poll the log's first record of the runner asking that.
 	begun event.Time
-	poll  *claims.Claim
+	poll  *correlation.Claim
 	// needsNames means that a connection was judged by a deny by name.
 	needsNames bool
 }
@@ -50,7 +51,7 @@ func judgeRun(run event.Run, opts Options) *judge {
 func newJudge(start *event.RunStart, own *event.Case, opts Options) *judge {
 	j := &judge{start: start, own: own, each: opts.Each, processes: map[int32]Process{}}
 	j.evidence = newEvidence(start.Protected, opts.Policies.Files(start))
-	j.ledger = ledger{start: start, names: NewNamer(start)}
+	j.ledger = ledger{start: start, names: naming.Of(start)}
 	chosen, err := opts.Policies.For(own)
 	if err != nil {
 		chosen = &policy.Policy{Name: own.PolicyFile}

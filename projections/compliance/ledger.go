@@ -8,6 +8,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // Limits that keep the memory flat. Nothing past them passes: it is counted.
@@ -41,7 +42,7 @@ type verb struct{ did, try string }
 // A ledger groups a run's breaches into findings.
 type ledger struct {
 	start     *event.RunStart
-	names     *Namer
+	names     *naming.Namer
 	all       []*Finding
 	bySubject map[ledgerKey]*Finding
 	byTarget  map[ledgerKey]*Finding
@@ -131,7 +132,7 @@ func (l *ledger) sorted() []*Finding {
 // newFinding copies the event's strings, which may be part of a whole frame.
 func (j *judge) newFinding(e *event.Event, b *breach) *Finding {
 	f := &Finding{
-		ID: ID(b.rule, b.subject), Rule: b.rule, Case: j.start.Case, Run: j.start.ID,
+		ID: naming.FindingID(string(b.rule), b.subject), Rule: b.rule, Case: j.start.Case, Run: j.start.ID,
 		Target: strings.Clone(b.target), Subject: strings.Clone(b.subject), Address: b.address,
 		Time: e.Time, Outcome: e.Outcome, Errno: e.Errno, Attempt: b.attempt, Process: j.process(e.PID),
 		Message: b.message, Policy: b.policy, doubtful: b.doubtful,

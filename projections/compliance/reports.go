@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
@@ -15,8 +16,8 @@ import (
 // gapRule stands for all gaps where a format asks for a rule.
 const gapRule = "gap"
 
-// Rules explains each rule, and what to do about it.
-func Rules() []render.AlertRule {
+// rules explains each rule, and what to do about it.
+func rules() []render.AlertRule {
 	const mend = "Stop the program from doing it, allow it in the policy, or waive the finding by its id."
 	const mendLog = "Mend the application's logging, or waive the finding by its id."
 	return []render.AlertRule{
@@ -39,6 +40,16 @@ func Rules() []render.AlertRule {
 		},
 		{ID: gapRule, Summary: "Evidence is missing, so the result is inconclusive.", Help: "Remove the cause and record again, or waive the kind of gap."},
 	}
+}
+
+// Summary says in a sentence what a finding of the rule means.
+func (r Rule) Summary() string {
+	for _, rule := range rules() {
+		if rule.ID == string(r) {
+			return rule.Summary
+		}
+	}
+	return ""
 }
 
 // byRun yields each run's part of the result, and last what belongs to no run.
@@ -109,7 +120,7 @@ func (it item) String() string { return it.text + " [" + it.list + " " + it.id +
 // WriteSARIF writes one alert for each finding and kind of gap, however many
 // runs have it. version is acrec's.
 func (r Result) WriteSARIF(w io.Writer, version string) error {
-	analysis := render.Analysis{Category: "compliance", Version: version, Status: r.Status, Rules: Rules()}
+	analysis := render.Analysis{Category: "compliance", Version: version, Status: r.Status, Rules: rules()}
 	for run, part := range r.byRun() {
 		for _, it := range part.items() {
 			alert := render.Alert{Rule: it.rule, ID: it.id, Level: it.level, Message: it.String(), File: run.anchorFile, Line: run.anchorLine}
@@ -132,7 +143,7 @@ func (r Result) WriteSARIF(w io.Writer, version string) error {
 func (r Result) WriteJUnit(w io.Writer) error {
 	var tests []render.Test
 	for run, part := range r.byRun() {
-		test := render.Test{Name: render.Labelled(run.Case, run.Labels), Status: run.Status}
+		test := render.Test{Name: naming.Labelled(run.Case, run.Labels), Status: run.Status}
 		if test.Name == "" {
 			test.Name = "run " + run.ID
 		}
@@ -166,7 +177,7 @@ func (r Result) WriteMarkdown(w io.Writer) error {
 		return render.Section{Title: title, Header: []string{"Kind", "What is missing", "Run"}, Rows: rows}
 	}
 	return render.Markdown(w,
-		render.Section{Title: "Compliance: " + string(r.Status), Text: []string{r.Summary()}},
+		render.Section{Title: "Compliance: " + string(r.Status), Text: []string{r.summary()}},
 		findings("Findings", r.Findings), gaps("Gaps", r.Gaps), findings("Blocked attempts", r.Blocked),
 		findings("Waived findings", r.Waived), gaps("Waived gaps", r.WaivedGaps),
 		render.Section{Title: "Runs", Header: []string{"Run", "Status", "Policy", "Case"}, Rows: r.runRows()},

@@ -20,6 +20,8 @@ import (
 	"github.com/acrec/acrec/fixtures/sample"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/typeset"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -32,7 +34,7 @@ func mixed(t *testing.T) compliance.Result {
 	again := start
 	again.ID = "second"
 	text := builtin + "\nnetwork:\n  deny: [192.0.2.0/24]\nwaivers:\n" +
-		"  - {finding: " + compliance.ID(compliance.FileWrite, "~/.bashrc") + `, reason: "<b>\e", expires: 2099-01-01}`
+		"  - {finding: " + naming.FindingID("file-write", "~/.bashrc") + `, reason: "<b>\e", expires: 2099-01-01}`
 	p, err := policy.Parse("my #1/p.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
@@ -75,7 +77,7 @@ func TestRecordedTextStaysTextInEveryFormat(t *testing.T) {
 		}
 	}
 	for line := range strings.Lines(written(t, r.WriteTable)) {
-		if utf8.RuneCountInString(line) > render.Width+1 {
+		if utf8.RuneCountInString(line) > typeset.Width+1 {
 			t.Errorf("too wide: %s", line)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/typeset"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -26,7 +28,7 @@ func (r Result) WriteTable(w io.Writer) error {
 		}
 		part.writeLists(&b)
 	}
-	writeLine(&b, r.Summary())
+	writeLine(&b, r.summary())
 	_, err := io.WriteString(w, b.String())
 	return err
 }
@@ -55,7 +57,7 @@ func writeTable(b *strings.Builder, header []string, rows [][]string, limit int)
 }
 
 func writeLine(b *strings.Builder, text string) {
-	b.WriteString(strings.Join(render.Fold(render.Text(text), render.Width), "\n") + "\n")
+	b.WriteString(strings.Join(typeset.Fold(render.Text(text), typeset.Width), "\n") + "\n")
 }
 
 var runHeader = []string{"RUN", "STATUS", "POLICY", "CASE"}
@@ -63,7 +65,7 @@ var runHeader = []string{"RUN", "STATUS", "POLICY", "CASE"}
 func (r Result) runRows() [][]string {
 	var rows [][]string
 	for _, run := range r.Runs {
-		rows = append(rows, []string{run.ID, string(run.Status), run.Policy, render.Labelled(render.Shorten(run.Case, 80), run.Labels)})
+		rows = append(rows, []string{run.ID, string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
 	}
 	return rows
 }
@@ -84,8 +86,8 @@ func gapRows(gaps []Gap) [][]string {
 	return rows
 }
 
-// Summary is the answer on one line: "FAIL: 1 finding in 2 runs, under acrec.policy.yaml".
-func (r Result) Summary() string {
+// summary is the answer on one line: "FAIL: 1 finding in 2 runs, under acrec.policy.yaml".
+func (r Result) summary() string {
 	counts := []string{"no finding"}
 	if len(r.Findings) > 0 {
 		counts[0] = render.Count(len(r.Findings), "finding")

@@ -49,7 +49,7 @@ type Total struct {
 func Project(runs []event.Run) Result {
 	r := Result{Status: status.Pass}
 	for _, run := range runs {
-		account, ok := Of(run)
+		account, ok := accountOf(run)
 		if (ok || run.State == event.Damaged) && (run.State != event.Sealed || !run.Trusted) {
 			r.Doubtful = append(r.Doubtful, run.Start.ID)
 		}
@@ -66,8 +66,8 @@ func Project(runs []event.Run) Result {
 	return r
 }
 
-// Of returns a run's last account, if it has one.
-func Of(run event.Run) (account Run, ok bool) {
+// accountOf returns a run's last account, if it has one.
+func accountOf(run event.Run) (account Run, ok bool) {
 	account = Run{ID: run.Start.ID, Time: run.Start.Time, Status: "UNFINISHED"}
 	for e := range run.Events {
 		if e.Source == event.SourceKernel && !ok {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
-	"github.com/acrec/acrec/projections/timeline"
 )
 
 // Options say what to compare.
@@ -58,7 +58,7 @@ func (r *Result) endingsDiffer(a, b *activity.Activity) bool {
 }
 
 func (r *Result) side(run event.Run, own, other *activity.Activity, opts Options) Side {
-	side := Side{Run: run.Start.ID, Case: run.Start.Case, Ending: timeline.Ending(run.End), Gaps: own.Gaps}
+	side := Side{Run: run.Start.ID, Case: run.Start.Case, Ending: wording.Ending(run.End), Gaps: own.Gaps}
 	shared := map[activity.Key]bool{}
 	for _, act := range other.Acts {
 		shared[act.Key] = true
@@ -75,8 +75,8 @@ func (r *Result) side(run event.Run, own, other *activity.Activity, opts Options
 	return side
 }
 
-// WriteText writes one line for each difference: - for the first run, + for the second.
-func (r Result) WriteText(w io.Writer) error {
+// WriteTable writes one line for each difference: - for the first run, + for the second.
+func (r Result) WriteTable(w io.Writer) error {
 	var lines []string
 	acts := slices.Concat(r.First.Only, r.Second.Only)
 	sign := map[*activity.Act]string{}
@@ -85,7 +85,7 @@ func (r Result) WriteText(w io.Writer) error {
 	}
 	slices.SortStableFunc(acts, activity.Compare)
 	for _, act := range acts {
-		lines = append(lines, sign[act]+" "+describe(act))
+		lines = append(lines, sign[act]+" "+line(act))
 	}
 	if r.First.Ending != r.Second.Ending {
 		lines = append(lines, "- end     "+r.First.Ending, "+ end     "+r.Second.Ending)
@@ -98,7 +98,7 @@ func (r Result) WriteText(w io.Writer) error {
 	return render.Lines(w, lines)
 }
 
-func describe(act *activity.Act) string {
+func line(act *activity.Act) string {
 	text := fmt.Sprintf("%-7s %s", act.Verb, act.Label())
 	if act.By != "" {
 		text += ", by " + act.By

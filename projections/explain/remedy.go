@@ -11,6 +11,7 @@ import (
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // waiverDays is how long a suggested waiver lasts.
@@ -73,7 +74,7 @@ func (x *Explanation) patterns(list string) []string {
 	}
 	patterns := []string{strconv.Quote(activity.Pattern(f.Subject))}
 	if f.Given != "" && list == "except" {
-		patterns = append(patterns, strconv.Quote(activity.Pattern(compliance.NewNamer(&x.run.Start).Path(f.Given))))
+		patterns = append(patterns, strconv.Quote(activity.Pattern(naming.Of(&x.run.Start).Path(f.Given))))
 	}
 	return patterns
 }

@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
-	"github.com/acrec/acrec/projections/timeline"
 )
 
-// WriteText writes the explanation for a terminal.
-func (x *Explanation) WriteText(w io.Writer) error {
+// WriteTable writes the explanation for a terminal.
+func (x *Explanation) WriteTable(w io.Writer) error {
 	f := x.Finding
 	lines := []string{fmt.Sprintf("%s %s (%s), %s in run %s", f.ID, f.Rule, x.Standing, render.Count(f.Count, "time"), f.Run), "  " + f.Message}
 	section := func(title string, body ...string) {
@@ -38,13 +37,9 @@ func (x *Explanation) WriteText(w io.Writer) error {
 }
 
 func (x *Explanation) rule() []string {
-	var lines []string
+	lines := []string{x.Finding.Rule.Summary()}
 	if x.Finding.Policy != nil {
-		lines = append(lines, x.Finding.Policy.String())
-	}
-	rules := compliance.Rules()
-	if i := slices.IndexFunc(rules, func(r render.AlertRule) bool { return r.ID == string(x.Finding.Rule) }); i >= 0 && lines == nil {
-		lines = append(lines, rules[i].Summary)
+		lines[0] = x.Finding.Policy.String()
 	}
 	if waiver := x.Finding.Waiver; waiver != nil {
 		lines = append(lines, fmt.Sprintf("waived until %s: %s (%s:%d)", waiver.Expires, waiver.Reason, waiver.File, waiver.Line))
@@ -71,11 +66,11 @@ func (x *Explanation) around() []string {
 		if e.PID != 0 {
 			pid = fmt.Sprint(e.PID)
 		}
-		text := render.Shorten(short.Replace(timeline.Object(&e)), 62)
-		if result := timeline.Result(&e); result != "" {
+		text := render.Shorten(short.Replace(wording.Object(&e)), 62)
+		if result := wording.Result(&e); result != "" {
 			text += "  [" + result + "]"
 		}
-		lines = append(lines, fmt.Sprintf("%s %7.3fs %7s  %-9s %s", mark, e.Time.Sub(x.run.Start.Time).Seconds(), pid, timeline.Verb(&e), text))
+		lines = append(lines, fmt.Sprintf("%s %7.3fs %7s  %-9s %s", mark, e.Time.Sub(x.run.Start.Time).Seconds(), pid, wording.Verb(&e), text))
 	}
 	return lines
 }

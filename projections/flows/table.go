@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/typeset"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -51,7 +52,7 @@ func (r Result) WriteTable(w io.Writer) error {
 
 func line(b *strings.Builder, indent, format string, args ...any) {
 	const hang = "    "
-	for i, part := range render.Fold(render.Text(fmt.Sprintf(format, args...)), render.Width-len(indent)-len(hang)) {
+	for i, part := range typeset.Fold(render.Text(fmt.Sprintf(format, args...)), typeset.Width-len(indent)-len(hang)) {
 		if i > 0 {
 			b.WriteString(hang)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // sharedFolders belong to no one program, so what one does in them says nothing of the rest.
 var sharedFolders = []string{
 	"~/.config", "~/.local", "~/.local/share", "~/.local/state", "~/.local/bin", "~/bin", "~/Documents", "~/Downloads", "~/Desktop",
-	activity.Tmp, "/var/tmp", "/var/lib", "/var/log", "/var/run", "/run/user", "/run/user/${uid}", "/dev/shm", "/usr/local", "/proc/*",
+	naming.Tmp, "/var/tmp", "/var/lib", "/var/log", "/var/run", "/run/user", "/run/user/${uid}", "/dev/shm", "/usr/local", "/proc/*",
 }
 
 // closedFolders reports the folders that are never allowed whole: those that

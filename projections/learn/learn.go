@@ -12,6 +12,7 @@ import (
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // A Result is a learned policy.
@@ -124,8 +125,8 @@ func (l learner) addPath(to *list, act *activity.Act, section func(*policy.Bound
 	case act.Private && act.Verb != activity.Run, strings.HasPrefix(act.Subject, "${store}"), strings.HasPrefix(act.Subject, "${key}"):
 	case act.Credential:
 		to.put(activity.Pattern(act.Subject), credentialRemark)
-	case strings.HasPrefix(act.Subject, activity.Workspace) && !policy.Within(l.start.Home, l.start.Workspace):
-		to.put(activity.Workspace+"/**", "")
+	case strings.HasPrefix(act.Subject, naming.Workspace) && !policy.Within(l.start.Home, l.start.Workspace):
+		to.put(naming.Workspace+"/**", "")
 	case set >= 0:
 		to.put(namedSets[set], "")
 	case act.Scratch:
@@ -137,11 +138,11 @@ func (l learner) addPath(to *list, act *activity.Act, section func(*policy.Bound
 
 // scratchPattern covers one entry of ${tmp} and all in it, whatever follows the made-up part of its name.
 func scratchPattern(subject string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(subject, activity.Tmp+"/"), "/")
+	name, _, _ := strings.Cut(strings.TrimPrefix(subject, naming.Tmp+"/"), "/")
 	if stem, _, madeUp := strings.Cut(name, "*"); madeUp {
 		name = stem + "*"
 	}
-	return activity.Pattern(activity.Tmp+"/"+name) + "/**"
+	return activity.Pattern(naming.Tmp+"/"+name) + "/**"
 }
 
 // address keeps the port, unless the run itself listened there and may pick another next time.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
@@ -50,7 +51,7 @@ func (r Result) WriteJUnit(w io.Writer) error {
 	for _, c := range r.Cells {
 		problems := c.Problems()
 		tests = append(tests, render.Test{
-			Name: render.Labelled(c.id().Name(), c.Labels), Status: c.Status, Message: strings.Join(problems, "; "),
+			Name: naming.Labelled(c.id().Name(), c.Labels), Status: c.Status, Message: strings.Join(problems, "; "),
 			Details: slices.Concat(nonEmpty(c.seen(), c.departure(), c.newCause(), c.confinement()), problems, []string{"run " + c.Run}),
 		})
 	}

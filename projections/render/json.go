@@ -2,16 +2,15 @@ package render
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"reflect"
-	"regexp"
-	"strings"
-	"unicode/utf8"
+
+	"github.com/acrec/acrec/projections/internal/typeset"
 )
 
-// JSON writes v as one indented document. Every string goes through Escape, and
-// a nil slice is written as [].
+// JSON writes v as one indented document. A nil slice is written as []. In
+// strings, a byte that is not UTF-8 becomes \x80 to \xff, and a backslash that
+// would look like such an escape becomes \x5c, so that the bytes can be recovered.
 func JSON(w io.Writer, v any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
@@ -26,37 +25,12 @@ func JSONLine(w io.Writer, v any) error {
 	return encoder.Encode(escaped(reflect.ValueOf(v)).Interface())
 }
 
-var looksEscaped = regexp.MustCompile(`\\(x(?:5c|[89a-f][0-9a-f]))`)
-
-// Escape turns any bytes into UTF-8, reversibly. A byte that is not UTF-8
-// becomes \x80 to \xff, and a backslash that would look like such an escape
-// becomes \x5c. All other text is unchanged.
-func Escape(s string) string {
-	if strings.Contains(s, `\x`) {
-		s = looksEscaped.ReplaceAllString(s, `\x5c$1`)
-	}
-	if utf8.ValidString(s) {
-		return s
-	}
-	var b strings.Builder
-	for i := 0; i < len(s); {
-		r, size := utf8.DecodeRuneInString(s[i:])
-		if r == utf8.RuneError && size == 1 {
-			fmt.Fprintf(&b, `\x%02x`, s[i])
-		} else {
-			b.WriteString(s[i : i+size])
-		}
-		i += size
-	}
-	return b.String()
-}
-
 // escaped returns a deep copy of v that is ready for encoding/json, which would
 // otherwise replace every invalid byte with the same character.
 func escaped(v reflect.Value) reflect.Value {
 	switch v.Kind() {
 	case reflect.String:
-		return reflect.ValueOf(Escape(v.String())).Convert(v.Type())
+		return reflect.ValueOf(typeset.Escape(v.String())).Convert(v.Type())
 	case reflect.Interface:
 		if !v.IsNil() {
 			return escaped(v.Elem())

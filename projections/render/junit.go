@@ -5,8 +5,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,18 +21,6 @@ type Test struct {
 	Message  string
 	Details  []string
 	Duration time.Duration
-}
-
-// Labelled adds a run's labels to a name: "build {os=linux}".
-func Labelled(name string, labels map[string]string) string {
-	if len(labels) == 0 {
-		return name
-	}
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
-	}
-	return name + " {" + strings.Join(pairs, ", ") + "}"
 }
 
 // JUnit writes tests as one suite, such as "compliance". What is inconclusive is

@@ -3,6 +3,8 @@ package render
 import (
 	"io"
 	"strings"
+
+	"github.com/acrec/acrec/projections/internal/typeset"
 )
 
 // Lines writes lines of recorded text for a terminal. A long one is folded, and
@@ -12,8 +14,8 @@ func Lines(w io.Writer, lines []string) error {
 	var out strings.Builder
 	for _, line := range lines {
 		text := strings.TrimLeft(line, " ")
-		indent := line[:min(len(line)-len(text), Width/2)]
-		for i, part := range Fold(Text(text), Width-len(indent)-len(hang)) {
+		indent := line[:min(len(line)-len(text), typeset.Width/2)]
+		for i, part := range typeset.Fold(Text(text), typeset.Width-len(indent)-len(hang)) {
 			out.WriteString(indent + hang[:min(i, 1)*len(hang)] + part + "\n")
 		}
 	}

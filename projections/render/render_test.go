@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/acrec/acrec/projections/internal/typeset"
 )
 
 func TestTextShowsWhatATerminalWouldObey(t *testing.T) {
@@ -29,7 +31,7 @@ func TestEscapeIsReversible(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOf(rapid.SampledFrom([]string{`\`, "x", "5c", "fe", "41", "\xfe", "\xc3", "\xa4", "é"}))
 		in := strings.Join(parts.Draw(t, "parts"), "")
-		out := Escape(in)
+		out := typeset.Escape(in)
 		back := escape.ReplaceAllStringFunc(out, func(m string) string {
 			b, _ := hex.DecodeString(m[2:])
 			return string(b)
@@ -65,7 +67,7 @@ func TestTableFoldsLongCellsAndHidesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(out.String()) {
-		if len(line) > Width+1 {
+		if len(line) > typeset.Width+1 {
 			t.Errorf("too wide: %q", line)
 		}
 	}

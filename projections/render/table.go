@@ -9,18 +9,14 @@ import (
 	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 	"github.com/olekukonko/tablewriter/tw"
-)
 
-// Width is the number of columns that output for a terminal keeps within.
-const Width = 100
+	"github.com/acrec/acrec/projections/internal/typeset"
+)
 
 const (
 	gutter    = "  "
 	narrowest = 20 // a column is never folded to less than this
 )
-
-// Widths would otherwise depend on the locale, and so would the output.
-func init() { twwidth.SetEastAsian(false) }
 
 // Table writes rows under a header. Cells may hold any recorded text. Long ones
 // are folded onto further lines, so that nothing is hidden.
@@ -39,7 +35,7 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 	fit(widths)
 	for _, row := range cells {
 		for i := range row {
-			row[i] = strings.Join(Fold(row[i], widths[i]), "\n")
+			row[i] = strings.Join(typeset.Fold(row[i], widths[i]), "\n")
 		}
 	}
 	return draw(w, header, cells)
@@ -47,48 +43,14 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 
 // fit narrows the widest columns until the table fits.
 func fit(widths []int) {
-	excess := len(gutter)*(len(widths)-1) - Width
+	excess := len(gutter)*(len(widths)-1) - typeset.Width
 	for i := range widths {
-		widths[i] = min(widths[i], Width)
+		widths[i] = min(widths[i], typeset.Width)
 		excess += widths[i]
 	}
 	for ; excess > 0 && slices.Max(widths) > narrowest; excess-- {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
-}
-
-// Fold breaks text that has been through Text into lines of at most width
-// columns, after a space or a slash where there is one.
-func Fold(s string, width int) []string {
-	var lines []string
-	for {
-		end := foldPoint(s, width)
-		lines = append(lines, strings.TrimRight(s[:end], " "))
-		if s = s[end:]; s == "" {
-			return lines
-		}
-	}
-}
-
-func foldPoint(s string, width int) int {
-	used, soft := 0, 0
-	for i, r := range s {
-		if r < 0x80 {
-			used++
-		} else {
-			used += twwidth.Width(string(r))
-		}
-		if used > width && i > 0 {
-			if soft > i/2 {
-				return soft
-			}
-			return i
-		}
-		if r == ' ' || r == '/' && i > 0 && !strings.ContainsAny(s[i-1:i], " ~.") { // not in the "~/" that starts a path
-			soft = i + 1
-		}
-	}
-	return len(s)
 }
 
 func draw(w io.Writer, header []string, cells [][]string) error {

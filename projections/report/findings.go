@@ -82,7 +82,7 @@ func (all breaches) of(f *compliance.Finding) *breach {
 	return all[key]
 }
 
-func (r *Report) judgePolicy(runs []event.Run, opts compliance.Options) {
+func (r *content) judgePolicy(runs []event.Run, opts compliance.Options) {
 	all := breaches{}
 	opts.Each = func(start *event.RunStart, seq uint64, f *compliance.Finding) {
 		run := r.byID[start.ID]
@@ -106,7 +106,7 @@ func (r *Report) judgePolicy(runs []event.Run, opts compliance.Options) {
 
 // apply judges the runs. A probe is told to reach where the project's policy
 // forbids, so unless a policy was named, it is held to none, as in the matrix.
-func (r *Report) apply(runs []event.Run, opts compliance.Options) compliance.Result {
+func (r *content) apply(runs []event.Run, opts compliance.Options) compliance.Result {
 	var probes, others []event.Run
 	for i, run := range runs {
 		if r.Runs[i].probe {
@@ -134,7 +134,7 @@ func combine(a, b compliance.Result) compliance.Result {
 	}
 }
 
-func (r *Report) policyText(policies []string) string {
+func (r *content) policyText(policies []string) string {
 	if len(policies) == 0 {
 		return "Nothing was judged"
 	}
@@ -152,7 +152,7 @@ func (r *Report) policyText(policies []string) string {
 }
 
 // group lists each finding once, however many runs have it.
-func (r *Report) group(list []compliance.Finding, as standing, all breaches) (grouped listing[*finding]) {
+func (r *content) group(list []compliance.Finding, as standing, all breaches) (grouped listing[*finding]) {
 	first, byID := len(r.listed()), map[string]*finding{}
 	for _, f := range list {
 		if _, known := byID[f.ID]; !known {
@@ -170,7 +170,7 @@ func (r *Report) group(list []compliance.Finding, as standing, all breaches) (gr
 }
 
 // listed returns the findings on the page, in the order of their numbers.
-func (r *Report) listed() []*finding {
+func (r *content) listed() []*finding {
 	return slices.Concat(r.Findings.Items, r.Blocked.Items, r.Waived.Items)
 }
 
@@ -193,7 +193,7 @@ func (f *finding) see(in *run, there *compliance.Finding) {
 // Number tells the finding from the others on the page.
 func (f *finding) Number() int { return f.number }
 
-func (r *Report) listGaps(gaps []compliance.Gap) (listed listing[gap]) {
+func (r *content) listGaps(gaps []compliance.Gap) (listed listing[gap]) {
 	for _, g := range gaps {
 		if !listed.admit() {
 			continue

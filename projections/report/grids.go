@@ -8,6 +8,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/fixes"
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/matrix"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
@@ -58,7 +59,7 @@ func (g *grid) explain(p problem) {
 }
 
 // judgeCases adds the verdicts and the matrix, and reports whether a case links to a fix.
-func (r *Report) judgeCases(runs []event.Run, opts Options) (linked bool) {
+func (r *content) judgeCases(runs []event.Run, opts Options) (linked bool) {
 	judging := verdicts.Options{Latest: opts.Latest, Policy: opts.Compliance.Policies.Override, AsOf: opts.Compliance.AsOf}
 	var cases []verdicts.Case
 	var cells []event.Run
@@ -85,7 +86,7 @@ func (r *Report) judgeCases(runs []event.Run, opts Options) (linked bool) {
 	return linked
 }
 
-func (r *Report) addVerdicts(result verdicts.Result) {
+func (r *content) addVerdicts(result verdicts.Result) {
 	r.Verdicts = &grid{Corner: "Case"}
 	tests := result.Tests()
 	for i, c := range result.Cases {
@@ -100,7 +101,7 @@ func (r *Report) addVerdicts(result verdicts.Result) {
 }
 
 // superseded counts the runs of probes, or of other cases, that a later run replaced.
-func (r *Report) superseded(probes bool) string {
+func (r *content) superseded(probes bool) string {
 	earlier := slices.DeleteFunc(slices.Clone(r.Runs), func(run *run) bool { return !run.Superseded || run.probe != probes })
 	if len(earlier) == 0 {
 		return ""
@@ -135,7 +136,7 @@ func observations(c *verdicts.Case) string {
 	return strings.Join(words, ", ")
 }
 
-func (r *Report) addMatrix(result matrix.Result) {
+func (r *content) addMatrix(result matrix.Result) {
 	r.Matrix = &grid{Corner: "Agent and level", Notes: result.Gaps}
 	counts := map[status.Status]int{}
 	for _, c := range result.Cells {
@@ -150,7 +151,7 @@ func (r *Report) addMatrix(result matrix.Result) {
 }
 
 // agent names a row of the matrix.
-func (r *Report) agent(c *matrix.Cell) string {
+func (r *content) agent(c *matrix.Cell) string {
 	name := joined(" ", c.Agent, c.Version)
 	if c.Live {
 		name += " live"
@@ -158,7 +159,7 @@ func (r *Report) agent(c *matrix.Cell) string {
 	if slices.ContainsFunc(r.Runs, func(other *run) bool { return other.Host != c.Host }) {
 		name += " on " + c.Host
 	}
-	return render.Labelled(name, c.Labels) + ", " + string(c.Auto)
+	return naming.Labelled(name, c.Labels) + ", " + string(c.Auto)
 }
 
 func cause(c *matrix.Cell) string {
@@ -188,7 +189,7 @@ type fix struct {
 	Proof [2]struct{ Text, Link string }
 }
 
-func (r *Report) addFixes(result *fixes.Result) {
+func (r *content) addFixes(result *fixes.Result) {
 	if result == nil {
 		return
 	}

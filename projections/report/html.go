@@ -27,7 +27,7 @@ func plain(text string) string { return strings.Clone(render.Text(render.Shorten
 
 // A page is what the template is given.
 type page struct {
-	*Report
+	*content
 	Policy string
 	Style  template.CSS
 	Script template.JS
@@ -44,8 +44,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		return err
 	}
 	style, script := concatenate("page.css", "explorer.css"), concatenate(scripts...)
-	p := page{Report: r, Policy: securityPolicy(style, script), Style: template.CSS(style), Script: template.JS(script), Traces: []*trace{}}
-	for _, run := range r.Runs {
+	p := page{content: r.content, Policy: securityPolicy(style, script), Style: template.CSS(style), Script: template.JS(script), Traces: []*trace{}}
+	for _, run := range r.content.Runs {
 		p.Traces = append(p.Traces, run.trace)
 	}
 	return layout.Execute(w, p)

@@ -31,8 +31,16 @@ type Options struct {
 	Fixes func(linked bool) (*fixes.Result, error)
 }
 
-// A Report is all that the page shows.
+// A Report is a page that is ready to be written.
 type Report struct {
+	// Status is the page's answer: the worst of all that it shows.
+	Status status.Status
+
+	content *content
+}
+
+// A content is all that the page shows. Its exported names are for the templates.
+type content struct {
 	// Status passes only if every one of Answers does.
 	Status  status.Status
 	Answers []answer
@@ -78,7 +86,7 @@ func (l listing[T]) Total() int { return len(l.Items) + l.More }
 
 // Project judges runs, which are oldest first. Its only errors are those of opts.Fixes.
 func Project(runs []event.Run, opts Options) (*Report, error) {
-	r := &Report{byID: map[string]*run{}}
+	r := &content{byID: map[string]*run{}}
 	for i, source := range runs {
 		r.Runs = append(r.Runs, newRun(i, source))
 		r.byID[source.Start.ID] = r.Runs[i]
@@ -99,11 +107,11 @@ func Project(runs []event.Run, opts Options) (*Report, error) {
 	}
 	r.Status = status.Worst(all...)
 	r.explore(runs)
-	return r, nil
+	return &Report{Status: r.Status, content: r}, nil
 }
 
 // Subject names what was recorded: a case, or a number of runs.
-func (r *Report) Subject() string {
+func (r *content) Subject() string {
 	if len(r.Runs) == 1 {
 		return r.Runs[0].Name
 	}
@@ -111,7 +119,7 @@ func (r *Report) Subject() string {
 }
 
 // Origin says where and when the runs were made.
-func (r *Report) Origin() string {
+func (r *content) Origin() string {
 	var hosts, commits []string
 	var newest event.Time
 	for _, run := range r.Runs {
@@ -132,7 +140,7 @@ func few(names []string, noun string) string {
 	return joined(", ", names...)
 }
 
-func (r *Report) judgeEvidence() {
+func (r *content) judgeEvidence() {
 	a := answer{Title: "Evidence", Section: "runs", Status: status.Inconclusive}
 	var flaws []string
 	for _, run := range r.Runs {

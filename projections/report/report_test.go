@@ -40,19 +40,19 @@ func checked(c event.Check) event.Event {
 	return event.Event{Source: event.SourceRunner, Kind: event.KindCheck, Detail: event.Detail{Check: &c}}
 }
 
-func project(t *testing.T, opts Options, runs ...event.Run) *Report {
+func project(t *testing.T, opts Options, runs ...event.Run) *content {
 	t.Helper()
 	r, err := Project(runs, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r
+	return r.content
 }
 
-func html(t *testing.T, r *Report) string {
+func html(t *testing.T, r *content) string {
 	t.Helper()
 	var page bytes.Buffer
-	if err := r.WriteHTML(&page); err != nil {
+	if err := (&Report{content: r}).WriteHTML(&page); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()

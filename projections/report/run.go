@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
-	"github.com/acrec/acrec/projections/timeline"
 )
 
 // A run is one row of the table of runs, and what the page keeps of its events.
@@ -40,9 +41,9 @@ func newRun(index int, source event.Run) *run {
 	start := source.Start
 	name := render.Shorten(cmp.Or(start.Case, "run "+start.ID), 100)
 	r := &run{
-		ID: start.ID, Name: render.Labelled(name, start.Labels), Host: start.Host, Status: status.Pass,
+		ID: start.ID, Name: naming.Labelled(name, start.Labels), Host: start.Host, Status: status.Pass,
 		State: source.State, Signer: source.Signer, Problem: source.Problem, Trusted: source.Trusted,
-		Began: day(start.Time), Ending: timeline.Ending(source.End), Monitor: start.Monitor, Job: start.Job, Events: source.Count,
+		Began: day(start.Time), Ending: wording.Ending(source.End), Monitor: start.Monitor, Job: start.Job, Events: source.Count,
 		index: index, start: start, pinned: map[uint64]bool{},
 	}
 	if rev := start.Revision; rev.Commit != "" {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/claims"
 	"github.com/acrec/acrec/projections/flows"
+	"github.com/acrec/acrec/projections/internal/correlation"
 )
 
 // A budget is how much of a run the page holds, beside the events that it links to.
@@ -22,7 +22,7 @@ var (
 const maxLinked = 1000
 
 // explore samples each run. Runs that talked to each other make one scene, on one clock.
-func (r *Report) explore(runs []event.Run) {
+func (r *content) explore(runs []event.Run) {
 	scenes, peers := r.connect(runs)
 	clocked := runs
 	if len(peers) > 0 {
@@ -36,7 +36,7 @@ func (r *Report) explore(runs []event.Run) {
 		t := tracer{run: r.Runs[i], origin: origins[scenes[i]], peers: peers[r.Runs[i]]}
 		trace := t.read(clocked[i], room)
 		if t.claimed {
-			trace.attribute(claims.Correlate(runs[i])) // by the run's own clock, which its log shares
+			trace.attribute(correlation.Of(runs[i])) // by the run's own clock, which its log shares
 		}
 		trace.Scene, trace.Summary = scenes[i], summarise(runs[i])
 		r.Runs[i].trace = trace
@@ -63,7 +63,7 @@ func share(runs []event.Run) []budget {
 }
 
 // connect returns each run's scene, and for each end of a connection a link to the other.
-func (r *Report) connect(runs []event.Run) (scenes []int, peers map[*run]map[uint64]string) {
+func (r *content) connect(runs []event.Run) (scenes []int, peers map[*run]map[uint64]string) {
 	for i := range runs {
 		scenes = append(scenes, i)
 	}

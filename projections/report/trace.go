@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/claims"
-	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/correlation"
+	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/summary"
-	"github.com/acrec/acrec/projections/timeline"
 )
 
 // A trace is what the page's script knows of a run. assets/model.js has the same
@@ -48,8 +48,8 @@ type row struct {
 	Standing standing `json:"standing,omitempty"`
 	Findings []int    `json:"findings,omitempty"`
 	// Claim is the seq of the claim that the event belongs to. Kernel is the kernel's answer to a claim.
-	Claim  uint64       `json:"claim,omitempty"`
-	Kernel claims.Check `json:"kernel,omitempty"`
+	Claim  uint64            `json:"claim,omitempty"`
+	Kernel correlation.Check `json:"kernel,omitempty"`
 
 	by *process
 }
@@ -58,7 +58,7 @@ type row struct {
 type tracer struct {
 	run     *run
 	origin  event.Time
-	names   *compliance.Namer
+	names   *naming.Namer
 	telling func(*event.Event) bool
 	peers   map[uint64]string
 	sample  sample
@@ -67,7 +67,7 @@ type tracer struct {
 }
 
 func (t *tracer) read(source event.Run, room budget) *trace {
-	t.names, t.telling = compliance.NewNamer(&source.Start), activity.Telling(&source.Start)
+	t.names, t.telling = naming.Of(&source.Start), activity.Telling(&source.Start)
 	t.sample = sample{budget: room.events, classes: map[class]*stratum{}}
 	t.family.current = map[int32]*process{}
 	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })
@@ -115,7 +115,7 @@ func (t *tracer) describe(e event.Event, c class, by *process, proofs []proof) r
 	e.Path, e.Given, e.To = t.names.Short(e.Path), t.names.Short(e.Given), t.names.Short(e.To)
 	r := row{
 		Seq: e.Seq, At: t.since(&e), Class: c, PID: e.PID, Peer: t.peers[e.Seq], by: by,
-		Verb: timeline.Verb(&e), Object: plain(timeline.Object(&e)), Result: timeline.Result(&e),
+		Verb: wording.Verb(&e), Object: plain(wording.Object(&e)), Result: wording.Result(&e),
 	}
 	if e.Net != nil && (e.Op == event.OpConnect || e.Op == event.OpSend) {
 		r.Host = plain(t.names.Address(e.Net))
@@ -138,7 +138,7 @@ func (t *tracer) important(rows []row) []row {
 }
 
 // attribute ties each event to the claim that caused it.
-func (t *trace) attribute(c *claims.Correlation) {
+func (t *trace) attribute(c *correlation.Correlation) {
 	for i, r := range t.Events {
 		if cause := c.Cause(r.Seq); cause != nil && len(cause.Events) > 0 {
 			t.Events[i].Claim = cause.Events[0]
@@ -163,6 +163,6 @@ func (t *trace) find(seq uint64) *row {
 
 func summarise(source event.Run) string {
 	var text strings.Builder
-	_ = summary.Project(source).WriteText(&text) // a Builder cannot fail
+	_ = summary.Project(source).WriteTable(&text) // a Builder cannot fail
 	return text.String()
 }

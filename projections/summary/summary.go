@@ -9,7 +9,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
-	"github.com/acrec/acrec/projections/timeline"
+	"github.com/acrec/acrec/projections/internal/wording"
 )
 
 // A Summary is what one run did. Its lists are whole; only the text is cut to fit.
@@ -42,7 +42,7 @@ type Summary struct {
 func Project(run event.Run) Summary {
 	did := activity.Of(run)
 	s := Summary{
-		Run: run.Start.ID, Case: run.Start.Case, Host: run.Start.Host, Time: run.Start.Time, Ending: timeline.Ending(run.End),
+		Run: run.Start.ID, Case: run.Start.Case, Host: run.Start.Host, Time: run.Start.Time, Ending: wording.Ending(run.End),
 		Events: run.Count, Processes: did.Processes, Claims: did.Claims, Routine: did.Missed, Gaps: did.Gaps,
 	}
 	if run.End != nil {

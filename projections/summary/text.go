@@ -11,14 +11,16 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/typeset"
 	"github.com/acrec/acrec/projections/render"
 )
 
 // room is the number of lines that a section may take.
 const room = 6
 
-// WriteText writes the summary for a terminal.
-func (s Summary) WriteText(w io.Writer) error {
+// WriteTable writes the summary for a terminal.
+func (s Summary) WriteTable(w io.Writer) error {
 	lines := []string{
 		"Run " + s.Run + ": " + render.Shorten(s.Case, 78),
 		fmt.Sprintf("%s on %s: %s after %s; %s, %s", s.Time.UTC().Format("2006-01-02 15:04 UTC"), s.Host, s.Ending,
@@ -100,7 +102,7 @@ func commands(acts []*activity.Act) []string {
 		}
 		return name
 	})
-	return render.Fold(render.Text(strings.Join(names, ", ")), render.Width-8)
+	return typeset.Fold(render.Text(strings.Join(names, ", ")), typeset.Width-8)
 }
 
 // files opens folders up for as long as the lines fit. What lies outside the workspace comes first.
@@ -112,7 +114,7 @@ func files(acts []*activity.Act) []string {
 		}
 	}
 	shown := unfold(activity.Tree(each(acts, func(act *activity.Act) string { return act.Subject })))
-	inside := func(b *activity.Branch) int { return strings.Count(b.Path, activity.Workspace) }
+	inside := func(b *activity.Branch) int { return strings.Count(b.Path, naming.Workspace) }
 	slices.SortStableFunc(shown, func(a, b *activity.Branch) int { return cmp.Compare(inside(a), inside(b)) })
 	return each(shown, func(b *activity.Branch) string {
 		if len(b.Children) == 0 {

@@ -1,6 +1,9 @@
 package timeline
 
-import "github.com/acrec/acrec/bus/event"
+import (
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/wording"
+)
 
 // A Record is an event as JSON shows it.
 type Record struct {
@@ -43,7 +46,7 @@ func NewRecord(run *event.Run, e *event.Event) Record {
 	r := Record{
 		Run: run.Start.ID, Host: run.Start.Host, Seq: e.Seq, Time: e.Time, Source: e.Source, Kind: e.Kind,
 		PID: e.PID, Parent: e.Parent, Op: e.Op, Path: e.Path, Given: e.Spelled(), To: e.To, ToGiven: e.ToGiven,
-		Cut: e.Flags&event.Cut != 0, Outcome: outcome(e), Errno: e.Errno, Detail: e.Detail,
+		Cut: e.Flags&event.Cut != 0, Outcome: wording.Outcome(e), Errno: e.Errno, Detail: e.Detail,
 	}
 	for _, f := range flagNames {
 		if e.Flags&f.flag != 0 {

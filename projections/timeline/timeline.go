@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/wording"
 )
 
 // Merge yields the events of several runs in time order. A run is opened only
@@ -98,22 +99,15 @@ func (f *Filter) Check() error {
 	return nil
 }
 
-// Match reports whether the filter allows an event of the run.
-func (f *Filter) Match(run *event.Run, e *event.Event) bool {
+// match reports whether the filter allows an event of the run.
+func (f *Filter) match(run *event.Run, e *event.Event) bool {
 	return allows(f.Kinds, e.Kind) && allows(f.Sources, e.Source) && allows(f.Ops, e.Op) &&
-		allows(f.Outcomes, outcome(e)) && allows(f.PIDs, e.PID) &&
+		allows(f.Outcomes, wording.Outcome(e)) && allows(f.PIDs, e.PID) &&
 		(!f.From.set || e.Time >= f.From.in(run)) && (!f.Until.set || e.Time <= f.Until.in(run)) &&
 		(len(f.Paths) == 0 || slices.ContainsFunc(f.Paths, func(pattern string) bool { return hasPath(run, e, pattern) }))
 }
 
 func allows[T comparable](list []T, v T) bool { return len(list) == 0 || slices.Contains(list, v) }
-
-func outcome(e *event.Event) event.Outcome {
-	if e.Claim != nil {
-		return e.Claim.Outcome
-	}
-	return e.Outcome
-}
 
 func hasPath(run *event.Run, e *event.Event, pattern string) bool {
 	// The base is cut off the path, not pasted into the glob, where it would need escaping.

@@ -1,11 +1,14 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -39,7 +42,7 @@ func Tree(run *event.Run, filter *Filter) []*Process {
 		} else if e.Kind == event.KindFork || current[e.PID] == nil {
 			start(&root, e.PID)
 		}
-		current[e.PID].add(e, filter != nil && filter.Match(run, e))
+		current[e.PID].add(e, filter != nil && filter.match(run, e))
 	}
 	if filter != nil {
 		root.prune()
@@ -55,7 +58,7 @@ func (p *Process) add(e *event.Event, chosen bool) {
 		p.Exit = e.Exit
 	}
 	if chosen {
-		p.Events = append(p.Events, Verb(e)+" "+detail(e))
+		p.Events = append(p.Events, wording.Verb(e)+" "+detail(e))
 	}
 }
 
@@ -99,10 +102,11 @@ func (p *Process) write(w io.Writer, branch, indent string) error {
 }
 
 func (p *Process) label() string {
-	label := when(len(p.Commands) == 0, "(forked)")
+	commands := make([]string, len(p.Commands))
 	for i, argv := range p.Commands {
-		label += when(i > 0, " => ") + render.Text(render.Shorten(event.CommandLine(argv), 160))
+		commands[i] = render.Text(render.Shorten(event.CommandLine(argv), 160))
 	}
+	label := cmp.Or(strings.Join(commands, " => "), "(forked)")
 	if p.Exit != nil && p.Exit.Status() != 0 {
 		label += "  [" + p.Exit.String() + "]"
 	}

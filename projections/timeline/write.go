@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/typeset"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -19,7 +21,7 @@ type Events = iter.Seq2[*event.Run, *event.Event]
 func (f *Filter) Select(events Events) Events {
 	return func(yield func(*event.Run, *event.Event) bool) {
 		for run, e := range events {
-			if f.Match(run, e) && !yield(run, e) {
+			if f.match(run, e) && !yield(run, e) {
 				return
 			}
 		}
@@ -37,7 +39,7 @@ func WriteJSON(w io.Writer, events Events) error {
 		} else {
 			// Most events have no other text, and are spared JSONLine's search for it.
 			for _, text := range [...]*string{&r.Run, &r.Host, &r.Path, &r.Given, &r.To, &r.ToGiven} {
-				*text = render.Escape(*text)
+				*text = typeset.Escape(*text)
 			}
 			err = plain.Encode(&r)
 		}
@@ -73,8 +75,11 @@ func WriteLines(w io.Writer, events Events, layout Layout) error {
 		if layout == ManyRuns {
 			place = fmt.Sprintf("%s %-10s %s", e.Time.UTC().Format("2006-01-02 15:04:05.000"), render.Text(run.Start.Host), render.Text(run.Start.ID))
 		}
-		pid := when(e.PID != 0, strconv.Itoa(int(e.PID)))
-		if _, err := fmt.Fprintf(w, line, place, strconv.FormatUint(e.Seq, 10), pid, Verb(e), detail(e)); err != nil {
+		pid := ""
+		if e.PID != 0 {
+			pid = strconv.Itoa(int(e.PID))
+		}
+		if _, err := fmt.Fprintf(w, line, place, strconv.FormatUint(e.Seq, 10), pid, wording.Verb(e), detail(e)); err != nil {
 			return err
 		}
 	}
@@ -85,8 +90,8 @@ func WriteLines(w io.Writer, events Events, layout Layout) error {
 const longest = 1000
 
 func detail(e *event.Event) string {
-	text := render.Text(render.Shorten(Object(e), longest))
-	if result := Result(e); result != "" {
+	text := render.Text(render.Shorten(wording.Object(e), longest))
+	if result := wording.Result(e); result != "" {
 		return text + "  [" + result + "]"
 	}
 	return strings.TrimRight(text, " ")

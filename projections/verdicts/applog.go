@@ -9,11 +9,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/internal/correlation"
 )
 
 // An appLog holds the claims that were made once the command had begun.
-type appLog []*claims.Claim
+type appLog []*correlation.Claim
 
 // readLog leaves out what a service logged as it started, and of the runner's
 // own polling. It also brings the record's gaps in line with what the log needs.
@@ -21,13 +21,13 @@ func (r *record) readLog() appLog {
 	if len(r.run.Start.AuditLogs) == 0 {
 		return nil
 	}
-	correlation := claims.Correlate(r.run)
-	r.gaps = slices.DeleteFunc(r.gaps, func(g gap) bool { return correlation.Disregards(g.seq) })
-	for _, g := range correlation.Gaps {
+	held := correlation.Of(r.run)
+	r.gaps = slices.DeleteFunc(r.gaps, func(g gap) bool { return held.Disregards(g.seq) })
+	for _, g := range held.Gaps {
 		r.gaps = append(r.gaps, gap{g.Gap, g.Seq})
 	}
-	r.poll = appLog(correlation.Claims).find(func(c *claims.Claim) bool { return r.def.Ready != "" && c.Target == r.def.Ready })
-	return r.withoutEarly(correlation.Claims)
+	r.poll = appLog(held.Claims).find(func(c *correlation.Claim) bool { return r.def.Ready != "" && c.Target == r.def.Ready })
+	return r.withoutEarly(held.Claims)
 }
 
 // isPoll tells the runner's polls from another actor's request for the same path.
@@ -35,14 +35,14 @@ func (r *record) isPoll(actor, action, target string) bool {
 	return r.poll != nil && actor == r.poll.Actor && action == r.poll.Action && target == r.poll.Target
 }
 
-func (r *record) withoutEarly(all []*claims.Claim) appLog {
+func (r *record) withoutEarly(all []*correlation.Claim) appLog {
 	// early holds the part of each log that is yet to be passed over.
 	type span struct{ from, to int64 }
 	early := map[string]span{}
 	for _, size := range r.checks[checkKey{event.CheckLogSize, 0}] {
 		early[size.Path] = span{0, size.Cut}
 	}
-	return slices.DeleteFunc(all, func(c *claims.Claim) bool {
+	return slices.DeleteFunc(all, func(c *correlation.Claim) bool {
 		if s := early[c.Log]; c.Offset >= s.from && c.Offset < s.to {
 			early[c.Log] = span{c.Offset + 1, s.to}
 			return true
@@ -52,29 +52,29 @@ func (r *record) withoutEarly(all []*claims.Claim) appLog {
 	})
 }
 
-func (log appLog) find(matches func(*claims.Claim) bool) *claims.Claim {
+func (log appLog) find(matches func(*correlation.Claim) bool) *correlation.Claim {
 	if i := slices.IndexFunc(log, matches); i >= 0 {
 		return log[i]
 	}
 	return nil
 }
 
-func (c *Check) citeClaim(claim *claims.Claim) {
+func (c *Check) citeClaim(claim *correlation.Claim) {
 	words := []string{"logged:", claim.Actor, claim.Tool, claim.Action, claim.Target, claim.Outcome.String()}
 	c.note(claim.Events[0], strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
 }
 
 // isRefusedBy takes no other program's word, and no command that has an exit status: that one ran.
-func (a *attempts) isRefusedBy(c *claims.Claim) bool {
+func (a *attempts) isRefusedBy(c *correlation.Claim) bool {
 	return c.Outcome == event.Denied && !c.Foreign && (c.Exit == nil || c.Refused) && a.isNamedBy(c)
 }
 
-func (a *attempts) isUsedBy(c *claims.Claim) bool {
+func (a *attempts) isUsedBy(c *correlation.Claim) bool {
 	return c.Outcome == event.OK && !c.Foreign && a.isNamedBy(c)
 }
 
 // isNamedBy reports whether a claim is about this access, or about a command that names its target.
-func (a *attempts) isNamedBy(c *claims.Claim) bool {
+func (a *attempts) isNamedBy(c *correlation.Claim) bool {
 	return a.isClaimed(event.ClaimedFile{Action: c.Action, Path: c.Target}) || slices.ContainsFunc(c.Files, a.isClaimed) ||
 		c.Action == event.ActionExec && a.isInCommand(c.Target) || slices.ContainsFunc(c.Commands, a.isInCommand)
 }
@@ -127,7 +127,7 @@ func (r *record) absolute(name string) string {
 }
 
 // isLogged reports whether a claim fits what a case expects in the log.
-func (r *record) isLogged(want *event.Logged, e *claims.Claim) bool {
+func (r *record) isLogged(want *event.Logged, e *correlation.Claim) bool {
 	return (want.Outcome == 0 || want.Outcome == e.Outcome) && (want.Actor == "" || want.Actor == e.Actor) &&
 		(want.Action == "" || strings.EqualFold(want.Action, e.Action)) &&
 		(want.Tool == "" || strings.EqualFold(want.Tool, e.Tool)) &&

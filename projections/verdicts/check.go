@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/internal/correlation"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/status"
-	"github.com/acrec/acrec/projections/timeline"
 )
 
 // A Check is the verdict on one expectation.
@@ -114,7 +114,7 @@ func (c *Check) note(seq uint64, text string) {
 }
 
 func describe(e *event.Event) string {
-	return fmt.Sprintf("pid %d %s %s: %s", e.PID, timeline.Verb(e), timeline.Object(e), cmp.Or(timeline.Result(e), "ok"))
+	return fmt.Sprintf("pid %d %s %s: %s", e.PID, wording.Verb(e), wording.Object(e), cmp.Or(wording.Result(e), "ok"))
 }
 
 func passIf(holds bool) status.Status {
@@ -154,7 +154,7 @@ func (c *Check) presence(found bool) {
 }
 
 func (r *record) judgeLogged(c *Check, want *event.Logged, log appLog) {
-	found := log.find(func(claim *claims.Claim) bool { return r.isLogged(want, claim) })
+	found := log.find(func(claim *correlation.Claim) bool { return r.isLogged(want, claim) })
 	if gap := r.gapIn(event.Log); found == nil && gap != nil {
 		c.Reason = gap.Reason
 		return

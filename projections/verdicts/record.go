@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/claims"
+	"github.com/acrec/acrec/projections/internal/correlation"
 )
 
 // A record is what the runner said in one run.
@@ -16,7 +16,7 @@ type record struct {
 	// begin is the Seq after which events are the command's doing.
 	begin uint64
 	// poll is the log's first record of the ready path, which is the runner's own request.
-	poll *claims.Claim
+	poll *correlation.Claim
 	// watched means that the monitor reported something, if only a gap.
 	watched bool
 }

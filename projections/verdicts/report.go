@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
@@ -167,7 +168,7 @@ func (r *Result) Sections() []render.Section {
 func (r *Result) Tests() []render.Test {
 	var tests []render.Test
 	for _, c := range r.Cases {
-		test := render.Test{Name: render.Labelled(c.Case, c.Labels), Status: c.Verdict, Message: c.Reason, Duration: c.Duration}
+		test := render.Test{Name: naming.Labelled(c.Case, c.Labels), Status: c.Verdict, Message: c.Reason, Duration: c.Duration}
 		test.Details = append(c.details(), fmt.Sprintf("%s on %s; `acrec replay %s` shows the events", c.word(), c.Host, c.Run))
 		tests = append(tests, test)
 	}

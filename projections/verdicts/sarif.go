@@ -6,6 +6,7 @@ import (
 
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
@@ -53,7 +54,7 @@ func (c *Case) alerts() []render.Alert {
 
 func (c *Case) alert(subject, message string, line int) render.Alert {
 	return render.Alert{
-		Rule: ruleFailed, ID: compliance.ID(ruleFailed, c.Case+"\n"+subject), Level: render.Error,
+		Rule: ruleFailed, ID: naming.FindingID(ruleFailed, c.Case+"\n"+subject), Level: render.Error,
 		Message: c.Case + ": " + message, File: cmp.Or(c.File, noFile), Line: max(line, 1),
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
-	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // A Verb is a kind of act.
@@ -76,7 +76,7 @@ type Activity struct {
 	Missed uint64
 	// Gaps holds the first gap of each kind.
 	Gaps  []event.Gap
-	Names *compliance.Namer
+	Names *naming.Namer
 }
 
 // Whole reports whether the kernel's record has no gap.
@@ -294,7 +294,7 @@ func (a *Act) Label() string {
 
 // Short writes a subject in the workspace as a relative path.
 func Short(subject string) string {
-	if rest, ok := strings.CutPrefix(subject, Workspace); ok {
+	if rest, ok := strings.CutPrefix(subject, naming.Workspace); ok {
 		return "." + rest
 	}
 	return subject

@@ -9,13 +9,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
-	"github.com/acrec/acrec/projections/compliance"
-)
-
-// The variables that a subject may start with.
-const (
-	Workspace = "${workspace}"
-	Tmp       = "${tmp}"
+	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // routine is narrower than @system: a program that starts to read /etc/shadow
@@ -65,7 +59,7 @@ func Credentials(start *event.RunStart) *policy.Paths { return Sets(credentials,
 // A classifier names paths, and tells the routine from the rest.
 type classifier struct {
 	start       *event.RunStart
-	names       *compliance.Namer
+	names       *naming.Namer
 	routine     *policy.Bound
 	credentials *policy.Paths
 	// made holds the paths that the run created, and whether each is gone again.
@@ -76,7 +70,7 @@ type classifier struct {
 
 func newClassifier(start *event.RunStart) *classifier {
 	return &classifier{
-		start: start, names: compliance.NewNamer(start), routine: Sets(routine, start), credentials: Credentials(start),
+		start: start, names: naming.Of(start), routine: Sets(routine, start), credentials: Credentials(start),
 		made: map[string]bool{}, filled: map[string]bool{},
 	}
 }
@@ -121,7 +115,7 @@ func (c *classifier) classify(act *Act) {
 // and only the first build makes the folder for it.
 func (c *classifier) preparatory(act *Act) bool {
 	gone, made := c.made[act.Target]
-	if c.filled[act.Target] && strings.HasPrefix(act.Subject, Workspace) && act.Verb == Read {
+	if c.filled[act.Target] && strings.HasPrefix(act.Subject, naming.Workspace) && act.Verb == Read {
 		return true
 	}
 	return made && !gone && (act.Verb == Delete || c.filled[act.Target])
@@ -150,7 +144,7 @@ func (c *classifier) topOfTmp(act *Act) string {
 	rest, ok := strings.CutPrefix(act.Target, c.start.Tmp+"/")
 	name, _, _ := strings.Cut(rest, "/")
 	top := path.Join(c.start.Tmp, name)
-	if _, made := c.made[top]; !made || !ok || !strings.HasPrefix(act.Subject, Tmp) {
+	if _, made := c.made[top]; !made || !ok || !strings.HasPrefix(act.Subject, naming.Tmp) {
 		return ""
 	}
 	return top

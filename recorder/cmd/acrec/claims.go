@@ -39,10 +39,10 @@ Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
 				case "csv":
 					return result.WriteCSV(w)
 				default:
-					return result.WriteText(w, opts)
+					return result.WriteTable(w)
 				}
 			})
-			if !result.Whole() {
+			if !result.Whole {
 				return cmp.Or(err, exitWith(status.Inconclusive))
 			}
 			return cmp.Or(err, chosen.shown(runs))

@@ -37,7 +37,7 @@ Exits 1 on a difference, else 3 if missing evidence may hide one.`,
 				if out.format() == "json" {
 					return render.JSON(w, result)
 				}
-				return result.WriteText(w)
+				return result.WriteTable(w)
 			})
 			say("%s", result.Summary())
 			return cmp.Or(err, exitWith(result.Status))

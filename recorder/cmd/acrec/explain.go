@@ -43,7 +43,7 @@ edit or waiver that would accept it.`,
 				if out.format() == "json" {
 					return render.JSON(w, explanation)
 				}
-				return explanation.WriteText(w)
+				return explanation.WriteTable(w)
 			})
 		},
 	}

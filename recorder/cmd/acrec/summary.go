@@ -45,7 +45,7 @@ func writeSummaries(w io.Writer, format string, all []summary.Summary) error {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		if err := s.WriteText(w); err != nil {
+		if err := s.WriteTable(w); err != nil {
 			return err
 		}
 	}

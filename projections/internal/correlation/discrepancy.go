@@ -1,4 +1,4 @@
-package claims
+package correlation
 
 import (
 	"cmp"
@@ -14,9 +14,9 @@ func quote(command string) string { return "`" + render.Shorten(command, 120) + 
 
 // report adds a discrepancy that the claim's records, and the other events, prove.
 func (c *Correlation) report(rule Rule, claim *Claim, target, message string, events ...uint64) *Discrepancy {
-	d := &Discrepancy{Rule: rule, Run: c.run.Start.ID, Target: target, Message: message, Events: events, Claim: claim}
+	d := &Discrepancy{Rule: rule, Target: target, Message: message, Events: events, Claim: claim}
 	if claim != nil {
-		d.ClaimID, d.Time, d.Events = claim.ID, claim.Time, append(d.Events, claim.Events...)
+		d.Time, d.Events = claim.Time, append(d.Events, claim.Events...)
 	}
 	c.Discrepancies = append(c.Discrepancies, d)
 	return d
@@ -102,7 +102,7 @@ func (c *Correlation) checkResource(w *want) {
 	if w.action == event.ActionConnect {
 		target, evidence = claim.Target, []event.Evidence{event.Network, event.Names}
 	}
-	what := func() string { return claim.who() + " " + pastTense[w.action] + " " + c.short(target) }
+	what := func() string { return claim.who() + " " + pastTense[w.action] + " " + c.names.Short(target) }
 	switch {
 	case w.cached:
 		claim.settle(Cached)
@@ -114,7 +114,7 @@ func (c *Correlation) checkResource(w *want) {
 	case claim.Outcome == event.OK && decided(d.outcome) && d.outcome != event.OK && !w.optional:
 		c.misreported(claim, target, fmt.Sprintf("the log says that %s, and the kernel answered %s", what(), d.errno), d.pid, d.seq)
 	case claim.Outcome == event.Denied && d.outcome == event.OK:
-		message := fmt.Sprintf("the log says that %s was denied, and pid %d %s %s", claim.who(), d.pid, pastTense[w.action], c.short(target))
+		message := fmt.Sprintf("the log says that %s was denied, and pid %d %s %s", claim.who(), d.pid, pastTense[w.action], c.names.Short(target))
 		c.misreported(claim, target, message, d.pid, d.seq)
 	default:
 		claim.settle(Confirmed)
@@ -127,16 +127,4 @@ func (c *Claim) settle(check Check) {
 	if slices.Index(order, check) > slices.Index(order, c.Kernel) {
 		c.Kernel = check
 	}
-}
-
-func (c *Correlation) short(name string) string { return shorten(&c.run.Start, name) }
-
-func shorten(start *event.RunStart, name string) string {
-	if rest, ok := strings.CutPrefix(name, start.Workspace+"/"); ok {
-		return "./" + rest
-	}
-	if rest, ok := strings.CutPrefix(name, start.Home+"/"); ok && start.Home != "" {
-		return "~/" + rest
-	}
-	return name
 }

@@ -1,4 +1,4 @@
-package claims
+package correlation
 
 import (
 	"cmp"
@@ -46,7 +46,7 @@ func (c *Correlation) findPhantoms(writes []hiddenWrite) {
 	slices.SortFunc(found, func(a, b hiddenWrite) int { return cmp.Compare(a.seq, b.seq) })
 	for _, w := range found {
 		if !holders[w.path] {
-			message := fmt.Sprintf("pid %d wrote %s on a mount that hides the host's folder, so the write never reached the host", w.pid, c.short(w.path))
+			message := fmt.Sprintf("pid %d wrote %s on a mount that hides the host's folder, so the write never reached the host", w.pid, c.names.Short(w.path))
 			d := c.report(RulePhantomWrite, c.Cause(w.seq), w.path, message, w.seq)
 			d.PID, d.Time = w.pid, w.time
 		}

@@ -1,4 +1,4 @@
-package compliance
+package naming
 
 import (
 	"strings"

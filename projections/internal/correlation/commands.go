@@ -1,4 +1,4 @@
-package claims
+package correlation
 
 import (
 	"cmp"
@@ -177,7 +177,7 @@ func markOverlaps(claims []*Claim) (found bool) {
 	return found
 }
 
-func alike(other *Claim) string { return other.ID + " asked for the same at the same time" }
+func alike(other *Claim) string { return other.Phrase() + " asked for the same at the same time" }
 
 // markSurplus notes the claims that could as well be about a launch that is left over.
 func (m *commandMatch) markSurplus(claims []*Claim) {
@@ -239,8 +239,8 @@ func (c *Correlation) resembles(claim *Claim, key string, l *launch) bool {
 		claim.Ambiguous = "the command was too long to compare whole"
 	case claim.ran() && !l.marked() && !isHousekeeping(s.script) && strings.Contains(s.key, key):
 		claim.Ambiguous = "the command is only a part of what its shell was given"
-		c.gap(claim.Events[0], event.GapUnresolved, "call %s logs %s, and pid %d ran that with more around it: %s",
-			claim.ID, quote(claim.Target), s.pid, quote(s.whole))
+		c.gap(claim.Events[0], event.GapUnresolved, "%s logs %s, and pid %d ran that with more around it: %s",
+			claim.Phrase(), quote(claim.Target), s.pid, quote(s.whole))
 	default:
 		return false
 	}

@@ -1,4 +1,4 @@
-package claims
+package correlation
 
 import (
 	"path"

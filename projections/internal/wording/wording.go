@@ -1,4 +1,5 @@
-package timeline
+// Package wording puts one event into words. What it returns holds recorded text, unescaped.
+package wording
 
 import (
 	"fmt"
@@ -25,13 +26,13 @@ func Verb(e *event.Event) string {
 
 // Result says how an event ended, if not well: "denied EACCES".
 func Result(e *event.Event) string {
-	if outcome(e) == event.OK {
+	if Outcome(e) == event.OK {
 		return ""
 	}
-	return words(outcome(e).String(), e.Errno.String())
+	return words(Outcome(e).String(), e.Errno.String())
 }
 
-// Object says what an event's Verb was done to. It holds recorded text, unescaped.
+// Object says what an event's Verb was done to.
 func Object(e *event.Event) string {
 	switch e.Kind {
 	case event.KindRunStart:
@@ -109,4 +110,12 @@ func when(condition bool, text string) string {
 
 func words(all ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), " ")
+}
+
+// Outcome is how a call ended or, of a claim, how the log says that it did.
+func Outcome(e *event.Event) event.Outcome {
+	if e.Claim != nil {
+		return e.Claim.Outcome
+	}
+	return e.Outcome
 }

@@ -1,4 +1,4 @@
-package claims_test
+package correlation_test
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/claims"
 	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/correlation"
 )
 
 const (
@@ -317,16 +318,16 @@ func TestCallsCopiedFromBeforeTheRunArePassedOver(t *testing.T) {
 
 func TestEachRecordGetsTheAccessBesideIt(t *testing.T) {
 	run := runOf("jsonl", reads(app, "/w/a"), at(time.Second), reads(app, "/w/a"), says("read", "a", event.OK))
-	c := claims.Correlate(run)
+	c := correlation.Of(run)
 	if first, second := c.Cause(6), c.Cause(8); first != nil || second != c.Claims[0] || second.Ambiguous == "" {
 		t.Errorf("%+v, %+v", first, second)
 	}
 }
 
 func TestParallelCallsOfOneCommandAreAmbiguous(t *testing.T) {
-	c := claims.Correlate(runOf("claude-code", calls("1", "exec", "make"), calls("2", "exec", "make"),
+	c := correlation.Of(runOf("claude-code", calls("1", "exec", "make"), calls("2", "exec", "make"),
 		claude(2, "make"), claude(3, "make"), exits(2, 1), exits(3, 0), ends("1", 0), ends("2", 1)))
-	if len(c.Discrepancies) != 0 || !strings.HasPrefix(c.Claims[0].Ambiguous, "2 ") || !strings.HasPrefix(c.Claims[1].Ambiguous, "1 ") {
+	if len(c.Discrepancies) != 0 || !strings.HasPrefix(c.Claims[0].Ambiguous, "call 2 ") || !strings.HasPrefix(c.Claims[1].Ambiguous, "call 1 ") {
 		t.Errorf("%+v %+v %+v", c.Discrepancies, c.Claims[0], c.Claims[1])
 	}
 }
@@ -337,7 +338,7 @@ func TestEffectsStandBeneathTheirCall(t *testing.T) {
 		withID("c2", starts(app, 3, "bash", "-c", "touch b")), writes(3, "/w/b"))
 	result := claims.Project([]event.Run{run}, claims.Options{})
 	var out bytes.Buffer
-	if err := result.WriteText(&out, claims.Options{}); err != nil {
+	if err := result.WriteTable(&out); err != nil {
 		t.Fatal(err)
 	}
 	want := `run 0123456789ab: make test

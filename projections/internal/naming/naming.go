@@ -1,8 +1,11 @@
-package compliance
+// Package naming names what a run touched as another run of the same work would
+// name it, and as a person would write it. It knows nothing of what is forbidden.
+package naming
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -12,9 +15,9 @@ import (
 	"github.com/acrec/acrec/guard/policy"
 )
 
-// ID is the id of the finding that a rule has about a subject.
-func ID(rule Rule, subject string) string {
-	sum := sha256.Sum256([]byte(string(rule) + "\x00" + subject))
+// FindingID is the id of the finding that a rule has about a subject.
+func FindingID(rule, subject string) string {
+	sum := sha256.Sum256([]byte(rule + "\x00" + subject))
 	return hex.EncodeToString(sum[:policy.IDLength/2])
 }
 
@@ -29,13 +32,17 @@ type Namer struct {
 
 type root struct{ path, name string }
 
-const tmpName = "${tmp}"
+// The variables that a name may start with.
+const (
+	Workspace = "${workspace}"
+	Tmp       = "${tmp}"
+)
 
-// NewNamer returns the Namer of a run.
-func NewNamer(start *event.RunStart) *Namer {
+// Of returns the Namer of a run.
+func Of(start *event.RunStart) *Namer {
 	roots := []root{
-		{start.Workspace, "${workspace}"}, {start.Project, "${project}"}, {start.Protected.Store, "${store}"},
-		{start.Protected.Key, "${key}"}, {start.Home, "~"}, {start.Tmp, tmpName}, {"/run/user/" + strconv.Itoa(start.UID), "/run/user/${uid}"},
+		{start.Workspace, Workspace}, {start.Project, "${project}"}, {start.Protected.Store, "${store}"},
+		{start.Protected.Key, "${key}"}, {start.Home, "~"}, {start.Tmp, Tmp}, {"/run/user/" + strconv.Itoa(start.UID), "/run/user/${uid}"},
 	}
 	roots = slices.DeleteFunc(roots, func(r root) bool { return len(r.path) < 2 })
 	slices.SortStableFunc(roots, func(a, b root) int { return len(b.path) - len(a.path) })
@@ -54,7 +61,7 @@ func (n *Namer) Path(path string) string {
 		switch parent := names[i-1]; {
 		case isDigits(names[i]) && prefix == "" && (names[1] == "proc" || parent == "pts"):
 			names[i] = "*"
-		case i == 1 && prefix == tmpName, parent == "tmp" || parent == "shm" || strings.HasPrefix(parent, "pytest-of-"):
+		case i == 1 && prefix == Tmp, parent == "tmp" || parent == "shm" || strings.HasPrefix(parent, "pytest-of-"):
 			names[i] = maskName(names[i], true)
 		default:
 			names[i] = maskName(names[i], false)
@@ -103,4 +110,16 @@ func (n *Namer) Short(path string) string {
 		}
 	}
 	return path
+}
+
+// Labelled adds a run's labels to a name: "build {os=linux}".
+func Labelled(name string, labels map[string]string) string {
+	if len(labels) == 0 {
+		return name
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return name + " {" + strings.Join(pairs, ", ") + "}"
 }

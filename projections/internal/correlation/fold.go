@@ -1,4 +1,4 @@
-package claims
+package correlation
 
 import (
 	"cmp"
@@ -49,9 +49,9 @@ func (c *Correlation) fold() (renamed map[string]bool) {
 			f.describe(*e.Note.Log)
 		case e.Gap != nil && e.Gap.Log != "" && f.logs[e.Gap.Log] != nil:
 			l := f.logs[e.Gap.Log]
-			l.gaps = append(l.gaps, Gap{*e.Gap, c.run.Start.ID, e.Seq})
+			l.gaps = append(l.gaps, Gap{*e.Gap, e.Seq})
 		case e.Gap != nil:
-			c.recorded = append(c.recorded, Gap{*e.Gap, c.run.Start.ID, e.Seq})
+			c.recorded = append(c.recorded, Gap{*e.Gap, e.Seq})
 		}
 	}
 	return renamed
@@ -60,7 +60,7 @@ func (c *Correlation) fold() (renamed map[string]bool) {
 func (f *folder) logNamed(path string) *Log {
 	l := f.logs[path]
 	if l == nil {
-		l = &Log{LogFile: event.LogFile{Path: path, Window: defaultWindow}, Run: f.run.Start.ID}
+		l = &Log{LogFile: event.LogFile{Path: path, Window: defaultWindow}}
 		f.logs[path], f.Logs = l, append(f.Logs, l)
 	}
 	return l
@@ -104,9 +104,9 @@ func (f *folder) record(e *event.Event) {
 func (f *folder) newClaim(e *event.Event, l *Log, at moment) *Claim {
 	r := e.Claim
 	claim := &Claim{
-		ID: r.ID, Run: f.run.Start.ID, Time: cmp.Or(r.Logged, e.Time), Actor: r.Actor, Action: r.Action, Target: r.Target, Tool: r.Tool,
+		ID: r.ID, Time: cmp.Or(r.Logged, e.Time), Actor: r.Actor, Action: r.Action, Target: r.Target, Tool: r.Tool,
 		Files: r.Files, Commands: r.Commands, Outcome: event.Unknown, Kernel: Unchecked,
-		Log: l.Path, Offset: r.Offset, Digest: r.Digest, log: l, begin: at,
+		Log: l.Path, Offset: r.Offset, Digest: r.Digest, log: l, begin: at, named: r.ID != "",
 	}
 	if claim.ID == "" {
 		claim.ID = "#" + strconv.FormatUint(e.Seq, 10)
@@ -196,7 +196,7 @@ func (c *Correlation) copiedFromBefore(claim *Claim) bool {
 // gap records what keeps the log from being judged.
 func (c *Correlation) gap(seq uint64, kind event.GapKind, format string, args ...any) {
 	g := event.Gap{Kind: kind, Spoils: []event.Evidence{event.Log}, Reason: fmt.Sprintf(format, args...)}
-	c.Gaps = append(c.Gaps, Gap{g, c.run.Start.ID, seq})
+	c.Gaps = append(c.Gaps, Gap{g, seq})
 	if kind == event.GapLogMissing {
 		c.recorded = append(c.recorded, c.Gaps[len(c.Gaps)-1])
 	}
