@@ -18,9 +18,9 @@ import (
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/producers/sysmon"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/netns"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 // nobody is the user that a CLI runs as when acrec is root.

@@ -20,9 +20,9 @@ import (
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/runner"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/caserun"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 // A Driver prepares agents for any number of cases at once.

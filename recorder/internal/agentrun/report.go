@@ -7,8 +7,8 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder/internal/caserun"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 // describe says what is known before the CLI has done anything.

@@ -11,8 +11,8 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/guard/policy"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 // The streams of a case.

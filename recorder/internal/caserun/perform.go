@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 // perform records a case whose stage is built.

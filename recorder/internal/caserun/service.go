@@ -13,8 +13,8 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 const (

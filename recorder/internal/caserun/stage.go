@@ -14,8 +14,8 @@ import (
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/sysmon"
-	"github.com/acrec/acrec/producers/witness"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 const defaultTimeout = 5 * time.Minute
