@@ -88,7 +88,7 @@ func (r *reporter) coverage(args []string, linked bool) (*fixes.Result, error) {
 		return nil, nil
 	}
 	history := r.chosen
-	history.all = true
+	history.query.Default = selection.All
 	result, err := r.fixes.judge(&history, args)
 	if !asked && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
