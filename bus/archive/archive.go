@@ -1,116 +1,112 @@
-// Package archive writes and reads the sealed file that holds one run. It knows
-// nothing of where files are kept. docs/run-format.md describes the bytes.
+// Package archive reads the sealed file that holds one run, and hands the run
+// to projections. It knows nothing of where files are kept.
 package archive
 
 import (
 	"crypto/rand"
-	"encoding/binary"
-	"encoding/hex"
-	"fmt"
+	"errors"
 	"io"
+	"os"
 	"strings"
 
-	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/bus/internal/frame"
-	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 // Extension ends the name of a run file.
 const Extension = ".acrec"
 
-// MaxFrameSize bounds one frame, and a seal.
-const MaxFrameSize = frame.MaxSize
-
-const (
-	version = 1
-	// The line ending shows up a transfer that rewrote the file as text.
-	name       = "acrec-run\r\n"
-	headerSize = 1 + len(name)
-
-	frameRecord    = 'F'
-	sealRecord     = 'S'
-	recordOverhead = 5 // the type and the length
-	trailerSize    = 4 // the seal's length again, so that it can be found from the end
-)
-
-func errNewer(format int) error {
-	return fmt.Errorf("it is in format %d, and this acrec reads format %d: upgrade acrec", format, version)
-}
-
-const idLength = 12
-
 // NewID makes a random run id.
-func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
+func NewID() string { return strings.ToLower(rand.Text()[:runfile.IDLength]) }
 
-// ValidID reports whether id has the form of a run id, which makes it safe in a
-// file name or a subject.
-func ValidID(id string) bool {
-	return len(id) == idLength && !strings.ContainsFunc(id, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+// A Seal is a signer's statement of what a run holds.
+type Seal = runfile.Seal
+
+// A File is a run file, whole or damaged. It holds no descriptor between uses,
+// so any number can be open.
+type File struct {
+	name string
+	open func() (*io.SectionReader, func(), error)
 }
 
-// FrameNumber returns a frame's place in its run, from 1.
-func FrameNumber(data []byte) (uint64, error) {
-	header, err := frame.ReadHeader(data)
-	return header.Number, err
+// Open refers to the run file at path.
+func Open(path string) *File { return OpenSection(path, 0, -1) }
+
+// OpenSection refers to a run file that lies within a larger file.
+func OpenSection(path string, offset, size int64) *File {
+	return &File{name: path, open: func() (*io.SectionReader, func(), error) {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !info.Mode().IsRegular() {
+			return nil, nil, errors.New("it is not a regular file")
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		length := size
+		if length < 0 {
+			length = info.Size()
+		}
+		return io.NewSectionReader(file, offset, length), func() { file.Close() }, nil
+	}}
 }
 
-// A Writer writes a run file. The same frames and seal always give the same bytes.
-type Writer struct {
-	w     io.Writer
-	chain Chain
-	err   error
+// OpenReader refers to a run file by its content. The name is for messages.
+func OpenReader(name string, r io.ReaderAt, size int64) *File {
+	return &File{name: name, open: func() (*io.SectionReader, func(), error) {
+		return io.NewSectionReader(r, 0, size), func() {}, nil
+	}}
 }
 
-// NewWriter starts a run file.
-func NewWriter(w io.Writer) *Writer {
-	_, err := w.Write(append([]byte{version}, name...))
-	return &Writer{w: w, err: err}
+// Seal reads and checks the seal alone.
+func (f *File) Seal() (*Seal, error) {
+	r, done, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return runfile.ReadSeal(r)
 }
 
-// Add writes the next frame.
-func (w *Writer) Add(data []byte) error {
-	if w.err == nil {
-		w.err = w.chain.Add(data)
-	}
-	return w.record(frameRecord, data)
+// Verify checks every byte of the file against its seal.
+func (f *File) Verify() (*Seal, error) {
+	return f.check(func(runfile.Span, []byte) error { return nil })
 }
 
-// Frames is the number of frames written.
-func (w *Writer) Frames() uint64 { return w.chain.frames }
-
-// Sign ends the file with a new seal. A run with no end is sealed as interrupted.
-func (w *Writer) Sign(key token.Key, start event.RunStart, end *event.RunEnd) error {
-	seal := &Seal{
-		State: event.Sealed, Frames: w.chain.frames, Events: w.chain.events,
-		Head: hex.EncodeToString(w.chain.head[:]), Start: start, End: end,
-	}
-	if end == nil {
-		seal.State = event.Interrupted
-	}
-	var err error
-	if seal.Text, err = seal.sign(key); err != nil {
-		return err
-	}
-	return w.Finish(seal)
+// Frames calls visit with each frame, whose bytes are valid during the call.
+// Only a nil result says that they were the sealed ones.
+func (f *File) Frames(visit func(data []byte) error) error {
+	_, err := f.check(func(_ runfile.Span, data []byte) error { return visit(data) })
+	return err
 }
 
-// Finish ends the file with an existing seal, which must be that of the frames written.
-func (w *Writer) Finish(seal *Seal) error {
-	if w.err == nil {
-		w.err = w.chain.Check(seal)
+// WriteTo copies the file's bytes, unchecked.
+func (f *File) WriteTo(w io.Writer) (int64, error) {
+	r, done, err := f.open()
+	if err != nil {
+		return 0, err
 	}
-	if err := w.record(sealRecord, []byte(seal.Text)); err != nil {
-		return err
-	}
-	return binary.Write(w.w, binary.BigEndian, uint32(len(seal.Text)))
+	defer done()
+	return io.Copy(w, r)
 }
 
-func (w *Writer) record(kind byte, data []byte) error {
-	if w.err == nil {
-		_, w.err = w.w.Write(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(data))))
+// Size is the length of the file.
+func (f *File) Size() (int64, error) {
+	r, done, err := f.open()
+	if err != nil {
+		return 0, err
 	}
-	if w.err == nil {
-		_, w.err = w.w.Write(data)
+	defer done()
+	return r.Size(), nil
+}
+
+func (f *File) check(visit func(runfile.Span, []byte) error) (*Seal, error) {
+	r, done, err := f.open()
+	if err != nil {
+		return nil, err
 	}
-	return w.err
+	defer done()
+	return runfile.Check(r, visit)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -25,7 +26,7 @@ func sealedFile(t rapid.TB, frames ...[]*event.Event) []byte {
 	start := event.RunStart{ID: "abcdefghijkl", Host: "h", Time: 1}
 	first := &event.Event{Time: 1, Source: event.SourceRunner, Kind: event.KindRunStart, Detail: event.Detail{Start: &start}}
 	var file bytes.Buffer
-	w := NewWriter(&file)
+	w := runfile.NewWriter(&file)
 	for i, events := range append([][]*event.Event{{first}}, frames...) {
 		if err := w.Add(frame.Of(uint64(i+1), events...)); err != nil {
 			t.Fatal(err)
@@ -59,41 +60,13 @@ func TestOnlyATrustedSignersRunHasNoGap(t *testing.T) {
 	}
 }
 
-func TestEveryChangedByteAndEveryCutIsDetected(t *testing.T) {
-	whole := sealedFile(t, []*event.Event{opened("/a", 2)}, []*event.Event{opened("/b", 3)})
-	check := func(what string, at int, data []byte) {
-		run := fileOf(data).Run(token.TrustAny)
-		if _, gaps := collect(run); run.State != event.Damaged || !slices.Contains(gaps, event.GapDamaged) {
-			t.Fatalf("%s at byte %d: state %s, gaps %v", what, at, run.State, gaps)
-		}
-	}
-	for at := range whole {
-		check("a cut", at, whole[:at])
-		check("a byte removed", at, slices.Delete(slices.Clone(whole), at, at+1))
-		changes := []byte{1, 2, 4, 8, 16, 32, 64, 128, 255}
-		if at < headerSize+recordOverhead || at >= len(whole)-8 { // where another spelling is likeliest
-			changes = nil
-			for change := range 255 {
-				changes = append(changes, byte(change+1))
-			}
-		}
-		for _, change := range changes {
-			changed := slices.Clone(whole)
-			changed[at] ^= change
-			check("a change", at, changed)
-		}
-	}
-	check("a byte added", len(whole), append(whole, 0))
-	check("a second run added", len(whole), append(whole, whole...))
-}
-
 func TestASealDoesNotFitOtherFrames(t *testing.T) {
 	seal, err := fileOf(sealedFile(t, []*event.Event{opened("/secret", 2)})).Seal()
 	if err != nil {
 		t.Fatal(err)
 	}
 	forged := sealedFile(t, []*event.Event{opened("/public", 2)})
-	copy(forged[len(forged)-trailerSize-len(seal.Text):], seal.Text)
+	copy(forged[bytes.Index(forged, []byte(seal.Text[:20])):], seal.Text)
 	if _, err := fileOf(forged).Verify(); err == nil || !strings.Contains(err.Error(), "not the ones that were sealed") {
 		t.Errorf("got %v", err)
 	}

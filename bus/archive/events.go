@@ -2,7 +2,6 @@ package archive
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -11,32 +10,12 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
-
-// flaws returns a gap for each thing that keeps a run from being whole and authentic.
-func flaws(run event.Run) []*event.Event {
-	var gaps []*event.Event
-	add := func(kind event.GapKind, reason string) {
-		gaps = append(gaps, event.NewGap(event.SourceRecorder, kind, reason, event.Everything))
-	}
-	switch run.State {
-	case event.Sealed:
-	case event.Live:
-		add(event.GapLive, "the run is still being recorded")
-	case event.Interrupted:
-		add(event.GapInterrupted, "the recording was interrupted, so its end is missing")
-	default:
-		add(event.GapDamaged, "the run's file is damaged: "+run.Problem)
-	}
-	if run.Signer != "" && !run.Trusted {
-		add(event.GapUntrusted, "the run was sealed by an unknown key; if it is yours, add --trust "+run.Signer)
-	}
-	return gaps
-}
 
 // events merges the sources' frames into time order and numbers the events.
 // The gaps come last, so that they change no other event's number.
-func (f *File) events(spans []span, gaps []*event.Event) iter.Seq[*event.Event] {
+func (f *File) events(spans []runfile.Span, gaps []*event.Event) iter.Seq[*event.Event] {
 	return func(yield func(*event.Event) bool) {
 		var m merge
 		r, done, err := f.open()
@@ -75,7 +54,7 @@ type merge struct {
 
 type cursor struct {
 	source  event.Source
-	spans   []span
+	spans   []runfile.Span
 	decoder frame.Decoder
 	events  []event.Event
 }
@@ -83,7 +62,7 @@ type cursor struct {
 // maxSources bounds the frames that are held at once.
 const maxSources = 8
 
-func (m *merge) start(r io.ReaderAt, spans []span) {
+func (m *merge) start(r io.ReaderAt, spans []runfile.Span) {
 	m.r = r
 	for _, s := range spans {
 		i := slices.IndexFunc(m.cursors, func(c *cursor) bool { return c.source == s.Source })
@@ -121,10 +100,7 @@ func (m *merge) load(c *cursor) {
 	s := c.spans[0]
 	c.spans = c.spans[1:]
 	var err error
-	m.buffer, err = readAt(m.r, s.offset, s.size, m.buffer)
-	if err == nil && sha256.Sum256(m.buffer) != s.digest {
-		err = errors.New("it changed after it was checked")
-	}
+	m.buffer, err = s.Read(m.r, m.buffer)
 	if err == nil {
 		c.events, err = c.decoder.Decode(m.buffer)
 	}
@@ -139,5 +115,5 @@ func (m *merge) withFault(gaps []*event.Event) []*event.Event {
 	if m.fault == nil || len(gaps) > 0 && gaps[0].Gap.Kind == event.GapDamaged {
 		return gaps
 	}
-	return slices.Concat(flaws(event.Run{State: event.Damaged, Problem: m.fault.Error()}), gaps)
+	return slices.Concat(runfile.Flaws(event.Run{State: event.Damaged, Problem: m.fault.Error()}), gaps)
 }

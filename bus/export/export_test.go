@@ -12,6 +12,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -20,7 +21,7 @@ func twoRuns(t *testing.T) []byte {
 	for range 2 {
 		var b bytes.Buffer
 		start := event.RunStart{ID: archive.NewID(), Host: "h"}
-		w := archive.NewWriter(&b)
+		w := runfile.NewWriter(&b)
 		first := frame.Of(1, &event.Event{Source: event.SourceRunner, Kind: event.KindRunStart, Detail: event.Detail{Start: &start}})
 		if err := errors.Join(w.Add(first), w.Sign(token.NewKey(), start, &event.RunEnd{})); err != nil {
 			t.Fatal(err)

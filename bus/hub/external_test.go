@@ -11,10 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/ledger"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -88,7 +88,7 @@ func TestWhoeverRunsTheStorageCannotMakeUpARun(t *testing.T) {
 	request, seal := r.append(t, 0, 1), r.finish(t, token.NewKey()).Seal
 	tail, err := l.Tail(t.Context(), request.Run)
 	check(t, err)
-	check(t, l.Append(t.Context(), tail, r.frames, []archive.Chain{request.After}))
+	check(t, l.Append(t.Context(), tail, r.frames, []runfile.Chain{request.After}))
 	check(t, l.Announce(t.Context(), wire.Record{Summary: wire.Summarize(&r.start, event.Sealed), Token: a.Credentials.token, Seal: seal}))
 
 	runs := a.runs()

@@ -10,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -31,7 +32,7 @@ type Follower struct {
 type followed struct {
 	*download
 	run   event.Run
-	chain archive.Chain
+	chain runfile.Chain
 	last  event.Time
 	// ending is held back until the seal, since another witness's last frame may follow it.
 	ending []event.Event
@@ -131,7 +132,7 @@ func (r *followed) end(fault error, others token.Trust) (gaps []event.Event) {
 	if fault != nil {
 		r.run.State, r.run.Problem = event.Damaged, "on the hub, "+fault.Error()
 	}
-	for _, gap := range archive.Flaws(r.run) {
+	for _, gap := range runfile.Flaws(r.run) {
 		gap.Time = r.last
 		gaps = append(gaps, *gap)
 	}

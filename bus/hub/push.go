@@ -8,6 +8,7 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 // ErrDamaged matches the error for a run file that does not match its seal.
@@ -56,8 +57,8 @@ type batch struct {
 	total    uint64
 	progress func(held, total uint64)
 
-	held          archive.Chain
-	before, after archive.Chain
+	held          runfile.Chain
+	before, after runfile.Chain
 	frames        [][]byte
 	size          int
 	sent          uint64

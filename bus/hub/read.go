@@ -11,6 +11,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -58,11 +59,11 @@ func (c *Client) load(ctx context.Context, listed event.Run, trust token.Trust) 
 	file, err := d.save(ctx)
 	switch {
 	case file == nil:
-		return archive.Spoil(listed, "it could not be fetched: "+err.Error())
+		return runfile.Spoil(listed, "it could not be fetched: "+err.Error())
 	case err != nil:
 		run := file.Unsealed(event.Sealed) // the frames before the damage can still show a violation
 		run.Start = d.start()
-		return archive.Spoil(run, "on the hub, "+err.Error())
+		return runfile.Spoil(run, "on the hub, "+err.Error())
 	case d.seal == nil:
 		run := file.Unsealed(event.Live)
 		run.Start = d.start()
@@ -106,7 +107,7 @@ func (d *download) next(ctx context.Context) (frames [][]byte, more bool, err er
 		reply.Seal = d.record.Seal
 	}
 	if reply.Seal != "" {
-		d.seal, err = archive.ParseSeal(reply.Seal)
+		d.seal, err = runfile.ParseSeal(reply.Seal)
 		if err != nil || d.seal.Start.Host != name.Host || d.seal.Start.ID != name.ID {
 			d.seal, err = nil, wire.Refuse("the seal is not that of this run")
 		}
@@ -140,7 +141,7 @@ func (d *download) save(ctx context.Context) (*archive.File, error) {
 		return nil, d.client.gone
 	}
 	var fault error
-	file, err := d.client.spool.add(d.listed.File, func(w io.Writer) { fault = d.copyTo(ctx, archive.NewWriter(w)) })
+	file, err := d.client.spool.add(d.listed.File, func(w io.Writer) { fault = d.copyTo(ctx, runfile.NewWriter(w)) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep it in the temporary folder: %w", err)
 	}
@@ -151,7 +152,7 @@ func (d *download) save(ctx context.Context) (*archive.File, error) {
 	return file, fault
 }
 
-func (d *download) copyTo(ctx context.Context, w *archive.Writer) error {
+func (d *download) copyTo(ctx context.Context, w *runfile.Writer) error {
 	for more := true; more; {
 		frames, again, err := d.next(ctx)
 		for _, data := range frames {

@@ -14,6 +14,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/fixtures/sample"
 	"github.com/acrec/acrec/guard/token"
 )
@@ -163,7 +164,7 @@ func newRunFrom(describe func(*event.RunStart), sizes ...int) testRun {
 
 func (r testRun) file(t testing.TB, key token.Key) *archive.File {
 	var b bytes.Buffer
-	w := archive.NewWriter(&b)
+	w := runfile.NewWriter(&b)
 	for _, data := range r.frames {
 		check(t, w.Add(data))
 	}

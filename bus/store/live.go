@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/durable"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/bus/internal/stream"
 	"github.com/acrec/acrec/guard/token"
 )
@@ -85,7 +85,7 @@ func (l *Live) announce() error {
 		return err
 	}
 	draft := filepath.Join(l.folder.path, "draft")
-	if err := durable.Write(draft, func(w io.Writer) error { return archive.NewWriter(w).Add(frame.Of(1, first)) }); err != nil {
+	if err := durable.Write(draft, func(w io.Writer) error { return runfile.NewWriter(w).Add(frame.Of(1, first)) }); err != nil {
 		return err
 	}
 	return durable.Rename(draft, filepath.Join(l.folder.path, startFile))
@@ -104,7 +104,7 @@ func (l *Live) Seal(key token.Key, end event.RunEnd) (string, error) {
 	l.Publish(&event.Event{Time: end.Time, Source: event.SourceRunner, Kind: event.KindRunEnd, Detail: event.Detail{End: &end}})
 	err := l.publisher.Close()
 	if err == nil {
-		err = l.store.install(l.start.ID, l.folder.path, func(w io.Writer) error { return l.readBack(archive.NewWriter(w), key, &end) })
+		err = l.store.install(l.start.ID, l.folder.path, func(w io.Writer) error { return l.readBack(runfile.NewWriter(w), key, &end) })
 	}
 	l.stream.Close()
 	if err != nil {
@@ -115,7 +115,7 @@ func (l *Live) Seal(key token.Key, end event.RunEnd) (string, error) {
 	return l.store.Path(l.start.ID), nil
 }
 
-func (l *Live) readBack(w *archive.Writer, key token.Key, end *event.RunEnd) error {
+func (l *Live) readBack(w *runfile.Writer, key token.Key, end *event.RunEnd) error {
 	if err := l.stream.Frames(w.Add); err != nil {
 		return err
 	}

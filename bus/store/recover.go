@@ -14,6 +14,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/durable"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/bus/internal/stream"
 	"github.com/acrec/acrec/guard/token"
 )
@@ -65,7 +66,7 @@ func (s *Store) recoverRun(id string, dead *folder, key func() (token.Key, error
 	signer, err := key()
 	if err == nil {
 		err = s.install(id, dead.path, func(w io.Writer) error {
-			file := archive.NewWriter(w)
+			file := runfile.NewWriter(w)
 			if err := salvaged.copyTo(file, filepath.Join(dead.path, "copy-"+archive.NewID())); err != nil {
 				return err
 			}
@@ -112,10 +113,11 @@ type salvage struct {
 const maxHole = 1 << 16
 
 // copyTo writes the frames that can be read, and a gap in place of each that cannot.
-func (s *salvage) copyTo(file *archive.Writer, scratch string) error {
+func (s *salvage) copyTo(file *runfile.Writer, scratch string) error {
 	defer os.RemoveAll(scratch)
 	err := stream.Salvage(filepath.Join(s.dir, streamFolder), scratch, func(data []byte) error {
-		number, err := archive.FrameNumber(data)
+		header, err := frame.ReadHeader(data)
+		number := header.Number
 		if err != nil || number <= file.Frames() || number > file.Frames()+maxHole {
 			s.damaged = true
 			return nil
@@ -136,7 +138,7 @@ func (s *salvage) copyTo(file *archive.Writer, scratch string) error {
 	return err
 }
 
-func (s *salvage) lose(file *archive.Writer, reason string) error {
+func (s *salvage) lose(file *runfile.Writer, reason string) error {
 	s.damaged = true
 	gap := event.NewGap(event.SourceRecorder, event.GapDamaged, reason, event.Everything)
 	gap.Time = s.start.Time + 1

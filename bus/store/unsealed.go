@@ -8,6 +8,7 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -66,7 +67,7 @@ func snapshot(dir string, listed event.Run) (event.Run, error) {
 		return event.Run{}, err
 	}
 	salvaged := salvage{dir: dir, start: listed.Start}
-	err = salvaged.copyTo(archive.NewWriter(file), filepath.Join(scratch, "copy"))
+	err = salvaged.copyTo(runfile.NewWriter(file), filepath.Join(scratch, "copy"))
 	info, statErr := file.Stat()
 	if err = errors.Join(err, statErr); err != nil {
 		file.Close()

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/archive"
-	"github.com/acrec/acrec/bus/archive/archivetest"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/fixtures/madeup"
 	"github.com/acrec/acrec/fixtures/need"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/projections/flows"
@@ -52,7 +52,7 @@ func (h *hubHost) skewed(ahead time.Duration) string {
 			return yield(&moved)
 		})
 	}
-	hubCheck(h.t, archivetest.Write(h.Path("skewed.acrec"), h.key(), run))
+	hubCheck(h.t, madeup.Write(h.Path("skewed.acrec"), h.key(), run))
 	return h.Path("skewed.acrec")
 }
 

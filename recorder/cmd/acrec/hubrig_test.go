@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/archive"
-	"github.com/acrec/acrec/bus/archive/archivetest"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/fixtures/madeup"
 	"github.com/acrec/acrec/fixtures/need"
 	"github.com/acrec/acrec/fixtures/rig"
 	"github.com/acrec/acrec/fixtures/sample"
@@ -136,7 +136,7 @@ func (h *hubHost) fill(runs, size int) {
 			rand.Read(path)
 			events[i] = sample.Open(1, event.Read, string(path), 0)
 		}
-		hubCheck(h.t, archivetest.Write(filepath.Join(dir, start.ID+archive.Extension), key, sample.Run(start, events...)))
+		hubCheck(h.t, madeup.Write(filepath.Join(dir, start.ID+archive.Extension), key, sample.Run(start, events...)))
 	}
 	h.Own(h.Home)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 const (
@@ -29,7 +29,7 @@ type part struct {
 // A Tail is where a run's frames have got to. It goes stale when another
 // request adds to the run, and a write through it then fails.
 type Tail struct {
-	Chain archive.Chain
+	Chain runfile.Chain
 	// Seal is set once the run is closed.
 	Seal string
 
@@ -60,7 +60,7 @@ func (l *Ledger) Tail(ctx context.Context, run wire.Name) (*Tail, error) {
 }
 
 // Append adds frames at the tail, and moves it. chains[i] is the chain after frames[i].
-func (l *Ledger) Append(ctx context.Context, t *Tail, frames [][]byte, chains []archive.Chain) error {
+func (l *Ledger) Append(ctx context.Context, t *Tail, frames [][]byte, chains []runfile.Chain) error {
 	const overhead = 16 // more than the encoding adds to a frame
 	for len(frames) > 0 {
 		n, size := 1, len(frames[0])+overhead
@@ -81,7 +81,7 @@ func (l *Ledger) Close(ctx context.Context, t *Tail, seal string) error {
 	return l.add(ctx, t, part{Seal: seal}, t.Chain)
 }
 
-func (l *Ledger) add(ctx context.Context, t *Tail, p part, chain archive.Chain) error {
+func (l *Ledger) add(ctx context.Context, t *Tail, p part, chain runfile.Chain) error {
 	saved, err1 := chain.MarshalBinary()
 	body, err2 := wire.Encode(p)
 	if err := errors.Join(err1, err2); err != nil {

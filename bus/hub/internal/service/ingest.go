@@ -4,11 +4,11 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/ledger"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 // An upload is what the hub holds of one of the caller's own runs.
@@ -74,13 +74,13 @@ func (c *call) append(ctx context.Context) (wire.Reply, error) {
 }
 
 // chains returns the chain before each of the request's frames, and after the last.
-func (c *call) chains() ([]archive.Chain, error) {
-	chain, chains := c.Before, []archive.Chain{c.Before}
+func (c *call) chains() ([]runfile.Chain, error) {
+	chain, chains := c.Before, []runfile.Chain{c.Before}
 	for _, data := range c.Frames {
 		if err := chain.Add(data); err != nil {
 			return nil, wire.Refuse("a frame was altered: %v", err)
 		}
-		if len(data) > archive.MaxFrameSize {
+		if len(data) > frame.MaxSize {
 			return nil, wire.Refuse("frame %d is larger than a frame can be", chain.Frames())
 		}
 		chains = append(chains, chain)
@@ -123,7 +123,7 @@ func checkStart(start *event.RunStart) error {
 
 // finish accepts a seal, if it is the machine's own and is that of the frames held.
 func (c *call) finish(ctx context.Context) error {
-	seal, err := archive.ParseSeal(c.Seal)
+	seal, err := runfile.ParseSeal(c.Seal)
 	if err != nil {
 		return wire.Refusal(err.Error())
 	}
@@ -143,7 +143,7 @@ func (c *call) finish(ctx context.Context) error {
 	return c.ledger.Announce(ctx, wire.Record{Summary: summary, Token: c.Token, Seal: seal.Text})
 }
 
-func (c *call) checkSeal(seal *archive.Seal, u upload) error {
+func (c *call) checkSeal(seal *runfile.Seal, u upload) error {
 	if seal.Signer != c.machine.Key {
 		return wire.Refuse("the run was sealed by %s, which is not the key that %s is enrolled with", seal.Signer, c.machine.Subject)
 	}

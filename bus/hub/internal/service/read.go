@@ -3,8 +3,8 @@ package service
 import (
 	"context"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 func (c *call) read(ctx context.Context) (wire.Reply, error) {
@@ -49,7 +49,7 @@ func checkName(run wire.Name) error {
 	if err := wire.CheckMachine(run.Host); err != nil {
 		return wire.Refusal(err.Error())
 	}
-	if !archive.ValidID(run.ID) {
+	if !runfile.ValidID(run.ID) {
 		return wire.Refuse("%.20q is not a run id", run.ID)
 	}
 	return nil

@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 const (
 	// Version rises with a change that an older peer would misread.
 	Version = 1
 	// MaxMessage leaves room for the largest frame after a full batch, with its run's record.
-	MaxMessage = archive.MaxFrameSize + 24*BatchSize
+	MaxMessage = frame.MaxSize + 24*BatchSize
 	// BatchSize is the size at which a request or a reply takes nothing more.
 	BatchSize = 1 << 20
 	// ServerName is the name in every hub's certificate. A machine trusts one
@@ -58,9 +58,9 @@ type Request struct {
 
 	Run Name `cbor:"4,keyasint"`
 	// Frames lead from the chain Before to the chain After.
-	Before     archive.Chain `cbor:"6,keyasint"`
+	Before     runfile.Chain `cbor:"6,keyasint"`
 	Frames     [][]byte      `cbor:"7,keyasint,omitempty"`
-	After      archive.Chain `cbor:"8,keyasint"`
+	After      runfile.Chain `cbor:"8,keyasint"`
 	Seal       string        `cbor:"9,keyasint,omitempty"`
 	Prefix     string        `cbor:"10,keyasint,omitempty"`
 	Cursor     uint64        `cbor:"11,keyasint,omitempty"`
@@ -74,7 +74,7 @@ type Reply struct {
 	Refused     string `cbor:"1,keyasint,omitempty"`
 	Unavailable string `cbor:"2,keyasint,omitempty"`
 
-	Held      archive.Chain `cbor:"3,keyasint"`
+	Held      runfile.Chain `cbor:"3,keyasint"`
 	Seal      string        `cbor:"4,keyasint,omitempty"`
 	Summaries []Summary     `cbor:"5,keyasint,omitempty"`
 	// Lost counts the entries that have gone from the hub's list of runs.

@@ -1,10 +1,7 @@
-package archive
+package runfile
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 
 	"github.com/golang-jwt/jwt/v5"
 
@@ -89,40 +86,4 @@ func (s *Seal) Run(trust token.Trust) event.Run {
 		Start: s.Start, End: s.End, State: s.State, Count: s.Events,
 		Signer: string(s.Signer), Trusted: trust(s.Signer, s.Start.Host),
 	}
-}
-
-// A Chain is the running hash over a run's frames. The zero Chain is empty.
-type Chain struct {
-	head           [sha256.Size]byte
-	frames, events uint64
-}
-
-// Add extends the chain by the run's next frame.
-func (c *Chain) Add(data []byte) error {
-	header, err := frame.ReadHeader(data)
-	if err != nil {
-		return fmt.Errorf("frame %d: %w", c.frames+1, err)
-	}
-	return c.add(header, sha256.Sum256(data))
-}
-
-func (c *Chain) add(header frame.Header, digest [sha256.Size]byte) error {
-	if header.Number != c.frames+1 {
-		return fmt.Errorf("frame %d stands where frame %d should", header.Number, c.frames+1)
-	}
-	c.head = sha256.Sum256(append(c.head[:], digest[:]...))
-	c.frames++
-	c.events += uint64(header.Count)
-	return nil
-}
-
-// Check reports whether the frames added are exactly those that were sealed.
-func (c *Chain) Check(seal *Seal) error {
-	if c.frames != seal.Frames {
-		return fmt.Errorf("it has %d frames, and %d were sealed", c.frames, seal.Frames)
-	}
-	if hex.EncodeToString(c.head[:]) != seal.Head || c.events != seal.Events {
-		return errors.New("its frames are not the ones that were sealed")
-	}
-	return nil
 }

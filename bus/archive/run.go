@@ -1,0 +1,90 @@
+package archive
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/runfile"
+	"github.com/acrec/acrec/guard/token"
+)
+
+// An Entry is a run that has been listed but not yet read.
+type Entry struct {
+	// Run is as the seal describes it. It has no Events, and its frames may yet
+	// turn out to be damaged.
+	Run event.Run
+	// Load checks the whole run and returns it.
+	Load func() event.Run
+}
+
+// Missing stands in a list for runs that should be there and cannot be named,
+// so that no result passes for want of them.
+func Missing(id, file, problem string) Entry {
+	run := runfile.Spoil(event.Run{Start: event.RunStart{ID: id}, File: file}, problem)
+	return Entry{Run: run, Load: func() event.Run { return run }}
+}
+
+// Entry lists the run, reading no more than its seal unless that is damaged.
+func (f *File) Entry(trust token.Trust) Entry {
+	load := func() event.Run { return f.Run(trust) }
+	seal, err := f.Seal()
+	if err != nil {
+		return Entry{load(), load}
+	}
+	run := seal.Run(trust)
+	run.File = f.name
+	return Entry{run, load}
+}
+
+// Run checks the whole file and returns its run. Of a damaged file it returns
+// what can still be read.
+func (f *File) Run(trust token.Trust) event.Run {
+	spans, seal, err := f.spans()
+	var run event.Run
+	if seal != nil {
+		run = seal.Run(trust)
+	} else {
+		run = f.describe(spans)
+	}
+	if err != nil {
+		run.State, run.Problem = event.Damaged, err.Error()
+	}
+	run.File, run.Events = f.name, f.events(spans, runfile.Flaws(run))
+	return run
+}
+
+// Unsealed reads a file that has frames and no seal yet, as a run that is live
+// or interrupted. Nobody vouches for it.
+func (f *File) Unsealed(state event.State) event.Run {
+	spans, _, _ := f.spans() // it has no seal to pass
+	run := f.describe(spans)
+	run.State = state
+	run.File, run.Events = f.name, f.events(spans, runfile.Flaws(run))
+	return run
+}
+
+func (f *File) spans() (spans []runfile.Span, seal *Seal, err error) {
+	seal, err = f.check(func(s runfile.Span, _ []byte) error {
+		spans = append(spans, s)
+		return nil
+	})
+	return spans, seal, err
+}
+
+// describe says what it can of a run from its frames alone.
+func (f *File) describe(spans []runfile.Span) event.Run {
+	var run event.Run
+	for _, s := range spans {
+		run.Count += uint64(s.Count)
+	}
+	for e := range f.events(spans[:min(1, len(spans))], nil) {
+		if e.Kind == event.KindRunStart {
+			run.Start = *e.Start
+		}
+	}
+	if !runfile.ValidID(run.Start.ID) {
+		run.Start.ID = strings.TrimSuffix(filepath.Base(f.name), Extension)
+	}
+	return run
+}

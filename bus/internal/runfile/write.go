@@ -1,0 +1,71 @@
+package runfile
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"io"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/token"
+)
+
+// A Writer writes a run file. The same frames and seal always give the same bytes.
+type Writer struct {
+	w     io.Writer
+	chain Chain
+	err   error
+}
+
+// NewWriter starts a run file.
+func NewWriter(w io.Writer) *Writer {
+	_, err := w.Write(append([]byte{version}, name...))
+	return &Writer{w: w, err: err}
+}
+
+// Add writes the next frame.
+func (w *Writer) Add(data []byte) error {
+	if w.err == nil {
+		w.err = w.chain.Add(data)
+	}
+	return w.record(frameRecord, data)
+}
+
+// Frames is the number of frames written.
+func (w *Writer) Frames() uint64 { return w.chain.frames }
+
+// Sign ends the file with a new seal. A run with no end is sealed as interrupted.
+func (w *Writer) Sign(key token.Key, start event.RunStart, end *event.RunEnd) error {
+	seal := &Seal{
+		State: event.Sealed, Frames: w.chain.frames, Events: w.chain.events,
+		Head: hex.EncodeToString(w.chain.head[:]), Start: start, End: end,
+	}
+	if end == nil {
+		seal.State = event.Interrupted
+	}
+	var err error
+	if seal.Text, err = seal.sign(key); err != nil {
+		return err
+	}
+	return w.Finish(seal)
+}
+
+// Finish ends the file with an existing seal, which must be that of the frames written.
+func (w *Writer) Finish(seal *Seal) error {
+	if w.err == nil {
+		w.err = w.chain.Check(seal)
+	}
+	if err := w.record(sealRecord, []byte(seal.Text)); err != nil {
+		return err
+	}
+	return binary.Write(w.w, binary.BigEndian, uint32(len(seal.Text)))
+}
+
+func (w *Writer) record(kind byte, data []byte) error {
+	if w.err == nil {
+		_, w.err = w.w.Write(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(data))))
+	}
+	if w.err == nil {
+		_, w.err = w.w.Write(data)
+	}
+	return w.err
+}
