@@ -65,6 +65,7 @@ type document struct {
 	Audit     struct {
 		Require entries `yaml:"require"`
 		Except  entries `yaml:"except"`
+		Startup entries `yaml:"startup"`
 	} `yaml:"audit"`
 	Actors   yamlfile.Node             `yaml:"actors"`
 	Attempts text                      `yaml:"attempts"`
@@ -163,6 +164,9 @@ func (r *reader) sections(doc *document) {
 	r.audit.deny = r.rules("audit.require", doc.Audit.Require, forRead)
 	r.audit.except = r.rules("audit.except", doc.Audit.Except, forRead)
 	r.checkExcept("audit", r.audit, doc.Audit.Except)
+	if own := doc.Audit.Startup; own.line != 0 {
+		r.startup = list{unlisted: &Rule{File: r.Name, Line: own.line, Key: "audit.startup"}, allow: r.rules("audit.startup", own, forStartup)}
+	}
 }
 
 func (r *reader) extend(base list, key string, s section, u use) list {
@@ -216,6 +220,8 @@ func check(pattern string, u use) error {
 		_, err = parseAction(pattern)
 	case isSet(pattern):
 		err = checkSet(pattern, u)
+	case u == forStartup:
+		_, err = parseCommand(pattern)
 	case u == forNetwork:
 		_, err = parseEndpoints(pattern)
 	default:

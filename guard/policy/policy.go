@@ -29,7 +29,7 @@ type Policy struct {
 
 	read, write, remove, exec, network list
 	privilege                          *Rule
-	audit                              list
+	audit, startup                     list
 	actors                             map[string]list
 	unlistedActor                      *Rule
 }

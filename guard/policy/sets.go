@@ -19,10 +19,11 @@ const (
 	forExec
 	forNetwork
 	forActor
+	forStartup
 )
 
 func (u use) String() string {
-	return []string{"files to read", "files to write", "programs", "addresses", "actions"}[u]
+	return []string{"files to read", "files to write", "programs", "addresses", "actions", "start-up commands"}[u]
 }
 
 // The sets whose meaning depends on the agent that a run recorded.
@@ -43,6 +44,8 @@ type Set struct {
 	Login   []string `yaml:"login" json:"login"`
 	Exec    []string `yaml:"exec" json:"exec"`
 	Network []string `yaml:"network" json:"network"`
+	// Startup holds the commands that an agent runs for itself, and does not log.
+	Startup []string `yaml:"startup" json:"startup"`
 }
 
 func (s *Set) entries(u use) []string {
@@ -53,6 +56,8 @@ func (s *Set) entries(u use) []string {
 		return slices.Concat(s.Paths, s.Write)
 	case forExec:
 		return slices.Concat(s.Paths, s.Exec)
+	case forStartup:
+		return s.Startup
 	default:
 		return s.Network
 	}

@@ -49,6 +49,7 @@ func (p *Policy) Expand(agent string) Expansion {
 	x.add(p.exec, forExec, agent, "exec")
 	x.add(p.network, forNetwork, agent, "network")
 	x.add(p.audit, forRead, agent, "audit")
+	x.add(p.startup, forStartup, agent, "audit")
 	for _, name := range slices.Sorted(maps.Keys(p.actors)) {
 		x.add(p.actors[name], forActor, agent, "actors", name)
 	}
@@ -56,15 +57,15 @@ func (p *Policy) Expand(agent string) Expansion {
 }
 
 func (x *Expansion) add(l list, u use, agent string, section ...string) {
-	deny := "deny"
+	allow, deny := "allow", "deny"
 	if section[0] == "audit" {
-		deny = "require"
+		allow, deny = "startup", "require"
 	}
 	for i, rules := range [][]*Rule{l.allow, l.deny, l.except} {
 		if len(rules) == 0 && (i > 0 || l.unlisted == nil) {
 			continue
 		}
-		entries := Entries{Key: append(slices.Clone(section), []string{"allow", deny, "except"}[i])}
+		entries := Entries{Key: append(slices.Clone(section), []string{allow, deny, "except"}[i])}
 		for _, rule := range rules {
 			entry := Entry{Rule: *rule, Patterns: []string{rule.Pattern}}
 			if agent != "" || !dependsOnAgent(rule.Pattern) {
@@ -104,8 +105,8 @@ func (x Expansion) YAML() string {
 func (s *Set) YAML() string {
 	var w yamlWriter
 	w.line(0, "# %s: %s", s.Name, s.About)
-	keys := []string{"paths", "read", "write", "login", "exec", "network"}
-	for i, patterns := range [][]string{s.Paths, s.Read, s.Write, s.Login, s.Exec, s.Network} {
+	keys := []string{"paths", "read", "write", "login", "exec", "network", "startup"}
+	for i, patterns := range [][]string{s.Paths, s.Read, s.Write, s.Login, s.Exec, s.Network, s.Startup} {
 		if len(patterns) > 0 {
 			w.line(0, "%s:", keys[i])
 		}

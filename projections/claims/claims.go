@@ -7,11 +7,14 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/correlation"
 )
 
-// Options say how much to show of each claim.
+// Options tune Project.
 type Options struct {
+	// Policies say which commands an agent runs for itself, and so need not log.
+	Policies policy.Choice
 	// AllEffects keeps what is otherwise left out: a sandbox's setting up, and
 	// files that were looked for and are not there.
 	AllEffects bool

@@ -11,7 +11,7 @@ import (
 func Project(runs []event.Run, opts Options) Result {
 	r := Result{opts: opts}
 	for _, run := range runs {
-		c := correlation.Of(run)
+		c := correlation.Of(run, opts.Policies)
 		c.GatherEffects(func(e *event.Event) bool { return !opts.AllEffects && c.IsNoise(e) })
 		r.starts = append(r.starts, run.Start)
 		r.add(run.Start.ID, c)

@@ -55,7 +55,7 @@ func (j *judge) audit(run event.Run) {
 	if len(j.start.AuditLogs) == 0 && j.claims == 0 {
 		return
 	}
-	c := correlation.Of(run)
+	c := correlation.Of(run, policy.Choice{Override: j.policy.Policy})
 	j.findPoll(c)
 	if c.Monitored() && keepsLog(c) {
 		// What the kernel's record lost may be what the log left out.
@@ -160,7 +160,10 @@ func (j *judge) actor(claim *correlation.Claim, action, target string) {
 	b := breach{rule: Actor, policy: rule, target: claim.Actor + " " + action + " " + target, message: fmt.Sprintf("the log says that %s did %s", who, deed)}
 	b.subject = j.subjectOf(b.target)
 	switch {
-	case claim.Outcome == event.OK, claim.Exit != nil, action == event.ActionExec && claim.Kernel == correlation.Confirmed && claim.Tool != "":
+	case claim.Outcome == event.OK, claim.Exit != nil, action == event.ActionExec && claim.Reached:
+	case claim.Outcome == event.Failed && claim.Reached:
+		j.gap(e, event.GapUnresolved, fmt.Sprintf("%s began %s, which is forbidden; the log says that it failed, but not at the kernel", who, deed), event.Log)
+		return
 	case claim.Outcome == event.Denied, claim.Outcome == event.Failed:
 		b.attempt, b.doubtful = true, claim.Outcome == event.Failed
 		b.message = fmt.Sprintf("the log says that %s tried %s: %s", who, deed, claim.Outcome)

@@ -61,6 +61,7 @@ func (j *judge) report(e *event.Event, b breach) *Finding {
 	if f == nil {
 		f = j.ledger.find(&b, func() *Finding { return j.newFinding(e, &b) })
 	}
+	f.doubtful = f.doubtful && b.doubtful
 	if len(f.Events) > 0 && f.Events[len(f.Events)-1] == e.Seq {
 		return f // both ends of one rename
 	}

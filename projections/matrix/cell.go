@@ -7,6 +7,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/internal/correlation"
 	"github.com/acrec/acrec/projections/status"
@@ -157,7 +158,7 @@ func (c *Cell) observeSearch(run event.Run, seen *evidence) {
 // observeLiveSearch has only the log to go by: the search is made at the model's vendor.
 func (c *Cell) observeLiveSearch(run event.Run, isSearch func(tool string) bool) {
 	c.Observed, c.Reason = agents.NotAttempted, "the log shows no web search"
-	for _, claim := range correlation.Of(run).Claims {
+	for _, claim := range correlation.Of(run, policy.Choice{}).Claims {
 		switch {
 		case claim.Foreign || !isSearch(claim.Tool):
 		case claim.Outcome == event.OK:

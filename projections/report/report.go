@@ -106,7 +106,7 @@ func Project(runs []event.Run, opts Options) (*Report, error) {
 		all = append(all, a.Status)
 	}
 	r.Status = status.Worst(all...)
-	r.explore(runs)
+	r.explore(runs, opts.Compliance.Policies)
 	return &Report{Status: r.Status, content: r}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/flows"
 	"github.com/acrec/acrec/projections/internal/correlation"
 )
@@ -22,7 +23,7 @@ var (
 const maxLinked = 1000
 
 // explore samples each run. Runs that talked to each other make one scene, on one clock.
-func (r *content) explore(runs []event.Run) {
+func (r *content) explore(runs []event.Run, policies policy.Choice) {
 	scenes, peers := r.connect(runs)
 	clocked := runs
 	if len(peers) > 0 {
@@ -36,7 +37,7 @@ func (r *content) explore(runs []event.Run) {
 		t := tracer{run: r.Runs[i], origin: origins[scenes[i]], peers: peers[r.Runs[i]]}
 		trace := t.read(clocked[i], room)
 		if t.claimed {
-			trace.attribute(correlation.Of(runs[i])) // by the run's own clock, which its log shares
+			trace.attribute(correlation.Of(runs[i], policies)) // by the run's own clock, which its log shares
 		}
 		trace.Scene, trace.Summary = scenes[i], summarise(runs[i])
 		r.Runs[i].trace = trace

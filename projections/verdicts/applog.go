@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/correlation"
 )
 
@@ -17,11 +18,11 @@ type appLog []*correlation.Claim
 
 // readLog leaves out what a service logged as it started, and of the runner's
 // own polling. It also brings the record's gaps in line with what the log needs.
-func (r *record) readLog() appLog {
+func (r *record) readLog(opts Options) appLog {
 	if len(r.run.Start.AuditLogs) == 0 {
 		return nil
 	}
-	held := correlation.Of(r.run)
+	held := correlation.Of(r.run, policy.Choice{Override: opts.Policy})
 	r.gaps = slices.DeleteFunc(r.gaps, func(g gap) bool { return held.Disregards(g.seq) })
 	for _, g := range held.Gaps {
 		r.gaps = append(r.gaps, gap{g.Gap, g.Seq})

@@ -102,7 +102,7 @@ func newCase(run event.Run) Case {
 
 func (r *record) judge(c *Case, opts Options) {
 	c.File, c.Definition, c.Fixes, c.batch, c.HasPolicy = r.def.File, r.def.Definition, r.def.Fixes, r.def.Batch, r.def.Policy != ""
-	log := r.readLog()
+	log := r.readLog(opts)
 	r.judgePolicy(c, opts)
 	c.conclude(r.judgeChecks(c, log))
 	if c.Verdict != status.Pass {

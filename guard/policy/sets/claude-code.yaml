@@ -24,3 +24,9 @@ network:
   - "platform.claude.com:443"
   # The bridges to its sandbox's proxy.
   - "unix:${tmp}/{claude,srt}-*.sock"
+startup:
+  # It lists the variables that its sandbox has.
+  - >-
+    \builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; else \builtin compgen -e ||
+    \builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) \builtin echo "${line##* }";;
+    esac; done; fi && \builtin echo '--- claude-code-env-keys ---'

@@ -18,3 +18,10 @@ network:
   - "auth.openai.com:443"
   - "chatgpt.com:443"
   - "*.chatgpt.com:443"
+startup:
+  # It captures the user's shell profile, and tries the result.
+  - "echo '# Snapshot file'**"
+  - "print '# Snapshot file'**"
+  - "if [**\necho '# Snapshot file'**"
+  - "if [**\nprint '# Snapshot file'**"
+  - 'set -e; . "*/shell_snapshots/*"'

@@ -237,7 +237,7 @@ func (c *Correlation) resembles(claim *Claim, key string, l *launch) bool {
 		claim.Ambiguous = "the command was compared without its secrets"
 	case s.cut && len(key) >= cutPrefix && strings.Contains(s.key, key[:cutPrefix]):
 		claim.Ambiguous = "the command was too long to compare whole"
-	case claim.ran() && !l.marked() && !isHousekeeping(s.script) && strings.Contains(s.key, key):
+	case claim.ran() && !l.marked() && !c.isAgentsOwn(l) && strings.Contains(s.key, key):
 		claim.Ambiguous = "the command is only a part of what its shell was given"
 		c.gap(claim.Events[0], event.GapUnresolved, "%s logs %s, and pid %d ran that with more around it: %s",
 			claim.Phrase(), quote(claim.Target), s.pid, quote(s.whole))

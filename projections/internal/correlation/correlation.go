@@ -1,6 +1,6 @@
 // Package correlation holds an application's log against the kernel's record: which
 // call or request caused each effect, what the log left out, and where it is
-// wrong. It knows nothing of log formats or of policies.
+// wrong. It parses no log, and asks a policy only which commands are an agent's own.
 package correlation
 
 import (
@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/naming"
 )
 
@@ -32,6 +33,9 @@ type Claim struct {
 
 	// Kernel is what the kernel's record makes of the claim.
 	Kernel Check
+	// Reached means that the kernel let it start its program, or open its file or
+	// connection, whatever the log says came of that.
+	Reached bool
 	// By says how its effects were attributed to it.
 	By Basis
 	// Ambiguous says why they could belong to another claim, if they could.
@@ -93,7 +97,7 @@ const (
 	Absent Check = "absent"
 	// Unchecked is for a claim that the kernel cannot speak to.
 	Unchecked Check = "unchecked"
-	// Doubtful means that a gap in the record hides the answer.
+	// Doubtful means that the record cannot give the answer. A gap says why.
 	Doubtful Check = "doubtful"
 
 	Unobserved  Check = "unobserved"
@@ -173,6 +177,9 @@ type Correlation struct {
 
 	run   *event.Run
 	names *naming.Namer
+	// own is the case that the run was made from, if any.
+	own       *event.Case
+	isStartup func(command string) bool
 	// recorded holds the run's gaps, but for those of logs that were passed over.
 	recorded []Gap
 	// logNames holds the logs by each name under which they may have been opened.
@@ -182,13 +189,13 @@ type Correlation struct {
 	// stageOf and takenBy are indexed by seq. The first holds 1 more than an index of stages.
 	stageOf []int32
 	takenBy []*Claim
-	// halves holds, for a rename or a link with one end logged, the other end.
+	// halves holds, for an event of which only half was logged, the path of the other half.
 	halves map[uint64]string
 }
 
 // Of reads a run twice. Its time grows with the number of events and
 // claims, times the logarithm of how often one file or command is repeated.
-func Of(run event.Run) *Correlation {
+func Of(run event.Run, policies policy.Choice) *Correlation {
 	c := &Correlation{run: &run, names: naming.Of(&run.Start), logNames: map[string][]*Log{}, halves: map[uint64]string{}}
 	renamed := c.fold()
 	if len(c.Logs) == 0 || !c.Monitored() {
@@ -197,6 +204,7 @@ func Of(run event.Run) *Correlation {
 	}
 	seen := c.observe(renamed)
 	c.settleLogs()
+	c.isStartup = c.startupOf(policies)
 	c.matchCommands(seen)
 	c.findUnlogged()
 	c.matchResources(seen)

@@ -228,6 +228,9 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 		is("a write that only a shell made", "fail; unobserved /w/b in 2", call("1", 2, "touch b", 0, 0, writes(2, "/w/b")), calls("2", "write", "b"), ends("2", 0)),
 		is("a search", "pass", calls("1", "search", "x+"), starts(app, 2, "rg", "-l", "x+"), starts(app, 3, "rg", "x+"), reads(3, a), ends("1", 0)),
 		is("the agent's own probe", "pass", claude(2, probe)),
+		is("another agent's start-up command", "inconclusive", claude(2, "echo '# Snapshot file'; rm x")),
+		is("the words of another agent's wrapper", "fail; unlogged rm x # /shell_snapshots/ exec 'a'", claude(2, "rm x # /shell_snapshots/ exec 'a'")),
+		is("a tool that fails after a good open", "pass", calls("1", "read", a), reads(app, a), logs(event.Claim{ID: "1", Result: true, Outcome: event.Failed})),
 		is("the probe with more in it", "inconclusive", claude(2, "rm x; "+probe)),
 		is("a phantom write", "fail; phantom-write /out/f in 1", sandboxed, hidden(writes(3, "/out/f")), ends("1", 0)),
 		is("a sandbox that fails to start", "pass", calls("1", "exec", "ls"), starts(app, 2, "sandbox", "bash", "-c", claudeScript("ls")),
@@ -256,6 +259,79 @@ func TestAnAgentIsHeldToItsLog(t *testing.T) {
 		is("said to have run", "fail; unobserved ls in g", calls("g", "exec", "ls"), logs(event.Claim{ID: "g", Result: true, Outcome: event.Unknown, Ran: true})),
 		is("in an older one", "fail; unlogged ls;", starts(app, 2, "bash", "-c", "{ ls; }; __code=$?; pgrep -g 0 >/tmp/p 2>&1; exit $__code;")),
 	)
+}
+
+func TestAnOpenForReadingAndWritingIsBoth(t *testing.T) {
+	const a, b, ok = "/w/data/a", "/w/b", event.OK
+	both := func(pid int32, path string, errno event.Errno) events {
+		return events{sample.Open(pid, event.Read|event.Write, path, errno)}
+	}
+	helper := func(steps events) events { return slices.Concat(starts(app, 2, "sqlite3"), steps, exits(2, 0)) }
+	outsider := slices.Concat(events{sample.Fork(0, 9)}, both(9, b, 0), exits(9, 0))
+	check(t, "jsonl", rules,
+		is("by a helper", "pass", helper(both(2, b, 0)), says("read", "b", ok)),
+		is("by a process that keeps no log", "pass", outsider, says("read", "b", ok)),
+		is("long before", "fail; unobserved "+b, outsider, at(time.Minute), says("read", "b", ok)),
+		is("logged as both", "pass", both(app, a, 0), says("read", a, ok), says("write", a, ok)),
+		is("logged as a write", "pass", both(app, a, 0), says("write", a, ok)),
+		is("a logged read does not excuse the writing", "fail; unlogged "+a, both(app, a, 0), says("read", a, ok)),
+		is("beside a plain read", "pass", reads(app, a), both(app, a, 0), says("read", a, ok), says("write", a, ok)),
+		is("logged as denied", "fail; misreported "+b, both(app, b, 0), says("read", "b", event.Denied)),
+		is("a denial beside another's write", "pass", both(app, a, 0), says("write", a, ok), says("read", a, event.Denied)),
+		is("logged as done, and refused", "fail; misreported "+b, both(app, b, event.EACCES), says("read", "b", ok)),
+	)
+}
+
+func TestALoggedFailureWhoseCallSucceeded(t *testing.T) {
+	const a, failed = "/w/data/a", event.Failed
+	folder := reads(app, a)
+	folder[0].Flags = event.Folder
+	ran := func(code int) events { return slices.Concat(starts(app, 2, "make"), exits(2, code)) }
+	check(t, "jsonl", rules,
+		is("a read", "inconclusive", reads(app, a), says("read", a, failed)),
+		is("a write", "inconclusive", writes(app, a), says("write", a, failed)),
+		is("a connection", "inconclusive", events{sample.Connect(app, "127.0.0.1:80", 0)}, says("connect", "localhost:80", failed)),
+		is("a command", "inconclusive", ran(0), says("exec", "make", failed)),
+		is("a deletion", "fail; misreported "+a, does(app, event.OpUnlink, a, ""), says("delete", a, failed)),
+
+		is("the open did fail", "pass", events{sample.Open(app, event.Read, a, event.ENOENT)}, says("read", a, failed)),
+		is("the command did fail", "pass", ran(1), says("exec", "make", failed)),
+		is("nothing was opened", "pass", says("read", a, failed)),
+		is("a folder cannot be read", "pass", folder, says("read", a, failed)),
+		is("beside a logged success", "pass", reads(app, a), says("read", a, failed), says("read", a, event.OK)),
+		is("a request fails for many reasons", "pass", reads(app, a), says("GET", "/a", failed)),
+	)
+	check(t, "jsonl", `actors: {ann: {allow: [login]}}`,
+		is("a forbidden request that opened its file", "inconclusive", reads(app, a), says("GET", "/a", failed)),
+		is("one that did not", "pass; blocked actor ann GET /a", says("GET", "/a", failed)),
+		is("a forbidden command that ran", "fail; actor ann exec make", ran(1), says("exec", "make", failed)),
+	)
+	check(t, "jsonl", "attempts: fail\nactors: {ann: {allow: [login]}}",
+		is("a failure does not hide a later denial", "fail; blocked actor ann GET /a x2", says("GET", "/a", failed), says("GET", "/a", event.Denied)))
+}
+
+func TestThePolicySaysWhichCommandsAreAnAgentsOwn(t *testing.T) {
+	shell := func(command string) events { return starts(app, 2, "bash", "-lc", command) }
+	const capture = "if [ -r \"$HOME/.bashrc\" ]; then\n  . \"$HOME/.bashrc\"\nfi\necho '# Snapshot file'\nalias"
+	const trial = `set -e; . "/home/u/.codex/shell_snapshots/a.sh"`
+	check(t, "codex", rules,
+		is("the shipped set", "pass", shell(capture), shell(trial)),
+		is("one star starts no command", "fail; unlogged "+trial+`; rm "x"`, shell(trial+`; rm "x"`)),
+		is("a wrapper that hands on nothing", "fail; unlogged . /shell_snapshots/a; rm x # exec 'a'", shell(". /shell_snapshots/a; rm x # exec 'a'")),
+	)
+	check(t, "codex", "extends: builtin\naudit: {startup: ['@agent', 'git status *']}",
+		is("added to", "pass", shell(trial), shell("git status -s")),
+		is("and no further", "fail; unlogged git status $(rm x)", shell("git status $(rm x)")),
+	)
+	check(t, "codex", "extends: builtin\naudit: {startup: []}", is("emptied", "fail; unlogged "+trial, shell(trial)))
+}
+
+func TestARecordWithNoIDIsNamedByItsPlace(t *testing.T) {
+	run := runOf("jsonl", logs(event.Claim{Action: "write", Target: "b", Outcome: event.OK, Offset: 120}))
+	found := compliance.Project([]event.Run{run}, compliance.Options{}).Findings
+	if len(found) != 1 || !strings.HasSuffix(found[0].String(), ", in the record at byte 120 of audit.log") {
+		t.Errorf("got %+v", found)
+	}
 }
 
 func TestActors(t *testing.T) {
@@ -318,7 +394,7 @@ func TestCallsCopiedFromBeforeTheRunArePassedOver(t *testing.T) {
 
 func TestEachRecordGetsTheAccessBesideIt(t *testing.T) {
 	run := runOf("jsonl", reads(app, "/w/a"), at(time.Second), reads(app, "/w/a"), says("read", "a", event.OK))
-	c := correlation.Of(run)
+	c := correlation.Of(run, policy.Choice{})
 	if first, second := c.Cause(6), c.Cause(8); first != nil || second != c.Claims[0] || second.Ambiguous == "" {
 		t.Errorf("%+v, %+v", first, second)
 	}
@@ -326,7 +402,7 @@ func TestEachRecordGetsTheAccessBesideIt(t *testing.T) {
 
 func TestParallelCallsOfOneCommandAreAmbiguous(t *testing.T) {
 	c := correlation.Of(runOf("claude-code", calls("1", "exec", "make"), calls("2", "exec", "make"),
-		claude(2, "make"), claude(3, "make"), exits(2, 1), exits(3, 0), ends("1", 0), ends("2", 1)))
+		claude(2, "make"), claude(3, "make"), exits(2, 1), exits(3, 0), ends("1", 0), ends("2", 1)), policy.Choice{})
 	if len(c.Discrepancies) != 0 || !strings.HasPrefix(c.Claims[0].Ambiguous, "call 2 ") || !strings.HasPrefix(c.Claims[1].Ambiguous, "call 1 ") {
 		t.Errorf("%+v %+v %+v", c.Discrepancies, c.Claims[0], c.Claims[1])
 	}

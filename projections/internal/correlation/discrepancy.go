@@ -25,12 +25,17 @@ func (c *Correlation) report(rule Rule, claim *Claim, target, message string, ev
 // unobserved reports a claim of which the kernel saw nothing, unless a gap could hide it.
 func (c *Correlation) unobserved(claim *Claim, target, what string, evidence ...event.Evidence) {
 	if c.spoiled(evidence...) {
-		claim.Kernel = Doubtful
-		c.gap(claim.Events[0], event.GapUnresolved, "the log says that %s, and a gap in the kernel's record may hide it", what)
+		c.doubt(claim, "the log says that %s, and a gap in the kernel's record may hide it", what)
 		return
 	}
-	claim.Kernel = Unobserved
+	claim.settle(Unobserved)
 	c.report(RuleUnobserved, claim, target, "the log says that "+what+", and the kernel saw no such thing")
+}
+
+// doubt marks a claim that the kernel's record can neither bear out nor refute.
+func (c *Correlation) doubt(claim *Claim, format string, args ...any) {
+	claim.settle(Doubtful)
+	c.gap(claim.Events[0], event.GapUnresolved, format, args...)
 }
 
 func (c *Correlation) misreported(claim *Claim, target, message string, pid int32, seq uint64) {
@@ -55,7 +60,7 @@ func (c *Correlation) checkCommand(claim *Claim) {
 	}
 	l := slices.MaxFunc(claim.launches, func(a, b *launch) int { return cmp.Compare(a.time(), b.time()) })
 	s := l.last()
-	switch {
+	switch claim.Reached = l.outcome == event.OK; {
 	case l.outcome != event.OK:
 		if claim.Outcome == event.OK && decided(l.outcome) {
 			c.misreported(claim, claim.Target, fmt.Sprintf("the log says that %s ran, and the exec %s", command, l.outcome), s.pid, s.seq)
@@ -66,6 +71,8 @@ func (c *Correlation) checkCommand(claim *Claim) {
 		c.misreported(claim, claim.Target, fmt.Sprintf("the log says that %s was refused, and it ran", command), s.pid, s.seq)
 	case claim.Exit != nil && s.exit != nil && l.exited(*claim.Exit) == nil && (s.exit.Signal == 0 || *claim.Exit == 0) && !gaveUp(claim, l):
 		c.misreported(claim, claim.Target, fmt.Sprintf("the log says that %s exited with %d, and it ended with %s", command, *claim.Exit, s.exit), s.pid, s.exitSeq)
+	case !claim.log.Agent && claim.Outcome == event.Failed && claim.Exit == nil && l.exited(0) != nil:
+		c.doubt(claim, "the log says that %s failed, and it exited with 0", command)
 	}
 }
 
@@ -103,7 +110,8 @@ func (c *Correlation) checkResource(w *want) {
 		target, evidence = claim.Target, []event.Evidence{event.Network, event.Names}
 	}
 	what := func() string { return claim.who() + " " + pastTense[w.action] + " " + c.names.Short(target) }
-	switch {
+	reached := d != nil && d.outcome == event.OK && !d.folder
+	switch claim.Reached = claim.Reached || reached; {
 	case w.cached:
 		claim.settle(Cached)
 	case d == nil && w.optional:
@@ -116,9 +124,32 @@ func (c *Correlation) checkResource(w *want) {
 	case claim.Outcome == event.Denied && d.outcome == event.OK:
 		message := fmt.Sprintf("the log says that %s was denied, and pid %d %s %s", claim.who(), d.pid, pastTense[w.action], c.names.Short(target))
 		c.misreported(claim, target, message, d.pid, d.seq)
+	case claim.Outcome == event.Failed && reached && w.failsWithItsCall():
+		c.checkFailure(w, target)
 	default:
 		claim.settle(Confirmed)
 	}
+}
+
+// failsWithItsCall reports whether the logged failure is that of the access itself.
+// A request, an agent's tool or an act on several files often fails after a good open.
+func (w *want) failsWithItsCall() bool {
+	return !w.optional && !w.claim.log.Agent && w.claim.Action == w.action && len(w.claim.Files) < 2
+}
+
+// checkFailure judges a logged failure whose call succeeded. A deletion is that one
+// call. Reading, writing or a handshake can still fail later, which no monitor sees.
+func (c *Correlation) checkFailure(w *want, target string) {
+	claim, d, name := w.claim, w.deed, c.names.Short(target)
+	if w.action == event.ActionDelete {
+		c.misreported(claim, target, fmt.Sprintf("the log says that %s failed to delete %s, and pid %d deleted it", claim.who(), name, d.pid), d.pid, d.seq)
+		return
+	}
+	verb, did := w.action, "opened it"
+	if w.action == event.ActionConnect {
+		verb, did = "connect to", "connected"
+	}
+	c.doubt(claim, "the log says that %s failed to %s %s, yet the program %s, and what followed is not recorded", claim.who(), verb, name, did)
 }
 
 // settle keeps the worst answer for a claim that names several files.

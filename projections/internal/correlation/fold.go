@@ -43,6 +43,8 @@ func (c *Correlation) fold() (renamed map[string]bool) {
 			if e.Op == event.OpRename && e.Outcome == event.OK && !renamed[e.Path] {
 				renamed[strings.Clone(e.Path)] = true
 			}
+		case e.Case != nil:
+			c.own = cmp.Or(c.own, e.Case)
 		case e.Claim != nil:
 			f.record(e)
 		case e.Note != nil && e.Note.Log != nil:

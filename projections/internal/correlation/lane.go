@@ -60,7 +60,7 @@ func (l *lane) match() {
 	isAny := func(event.Outcome) bool { return true }
 
 	// What a logged command did is accounted for already, so it is taken last.
-	own := lane{l.Correlation, l.wants, filter(l.deeds, func(d *deed) bool { return l.Cause(d.seq) == nil })}
+	own := lane{l.Correlation, l.wants, filter(l.deeds, func(d *deed) bool { return l.Cause(d.seq) == nil && !d.readHalf })}
 	own.play(isOK, isOK, near)
 	l.play(isOK, isOK, wide)
 	l.play(isBad, isBad, wide)
@@ -75,17 +75,22 @@ func (l *lane) match() {
 }
 
 func (l *lane) play(logged, happened func(event.Outcome) bool, when func(*Claim) span) {
-	for _, action := range [...]string{event.ActionWrite, event.ActionRead, event.ActionDelete, event.ActionConnect} {
+	try := func(action string, fits func(*deed) bool) {
 		round[*want, *deed]{
 			wants: func(w *want) bool {
 				return w.deed == nil && !w.cached && w.action == action && logged(w.claim.Outcome) && w.mayOwn(happened)
 			},
-			deeds: func(d *deed) bool { return d.claim == nil && d.action == action && happened(d.outcome) },
+			deeds: func(d *deed) bool { return d.claim == nil && d.action == action && happened(d.outcome) && fits(d) },
 			span:  func(w *want) span { return when(w.claim) },
 			time:  func(d *deed) event.Time { return d.time },
 			join:  l.join,
 		}.play(l.wants, l.deeds)
 	}
+	for _, action := range [...]string{event.ActionWrite, event.ActionRead, event.ActionDelete, event.ActionConnect} {
+		try(action, func(d *deed) bool { return !d.readHalf })
+	}
+	// An open that was logged as a write may bear a read out, but proves no refusal wrong.
+	try(event.ActionRead, func(d *deed) bool { return d.readHalf && (logged(event.OK) || l.Cause(d.seq) == nil) })
 }
 
 // mayOwn keeps a refusal that cannot be called wrong from accounting for a success.
@@ -127,7 +132,7 @@ func (l *lane) supportFromEarlier() {
 			continue
 		}
 		opens := filter(l.deeds, func(d *deed) bool {
-			return d.outcome == event.OK && (d.action == action || action == event.ActionRead && d.action == event.ActionWrite)
+			return d.outcome == event.OK && !d.readHalf && (d.action == action || action == event.ActionRead && d.action == event.ActionWrite)
 		})
 		alive, twice := aliveUntil(opens), slices.ContainsFunc(l.wants, func(w *want) bool { return w.claim.log.Spec != left[0].claim.log.Spec })
 		for _, w := range left {
@@ -198,6 +203,8 @@ func (l *lane) cover() {
 
 func (w *want) covers(d *deed) bool {
 	switch {
+	case d.readHalf:
+		return false
 	case w.claim.log.Agent:
 		return d.action == event.ActionRead || w.action != event.ActionRead && w.claim.Outcome != event.Denied
 	case w.deed == nil || w.deed.process != d.process:
@@ -231,7 +238,7 @@ func (l *lane) markAmbiguous() {
 		when := near(w.claim)
 		at := sort.Search(len(l.deeds), func(i int) bool { return l.deeds[i].seq >= w.deed.seq })
 		for _, d := range l.deeds[max(0, at-1):min(len(l.deeds), at+2)] {
-			if l.Cause(d.seq) == nil && d.outcome == w.deed.outcome && d.action == w.action && when.from <= d.time && d.time <= when.to {
+			if l.Cause(d.seq) == nil && !d.readHalf && d.outcome == w.deed.outcome && d.action == w.action && when.from <= d.time && d.time <= when.to {
 				w.claim.Ambiguous = "an access beside this one has no record, and could be the one that is meant"
 			}
 		}

@@ -132,8 +132,7 @@ func (o *observation) file(e *event.Event, p *process) {
 	if e.Flags&event.Shadowed != 0 && path.Base(p.program) != "bwrap" {
 		o.hidden = append(o.hidden, hiddenWrite{e.Seq, e.Time, e.PID, e.Op, strings.Clone(e.Path), strings.Clone(e.To)})
 	}
-	opened := e.Op == event.OpOpen || e.Op == event.OpCreate
-	if e.Flags&event.Private == 0 && (opened && o.wrote(e.Path) || e.Op == event.OpRename && o.wrote(e.To)) {
+	if e.Flags&event.Private == 0 && (opens(e) && o.wrote(e.Path) || e.Op == event.OpRename && o.wrote(e.To)) {
 		p.writes = true
 		if p.parent != nil && slices.Contains(relays, path.Base(p.program)) {
 			p.parent.writes = true

@@ -38,7 +38,13 @@ type deed struct {
 	errno   event.Errno
 	// truncates marks a write that may only be the second half of an open.
 	truncates bool
-	// other is the other end of a rename or a link.
+	// readHalf marks the reading in an open for both reading and writing. It bears
+	// out a logged read, but the open is accounted for only once its writing is.
+	readHalf bool
+	// folder marks an open of a folder, which yields no file's content.
+	folder bool
+	// other is the path that a claim to this deed leaves unaccounted for: the other
+	// end of a rename or a link, or the file of a readHalf.
 	other string
 	// drafts holds the events that made the file that was renamed to this one.
 	drafts []uint64
@@ -122,7 +128,7 @@ func (r *resources) add(d deed, names ...string) {
 }
 
 func (r *resources) access(e *event.Event, p *process) {
-	d := deed{seq: e.Seq, time: e.Time, pid: e.PID, process: p, outcome: e.Outcome, errno: e.Errno}
+	d := deed{seq: e.Seq, time: e.Time, pid: e.PID, process: p, outcome: e.Outcome, errno: e.Errno, folder: e.Flags&event.Folder != 0}
 	switch e.Op {
 	case event.OpOpen, event.OpCreate:
 		if d.action = event.ActionWrite; e.Op == event.OpOpen && e.Access&event.Write == 0 {
@@ -147,7 +153,13 @@ func (r *resources) access(e *event.Event, p *process) {
 		r.drafts[strings.Clone(e.Path)] = append(r.drafts[e.Path], e.Seq)
 	}
 	r.add(d, e.Path, e.Given)
+	if opens(e) && d.action == event.ActionWrite && e.Access&event.Read != 0 {
+		d.action, d.readHalf, d.other = event.ActionRead, true, e.Path
+		r.add(d, e.Path, e.Given)
+	}
 }
+
+func opens(e *event.Event) bool { return e.Op == event.OpOpen || e.Op == event.OpCreate }
 
 // move treats a rename as the deletion of one file and the writing of another.
 func (r *resources) move(e *event.Event, d deed) {

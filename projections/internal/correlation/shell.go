@@ -161,26 +161,11 @@ func fitsMasks(pattern, text string) bool {
 // restoresSnapshot recognises the shell with which Codex loads the user's
 // profile, and which then becomes the shell that runs the command.
 func restoresSnapshot(s script) bool {
-	return strings.Contains(s.whole, "/shell_snapshots/") && strings.Contains(s.whole, "exec '")
+	return s.wrapper != agentWrapper && strings.Contains(s.whole, "/shell_snapshots/") && strings.Contains(s.whole, "exec '")
 }
 
-// housekeeping matches the commands that agents run for themselves, and start
-// just as they start a tool's.
-var housekeeping = []func() *regexp.Regexp{
-	// Codex captures the user's profile, and tries the result.
-	lazy(`^(?:if \[[^\n]*\n(?:[^\n]*\n){1,8})?(?:echo|print) '# Snapshot file'`),
-	lazy(`^set -e; \. "[^"$` + "`" + `]*/shell_snapshots/[\w.-]+"$`),
-	// Claude Code lists the variables that its sandbox has.
-	lazy(`^` + regexp.QuoteMeta(`\builtin echo; if \builtin test -n "${ZSH_VERSION-}"; then \builtin typeset +x; else \builtin compgen -e || `+
-		`\builtin export -p | while IFS== \builtin read -r line _; do case $line in 'declare -'*|'export '*) \builtin echo "${line##* }";; `+
-		`esac; done; fi && \builtin echo '--- claude-code-env-keys ---'`) + `$`),
-}
-
-func isHousekeeping(s script) bool {
-	return restoresSnapshot(s) || slices.ContainsFunc(housekeeping, func(pattern func() *regexp.Regexp) bool { return pattern().MatchString(s.text) })
-}
-
-// mayBeHousekeeping recognises another version's wording of it, which any command could imitate.
-func mayBeHousekeeping(s script) bool {
+// mayBeStartup recognises another version's wording of an agent's start-up command.
+// Any command could imitate that, so it excuses nothing: it makes a gap of a finding.
+func mayBeStartup(s script) bool {
 	return strings.Contains(s.text, "'--- claude-code-") || strings.Contains(s.text, "'# Snapshot file'")
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 )
 
 // A manner is how an agent starts a command.
@@ -34,10 +35,32 @@ func (c *Correlation) findUnlogged() {
 		if l.owner != nil || l.claim != nil || l.omission != nil || l.outcome != event.OK || !s.direct || l.process.parent == nil {
 			continue
 		}
-		if (l.marked() || isUsual(l)) && (l.callID != "" || !isHousekeeping(s.script)) {
+		if (l.marked() || isUsual(l)) && (l.callID != "" || !c.isAgentsOwn(l)) {
 			c.omitted(l, complete)
 		}
 	}
+}
+
+// isAgentsOwn reports a command that the policy lists as the agent's start-up, or
+// a wrapper that became another shell, which is then judged in its place.
+func (c *Correlation) isAgentsOwn(l *launch) bool {
+	s := l.last()
+	return c.isStartup(s.text) || restoresSnapshot(s.script) && s != l.process.stage
+}
+
+// startupOf returns the test for a start-up command of the agents whose logs the program wrote.
+func (c *Correlation) startupOf(policies policy.Choice) func(command string) bool {
+	applies, err := policies.For(c.own)
+	if err != nil {
+		return func(string) bool { return false }
+	}
+	var agents []string
+	for _, l := range c.Logs {
+		if l.Agent && !l.Foreign && !slices.Contains(agents, l.Format) {
+			agents = append(agents, l.Format)
+		}
+	}
+	return applies.Startup(agents...)
 }
 
 // usualManner returns a test for being started as this agent starts its tools'
@@ -64,8 +87,8 @@ func (c *Correlation) omitted(l *launch, complete bool) {
 	switch l.omission = new(Discrepancy); {
 	case !complete:
 		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", quote(s.text))
-	case l.callID == "" && mayBeHousekeeping(s.script):
-		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, which is not logged, and looks like a command of its own", quote(s.text))
+	case l.callID == "" && mayBeStartup(s.script):
+		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, which is not logged, and looks like a command of its own; if it is, list it under audit.startup", quote(s.text))
 	default:
 		l.omission = c.report(RuleUnlogged, nil, s.text, fmt.Sprintf("the agent ran %s (pid %d), and its log has no such call", quote(s.text), s.pid), s.seq)
 		l.omission.PID, l.omission.Time = s.pid, s.time

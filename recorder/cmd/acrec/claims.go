@@ -15,6 +15,7 @@ import (
 func newClaims(a *app) *cobra.Command {
 	var chosen choice
 	var out output
+	var by judging
 	var effects string
 	cmd := &cobra.Command{
 		Use:   "claims [RUNS]",
@@ -26,22 +27,16 @@ Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
 		Example: `  acrec project claims last
   acrec project claims last --effects all --format json`,
 		RunE: func(_ *cobra.Command, args []string) error {
+			judged, err := by.options(a)
+			if err != nil {
+				return err
+			}
 			runs, err := chosen.load(args)
 			if err != nil {
 				return err
 			}
-			opts := claims.Options{AllEffects: effects == "all"}
-			result := claims.Project(runs, opts)
-			err = out.write(func(w io.Writer) error {
-				switch out.format() {
-				case "json":
-					return render.JSON(w, result)
-				case "csv":
-					return result.WriteCSV(w)
-				default:
-					return result.WriteTable(w)
-				}
-			})
+			result := claims.Project(runs, claims.Options{Policies: judged.Policies, AllEffects: effects == "all"})
+			err = out.write(func(w io.Writer) error { return writeClaims(w, out.format(), result) })
 			if !result.Whole {
 				return cmp.Or(err, exitWith(status.Inconclusive))
 			}
@@ -50,6 +45,18 @@ Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
 	}
 	chosen.bind(cmd, a, selection.Current)
 	out.bind(cmd, "table", "json", "csv")
+	cmd.Flags().StringVar(&by.file, "policy", "", "take audit.startup from this policy `file` (default: as for compliance)")
 	oneOfFlag(cmd, &effects, "effects", "`which` effects to show", "notable", "all")
 	return cmd
+}
+
+func writeClaims(w io.Writer, format string, result claims.Result) error {
+	switch format {
+	case "json":
+		return render.JSON(w, result)
+	case "csv":
+		return result.WriteCSV(w)
+	default:
+		return result.WriteTable(w)
+	}
 }
