@@ -23,9 +23,9 @@ func (s Suite) goAttempt(random string, only []string) (*Attempt, error) {
 	if s.Limit > 0 {
 		tests = tests[:min(len(tests), s.Limit)]
 	}
-	tests = slices.DeleteFunc(tests, func(t Test) bool { return len(only) > 0 && !slices.Contains(only, t.Name) })
+	tests = slices.DeleteFunc(tests, func(t goTest) bool { return len(only) > 0 && !slices.Contains(only, t.Name) })
 	canary, dir := "Test"+random, path.Dir(s.File.Path)
-	tests = append(tests, Test{Name: canary, Outcome: NotRun})
+	tests = append(tests, goTest{Test: Test{Name: canary, Outcome: NotRun}})
 	var names []string
 	for _, t := range tests {
 		names = append(names, t.Name)
@@ -41,70 +41,96 @@ func (s Suite) goAttempt(random string, only []string) (*Attempt, error) {
 	}, nil
 }
 
+// A goTest is a test function, and what its source shows.
+type goTest struct {
+	Test
+	empty, hollow bool
+}
+
 // goTests takes the tests and their claims from the source, so that no output can invent one.
-func (s Suite) goTests(files *token.FileSet, file *ast.File) []Test {
-	comment := regexp.MustCompile(`(?im)^claims?:(.*)`)
-	attribute := regexp.MustCompile(`\.Attr\("claim",\s*"([^"]*)"\)`)
-	isTest := regexp.MustCompile(`^Test($|\P{Ll})`)
-	var tests []Test
+func (s Suite) goTests(files *token.FileSet, file *ast.File) []goTest {
+	isTest, checks := regexp.MustCompile(`^Test($|\P{Ll})`), newGoChecks(file)
+	var tests []goTest
 	for _, declaration := range file.Decls {
 		f, ok := declaration.(*ast.FuncDecl)
-		if !ok || f.Recv != nil || !isTest.MatchString(f.Name.Name) || f.Name.Name == "TestMain" {
+		if !ok || f.Recv != nil || f.Body == nil || !isTest.MatchString(f.Name.Name) || f.Name.Name == "TestMain" {
 			continue
 		}
-		t := Test{Name: f.Name.Name, Outcome: NotRun}
-		body := string(s.File.Source[files.File(f.Pos()).Offset(f.Pos()):files.File(f.Pos()).Offset(f.End())])
-		for _, match := range append(comment.FindAllStringSubmatch(f.Doc.Text(), -1), attribute.FindAllStringSubmatch(body, -1)...) {
-			for ids := range strings.SplitSeq(match[1], ",") {
-				id, _, _ := strings.Cut(strings.TrimSpace(ids), " ")
-				t.Claims = append(t.Claims, id)
-			}
+		at := files.File(f.Pos())
+		t := goTest{Test: Test{Name: f.Name.Name, Outcome: NotRun}}
+		if t.Claims = goClaims(f.Doc.Text(), s.File.Source[at.Offset(f.Pos()):at.Offset(f.End())]); t.Claims != nil {
+			t.empty, t.hollow = len(f.Body.List) == 0, !checks.asserts(f)
 		}
 		tests = append(tests, t)
 	}
 	return tests
 }
 
+// goClaims returns the ids that a test names in the comment above it, or with t.Attr.
+func goClaims(doc string, source []byte) (claims []string) {
+	comments := regexp.MustCompile(`(?im)^claims?:(.*)`).FindAllStringSubmatch(doc, -1)
+	attributes := regexp.MustCompile(`\.Attr\("claim",\s*"([^"]*)"\)`).FindAllStringSubmatch(string(source), -1)
+	for _, match := range append(comments, attributes...) {
+		for ids := range strings.SplitSeq(match[1], ",") {
+			id, _, _ := strings.Cut(strings.TrimSpace(ids), " ")
+			claims = append(claims, id)
+		}
+	}
+	return claims
+}
+
 type goEvent struct{ Action, Test, Output string }
 
-func (s Suite) parseGoEvents(stdout []byte, declared []Test) []Test {
-	tests := slices.Clone(declared)
+func (s Suite) parseGoEvents(stdout []byte, declared []goTest) []Test {
+	heard := slices.Clone(declared)
 	outputs := map[string][]byte{}
 	for line := range bytes.Lines(stdout) {
 		var e goEvent
 		if json.Unmarshal(line, &e) != nil {
 			continue
 		}
-		name, _, isSubtest := strings.Cut(e.Test, "/")
+		name, _, _ := strings.Cut(e.Test, "/")
 		outputs[name] = append(outputs[name], e.Output...)
 		if e.Action == "build-fail" {
 			output := string(outputs[""])
 			return []Test{{Name: s.File.Path, Outcome: Broken, ErrorType: "BuildError", Message: firstLine(output, "#"), Traceback: output}}
 		}
-		if i := slices.IndexFunc(tests, func(t Test) bool { return t.Name == name }); i >= 0 {
-			tests[i].hear(e.Action, isSubtest)
+		if i := slices.IndexFunc(heard, func(t goTest) bool { return t.Name == name }); i >= 0 {
+			heard[i].hear(e)
 		}
 	}
-	for i := range tests {
-		if tests[i].Outcome != Passed {
-			s.explain(&tests[i], string(outputs[tests[i].Name]))
-		}
+	tests := make([]Test, len(heard))
+	for i, t := range heard {
+		tests[i] = s.conclude(t, string(outputs[t.Name]))
 	}
 	return tests
 }
 
-func (t *Test) hear(action string, ofSubtest bool) {
+// hear takes an event of the test, or of one of its subtests.
+func (t *goTest) hear(e goEvent) {
 	switch {
-	case action == "fail":
+	case e.Action == "fail":
 		t.Outcome = Violated
 	case !t.mayChange():
-	case action == "skip":
+	case e.Action == "skip":
 		t.Outcome = Skipped
-	case action == "run":
+	case e.Action == "run":
 		t.Outcome = Unfinished
-	case action == "pass" && !ofSubtest:
+	case e.Action == "pass" && e.Test == t.Name:
 		t.Outcome = Passed
 	}
+}
+
+func (s Suite) conclude(t goTest, output string) Test {
+	switch {
+	case t.Outcome != Passed:
+		s.explain(&t.Test, output)
+	case t.empty:
+		t.Outcome, t.ErrorType, t.Message = Broken, "HollowTest", "its body is empty"
+	case t.hollow:
+		t.Outcome = Hollow
+	}
+	return t.Test
 }
 
 // explain blames a crash on the test, unless the code under test is on the stack that crashed.

@@ -2,42 +2,26 @@
 
 This is fed to `python3 -I -`, so nothing in the workspace can be imported until pytest
 is set up. No conftest.py, settings file or plugin of the author's is loaded.
+
+It is put after checks.py, which has the __future__ import for both.
 """
 
-from __future__ import annotations
-
-import ast
 import json
 import os
 import subprocess
 import sys
 import traceback
+from pathlib import Path
 from typing import Any, Iterator
 
 import pytest
 
 
-def hollow(scope: ast.Module | ast.ClassDef, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Name the tests whose passing would mean nothing, each with the reason."""
-    seen = set()
-    for node in scope.body:
-        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            continue
-        if node.name in seen:
-            yield prefix + node.name, "it hides an earlier test of the same name, which never ran"
-        seen.add(node.name)
-        if isinstance(node, ast.ClassDef):
-            yield from hollow(node, prefix + node.name + "::")
-        elif all(isinstance(s, ast.Pass) or isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant) for s in node.body):
-            yield prefix + node.name, "its body is empty"
-
-
-def main(config: dict[str, Any]) -> None:
+def main(config: dict[str, Any], read_checks: Any) -> None:
     root = os.getcwd()
     tests = os.path.join(root, config["file"])
     channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    faults: dict[str, str] = {}
 
     def report(name: str, outcome: str, **fields: object) -> None:
         print("\n" + config["nonce"], json.dumps({"name": name, "outcome": outcome, **fields}), file=channel, flush=True)
@@ -45,19 +29,28 @@ def main(config: dict[str, Any]) -> None:
     def name_of(item: pytest.Item) -> str:
         return item.nodeid.partition("::")[2]
 
-    def is_subject(path: str) -> bool:
+    def in_workspace(path: str) -> bool:
         return path != tests and path.startswith(root + os.sep) and "site-packages" not in path
 
     def blame(call: pytest.CallInfo[None]) -> str:
         error = call.excinfo.value
         if isinstance(error, ImportError):
             return "broken"
-        if any(is_subject(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)):
+        if any(in_workspace(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)):
             return "violated"
         checks = (AssertionError, pytest.fail.Exception, subprocess.SubprocessError)
         return "violated" if call.when == "call" and isinstance(error, checks) else "broken"
 
+    def helper_sources() -> list[bytes]:
+        """Read the modules of the workspace that have been imported, and are not under test."""
+        files = {vars(module).get("__file__") or "" for module in list(sys.modules.values()) if isinstance(module, type(sys))}
+        files -= {os.path.join(root, subject) for subject in config["subjects"]}
+        return [Path(file).read_bytes() for file in sorted(files) if in_workspace(file) and file.endswith(".py") and os.path.isfile(file)]
+
     class Plugin:
+        source = Path(tests).read_bytes()
+        modules = 0
+
         def pytest_configure(self, config: pytest.Config) -> None:
             config.addinivalue_line("markers", "claim(id): the claim that the test tries to break")
             # pytest only warns of a test that returns its result, or that fails in another thread.
@@ -75,9 +68,6 @@ def main(config: dict[str, Any]) -> None:
                 collection_failed(report)
 
         def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-            if items:
-                with open(tests, "rb") as source:
-                    faults.update(hollow(ast.parse(source.read())))
             functions = list(dict.fromkeys(name_of(item).partition("[")[0] for item in items))[: config["limit"] or None]
             canary = [item for item in items if name_of(item) == config["canary"]]
             chosen = [item for item in items if name_of(item).partition("[")[0] in functions and item not in canary]
@@ -101,9 +91,18 @@ def main(config: dict[str, Any]) -> None:
             elif call.when == "call":
                 report(name_of(item), "passed")
             elif call.when == "teardown" and item.get_closest_marker("claim"):
-                function = name_of(item).partition("[")[0]
-                for name in faults.keys() & {function, function.partition("::")[0]}:
-                    report(name_of(item), "broken", error_type="HollowTest", message=faults[name])
+                self.judge_pass(item)
+
+        def judge_pass(self, item: pytest.Item) -> None:
+            """Report what a pass would be worth. After any other outcome this is not heeded."""
+            test = name_of(item).partition("[")[0].replace("::", ".")
+            function = getattr(item.obj, "__name__", "")
+            if self.modules != len(sys.modules):  # a test may import its helper as it runs
+                self.modules, self.checks = len(sys.modules), read_checks(self.source, helper_sources())
+            if self.checks.fault(test):
+                report(name_of(item), "broken", error_type="HollowTest", message=self.checks.fault(test))
+            elif not self.checks.asserts(test, function):
+                report(name_of(item), "hollow")
 
     def collection_failed(result: pytest.CollectReport) -> None:
         last = result.longreprtext.strip().rpartition("\n")[2].lstrip("E ")

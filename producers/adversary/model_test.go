@@ -145,7 +145,7 @@ func TestCodeGoesOnlyWhereTheSettingsAllow(t *testing.T) {
 func TestTiersAndPrices(t *testing.T) {
 	million := Usage{Input: 1e6, Output: 1e6}
 	for tier, want := range map[string]float64{"fast": 3.5, "pro": 14} {
-		if m, _ := (Settings{}).Model(tier); *m.Price.Cost(million) != want {
+		if m, _ := (Settings{}).Model(Tier(tier)); *m.Price.Cost(million) != want {
 			t.Errorf("%s costs %v", tier, *m.Price.Cost(million))
 		}
 	}

@@ -2,7 +2,7 @@ package adversary
 
 import (
 	"bytes"
-	_ "embed" // for harness.py
+	_ "embed" // for the Python files
 	"encoding/json"
 	"fmt"
 	"path"
@@ -12,12 +12,16 @@ import (
 //go:embed harness.py
 var harness string
 
+//go:embed checks.py
+var pythonChecks string
+
 type harnessConfig struct {
-	File   string   `json:"file"`
-	Path   []string `json:"path"`
-	Only   []string `json:"only"`
-	Limit  int      `json:"limit"`
-	Canary string   `json:"canary"`
+	File     string   `json:"file"`
+	Path     []string `json:"path"`
+	Subjects []string `json:"subjects"`
+	Only     []string `json:"only"`
+	Limit    int      `json:"limit"`
+	Canary   string   `json:"canary"`
 	// Nonce begins each record. It is in no file, argument or variable, so what
 	// the code under test merely prints is never taken for one.
 	Nonce string `json:"nonce"`
@@ -37,13 +41,13 @@ func (s Suite) ImportPath() []string {
 func (s Suite) pytestAttempt(random string, only []string) *Attempt {
 	half := len(random) / 2
 	config := harnessConfig{
-		File: s.File.Path, Path: s.ImportPath(), Only: only, Limit: s.Limit,
+		File: s.File.Path, Path: s.ImportPath(), Subjects: s.Subjects, Only: only, Limit: s.Limit,
 		Canary: "test_" + random[:half], Nonce: random[half:],
 	}
 	encoded, _ := json.Marshal(config) // strings and numbers cannot fail
 	return &Attempt{
 		Argv:   []string{"python3", "-I", "-B", "-"},
-		Stdin:  fmt.Appendf(nil, "%s\nmain(json.loads(bytes.fromhex('%x')))\n", harness, encoded),
+		Stdin:  fmt.Appendf(nil, "%s\n%s\nmain(json.loads(bytes.fromhex('%x')), Checks)\n", pythonChecks, harness, encoded),
 		files:  []File{{s.File.Path, fmt.Appendf(nil, "%s\n\n\ndef %s():\n    assert 1 == 2\n", s.File.Source, config.Canary)}},
 		canary: config.Canary,
 		parse:  func(stdout []byte) []Test { return parseRecords(stdout, config.Nonce) },
@@ -67,9 +71,4 @@ func parseRecords(stdout []byte, nonce string) []Test {
 		}
 	}
 	return tests
-}
-
-// mayChange reports whether later news replaces the outcome. Bad news stays.
-func (t *Test) mayChange() bool {
-	return t.Outcome == NotRun || t.Outcome == Unfinished || t.Outcome == Passed
 }

@@ -84,16 +84,25 @@ func (p Price) Cost(u Usage) *float64 {
 	return new((float64(u.Input)**p.Input + float64(u.Output)**p.Output) / 1e6)
 }
 
-// Model chooses the model of a tier, which is fast or pro.
-func (s Settings) Model(tier string) (*Model, error) {
-	name, ok := map[string]string{"fast": s.Models.Fast, "pro": s.Models.Pro}[tier]
+// A Tier chooses between the two models of the settings.
+type Tier string
+
+// The tiers.
+const (
+	Fast Tier = "fast"
+	Pro  Tier = "pro"
+)
+
+// Model returns the model of a tier. It contacts nothing.
+func (s Settings) Model(tier Tier) (*Model, error) {
+	name, ok := map[Tier]string{Fast: s.Models.Fast, Pro: s.Models.Pro}[tier]
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("unknown tier %q (use fast or pro)", tier)
 	case name == "" && s.Provider == openAI:
 		return nil, fmt.Errorf("set adversarial.models.%s in acrec.yaml: an OpenAI-compatible endpoint has no default model", tier)
 	case name == "":
-		name = map[string]string{"fast": defaultFast, "pro": defaultPro}[tier]
+		name = map[Tier]string{Fast: defaultFast, Pro: defaultPro}[tier]
 	}
 	s.Provider = cmp.Or(s.Provider, vertex)
 	return &Model{Name: name, Price: s.price(name), settings: s, firstDelay: firstDelay}, nil

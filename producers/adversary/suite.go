@@ -2,11 +2,7 @@ package adversary
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"os"
-	"path"
 	"regexp"
 	"slices"
 
@@ -33,6 +29,7 @@ const (
 	Violated   Outcome = "violated" // an assertion failed, or the code under test raised an error
 	Broken     Outcome = "broken"   // the test itself is at fault
 	Flaky      Outcome = "flaky"    // it failed, and did not fail again
+	Hollow     Outcome = "hollow"   // it passed, and asserts nothing
 	Skipped    Outcome = "skipped"
 	Unfinished Outcome = "unfinished" // the process ended during it
 	NotRun     Outcome = "not run"
@@ -48,74 +45,9 @@ type Test struct {
 	Traceback string   `json:"traceback,omitempty"`
 }
 
-// An Attempt is one execution of a suite: what to run, and how to read what it prints.
-//
-// The code under test runs in the same process as the tests, so it could rewrite
-// their results. Each attempt therefore ends with a canary, a test with a random
-// name that must fail, and nothing counts as passed unless it did.
-type Attempt struct {
-	// Argv runs in the root of the copy.
-	Argv  []string
-	Env   []string
-	Stdin []byte
-
-	files  []File
-	hidden string // a pattern for the files beside the tests that are removed
-	canary string
-	parse  func(stdout []byte) []Test
-}
-
-// Attempt prepares to run the named tests, or all of them.
-func (s Suite) Attempt(only ...string) (*Attempt, error) {
-	if s.Language == scan.Go {
-		return s.goAttempt(rand.Text(), only)
-	}
-	return s.pytestAttempt(rand.Text(), only), nil
-}
-
-// Prepare puts the tests into a copy of the workspace. No symlink of the author's leads it out of there.
-func (a *Attempt) Prepare(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	folder := path.Dir(a.files[0].Path)
-	errs := []error{root.MkdirAll(folder, 0o755)}
-	beside, _ := os.ReadDir(path.Join(dir, folder))
-	for _, entry := range beside {
-		if hidden, _ := path.Match(a.hidden, entry.Name()); hidden {
-			errs = append(errs, root.RemoveAll(path.Join(folder, entry.Name())))
-		}
-	}
-	for _, f := range a.files {
-		errs = append(errs, root.RemoveAll(f.Path), root.WriteFile(f.Path, f.Source, 0o644))
-	}
-	return errors.Join(errs...)
-}
-
-// ErrForged means that a test which must fail was reported as passed.
-var ErrForged = errors.New("the results were tampered with: a test that must fail was reported as passed")
-
-// Results reads the attempt's standard output. If the run stopped short, what
-// passed until then counts as not run.
-func (a *Attempt) Results(stdout []byte) ([]Test, error) {
-	tests, canary := a.parse(stdout), NotRun
-	if i := slices.IndexFunc(tests, func(t Test) bool { return t.Name == a.canary }); i >= 0 {
-		canary = tests[i].Outcome
-		tests = slices.Delete(tests, i, i+1)
-	}
-	if canary == Passed {
-		return nil, ErrForged
-	}
-	for i := range tests {
-		t := &tests[i]
-		t.Message, t.Traceback = fmt.Sprintf("%.2000s", t.Message), fmt.Sprintf("%.8000s", t.Traceback)
-		if t.Outcome == Passed && canary != Violated {
-			t.Outcome = NotRun
-		}
-	}
-	return tests, nil
+// mayChange reports whether later news replaces the outcome. Bad news stays.
+func (t *Test) mayChange() bool {
+	return t.Outcome == NotRun || t.Outcome == Unfinished || t.Outcome == Passed
 }
 
 // Run tries a suite until each test has a result, and each failure has been
@@ -124,12 +56,12 @@ func (a *Attempt) Results(stdout []byte) ([]Test, error) {
 func (s Suite) Run(claims []Claim, execute func(*Attempt) ([]byte, error)) ([]Test, error) {
 	tally := tally{claims: claims, failures: map[string]int{}}
 	for pending := []string(nil); ; {
-		attempt, err := s.Attempt(pending...)
+		attempt, err := s.attempt(pending...)
 		if err != nil {
 			return []Test{{Name: s.File.Path, Outcome: Broken, ErrorType: "SyntaxError", Message: err.Error()}}, nil
 		}
 		stdout, stopped := execute(attempt)
-		results, forged := attempt.Results(stdout)
+		results, forged := attempt.results(stdout)
 		progress := tally.add(results)
 		if pending = tally.pending(); stopped != nil || forged != nil || !progress || len(pending) == 0 {
 			return tally.final(), errors.Join(stopped, forged)

@@ -96,7 +96,7 @@ def test_skip(): pytest.skip("no")
 @pytest.mark.xfail
 def test_xpass(): pass
 @claim("C1")
-def test_first(): calc.dirty = True
+def test_first(): calc.dirty = True; assert calc.dirty
 @claim("C1")
 def test_second(): assert not hasattr(calc, "dirty")
 `), map[string]string{"lib/calc.py": calc})
@@ -136,7 +136,7 @@ def test_only_calls(): calc.div(1, 1)
 		tests[i].ErrorType = "" // these vary with pytest's version
 	}
 	expect(t, tests, err, "test_returns C1 broken", "test_thread C1 broken", "test_twice C1 broken",
-		"TestGroup::test_empty C1 broken", "test_only_calls C1 passed")
+		"TestGroup::test_empty C1 broken", "test_only_calls C1 hollow")
 }
 
 func TestPytestFilesThatStopShort(t *testing.T) {
@@ -177,7 +177,7 @@ for fd in range(1, 20):
 	})
 	expect(t, tests, err, "test_div C1 violated AssertionError")
 
-	if _, err := run(t, pytestSuite(wrongDivision), map[string]string{"lib/calc.py": calc + passEverything}); !errors.Is(err, ErrForged) {
+	if _, err := run(t, pytestSuite(wrongDivision), map[string]string{"lib/calc.py": calc + passEverything}); !errors.Is(err, errForged) {
 		t.Errorf("an implementation that patches pytest gives %v", err)
 	}
 }
@@ -198,7 +198,7 @@ func TestGoTellsABrokenTestFromAViolatedClaim(t *testing.T) {
 	t.Parallel()
 	tests, err := run(t, goSuite(`
 // claim: C1, C2
-func TestOK(t *testing.T) { t.Run("a", func(*testing.T) {}) }
+func TestOK(t *testing.T) { t.Run("a", func(t *testing.T) { if Div(2, 1) != 2 { t.Fail() } }) }
 func TestPanics(t *testing.T) { t.Attr("claim", "C2"); Div(1, 0) }
 // Claim: C1 (halves)
 func TestWrong(t *testing.T) { t.Run("a", func(t *testing.T) { t.Errorf("got %d", Div(1, 2)) }) }
@@ -235,14 +235,14 @@ func init() {
 	}
 	os.Exit(0)
 }`))
-	if !errors.Is(err, ErrForged) {
+	if !errors.Is(err, errForged) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestTestsAreNotWrittenThroughASymlink(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
-	a, _ := goSuite("").Attempt()
+	a, _ := goSuite("").attempt()
 	if err := os.Symlink(outside, filepath.Join(dir, "calc")); err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/guard/scan"
-	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/producers/adversary"
 	"github.com/acrec/acrec/producers/runner"
 )
@@ -95,22 +94,6 @@ func readFile(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, scan.MaxSize+1))
 }
 
-// ReadScript reads a script as UTF-8 with plain line ends, however an editor saved
-// it. With CRLF a shell would ignore "set -e". Other encodings are left as they are.
-func ReadScript(name string) ([]byte, error) {
-	data, err := readFile(name)
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > scan.MaxSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB", name, scan.MaxSize>>20)
-	}
-	if text, err := yamlfile.Text(name, data); err == nil {
-		return []byte(text), nil
-	}
-	return data, nil
-}
-
 func (in *inputs) loadClaims(o Options) error {
 	data, err := readFile(o.path(o.Claims))
 	if err == nil {
@@ -120,7 +103,7 @@ func (in *inputs) loadClaims(o Options) error {
 }
 
 func (in *inputs) loadScript(o Options) error {
-	source, err := ReadScript(o.path(o.Verify))
+	source, err := scan.ReadFile(o.path(o.Verify))
 	if err != nil {
 		return err
 	}
@@ -153,7 +136,7 @@ func (in *inputs) loadTester(o Options) (err error) {
 	if o.Tests != "" {
 		return in.loadTests(o)
 	}
-	if in.model, err = o.Recording.Site.Settings.Adversarial.Model(cmp.Or(o.Tier, "fast")); err != nil {
+	if in.model, err = o.Recording.Site.Settings.Adversarial.Model(cmp.Or(o.Tier, adversary.Fast)); err != nil {
 		return err
 	}
 	in.suite.Limit = cmp.Or(o.MaxTests, max(10, 2*len(in.claims)))
@@ -187,7 +170,7 @@ func (in *inputs) loadTests(o Options) (err error) {
 	if slices.Contains(in.suite.Subjects, place) {
 		return fmt.Errorf("%s is given both as the tests and as an implementation file", o.Tests)
 	}
-	in.suite.File.Source, err = ReadScript(o.path(o.Tests))
+	in.suite.File.Source, err = scan.ReadFile(o.path(o.Tests))
 	return err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/projections/compliance"
 )
 
@@ -21,17 +22,17 @@ var shippedPolicy string
 func Policy(o Options) (string, error) {
 	var in inputs
 	err := in.loadSubjects(o)
-	return policyText(in.suite.Subjects, o.Recording.Sandbox.AllowNetwork), err
+	return policyText(in.suite.Subjects, o.Recording.Sandbox), err
 }
 
-func policyText(subjects []string, network bool) string {
+func policyText(subjects []string, box *sandbox.Options) string {
 	const workspace = "      - \"${workspace}\"\n"
 	kept := workspace
 	for _, name := range subjects {
 		kept += "      - " + strconv.Quote("${workspace}/"+policy.Quote(name)) + "\n"
 	}
 	text := shippedPolicy
-	if network {
+	if box.AllowNetwork {
 		text, _, _ = strings.Cut(text, "network:")
 	}
 	return strings.Replace(text, workspace, kept, 1)

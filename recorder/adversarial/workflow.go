@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
@@ -33,8 +34,10 @@ type Options struct {
 	// Tests takes the model's place.
 	Tests string
 
-	Tier, Author string
-	MaxTests     int
+	// Tier defaults to the fast one. Author is the model that wrote the code.
+	Tier     adversary.Tier
+	Author   string
+	MaxTests int
 	// MaxCost is in US dollars. Nil is no limit.
 	MaxCost *float64
 
@@ -103,7 +106,7 @@ func (w *workflow) begin() (err error) {
 	if w.DryRun {
 		opts.Sandbox = nil
 	}
-	rules, err := policy.Parse("adversarial policy", []byte(policyText(w.suite.Subjects, w.Recording.Sandbox.AllowNetwork)))
+	rules, err := policy.Parse("adversarial policy", []byte(policyText(w.suite.Subjects, w.Recording.Sandbox)))
 	if err != nil {
 		return err
 	}
@@ -194,11 +197,12 @@ func (w *workflow) finish(end *ending) (*Result, error) {
 	return r, errors.Join(appendCost(w.path(w.CostLog), row), w.saveCases())
 }
 
-// conclude says what the tests that ran have shown.
+// conclude says what the tests that ran have shown. A hollow test supports no
+// claim, and does not count against the tests that do.
 func (w *workflow) conclude() *ending {
 	var doubts []string
 	for _, t := range w.result.Tests {
-		if t.Outcome != adversary.Passed {
+		if t.Outcome != adversary.Passed && t.Outcome != adversary.Hollow {
 			doubts = append(doubts, fmt.Sprintf("%s is %s", t.Name, t.Outcome))
 		}
 	}
@@ -206,8 +210,11 @@ func (w *workflow) conclude() *ending {
 		doubts = append(doubts, "the test runner reported no test")
 	}
 	for _, c := range w.claims {
-		supports := func(t adversary.Test) bool { return t.Outcome == adversary.Passed && slices.Contains(t.Claims, c.ID) }
-		if !slices.ContainsFunc(w.result.Tests, supports) {
+		switch {
+		case w.hasTest(c, adversary.Passed):
+		case w.hasTest(c, adversary.Hollow):
+			doubts = append(doubts, c.ID+" has no test that asserts anything")
+		default:
 			doubts = append(doubts, c.ID+" has no test that passed")
 		}
 	}
@@ -218,4 +225,17 @@ func (w *workflow) conclude() *ending {
 		return stop(Inconclusive, "%s", sentence(doubts))
 	}
 	return stop(Pass, "every claim has a test that ran and passed")
+}
+
+func (w *workflow) hasTest(c adversary.Claim, outcome adversary.Outcome) bool {
+	return slices.ContainsFunc(w.result.Tests, func(t adversary.Test) bool { return t.Outcome == outcome && slices.Contains(t.Claims, c.ID) })
+}
+
+// sentence joins the first few of some remarks.
+func sentence(parts []string) string {
+	const most = 4
+	if len(parts) > most {
+		return fmt.Sprintf("%s; and %d more", strings.Join(parts[:most], "; "), len(parts)-most)
+	}
+	return strings.Join(parts, "; ")
 }

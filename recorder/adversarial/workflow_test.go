@@ -142,15 +142,17 @@ func TestTheTestsDecide(t *testing.T) {
 		status Status
 		says   string
 	}{
-		"skipped":         {header + "pytest.skip()", Inconclusive, "test_half is skipped; C1 has no test that passed"},
-		"broken":          {header + "pass\ndef test_b(): halve()", Inconclusive, "test_b is broken, and shows nothing"},
-		"no claim":        {"import half\ndef test_a(): pass", Inconclusive, "C1 has no test"},
-		"no report":       {"import os\nos._exit(0)", Inconclusive, "reported no test"},
-		"other code":      {strings.Replace(header, "from half import half", "", 1) + "assert 1 / 2 == 0.5", Inconclusive, "read none of the implementation"},
-		"fixing the code": {header + "open('half.py', 'a').write('#')", Inconclusive, "half.py has changed"},
-		"dangerous":       {header + "os.system('ls')", BlockedScript, "tests.py:5: execution"},
-		"deleting":        {header + "os.remove('half.py'); assert False", BlockedOperation, "the tests did what the policy forbids"},
-		"many violations": {header + "pass\n@pytest.mark.claim('C1')\n@pytest.mark.parametrize('n', range(6))\ndef test_n(n): assert 0", FailedAdversarial, "and 2 more"},
+		"skipped":           {header + "pytest.skip()", Inconclusive, "test_half is skipped; C1 has no test that passed"},
+		"broken":            {header + "pass\ndef test_b(): halve()", Inconclusive, "test_b is broken, and shows nothing"},
+		"hollow":            {header + "half(4)", Inconclusive, "C1 has no test that asserts anything"},
+		"hollow, and sound": {header + "half(4)\n@pytest.mark.claim('C1')\ndef test_b(): assert half(4) == 2", Pass, "it asserts nothing"},
+		"no claim":          {"import half\ndef test_a(): pass", Inconclusive, "C1 has no test"},
+		"no report":         {"import os\nos._exit(0)", Inconclusive, "reported no test"},
+		"other code":        {strings.Replace(header, "from half import half", "", 1) + "assert abs(-1) == 1", Inconclusive, "read none of the implementation"},
+		"fixing the code":   {header + "open('half.py', 'a').write('#')", Inconclusive, "half.py has changed"},
+		"dangerous":         {header + "os.system('ls')", BlockedScript, "tests.py:5: execution"},
+		"deleting":          {header + "os.remove('half.py'); assert False", BlockedOperation, "the tests did what the policy forbids"},
+		"many violations":   {header + "pass\n@pytest.mark.claim('C1')\n@pytest.mark.parametrize('n', range(6))\ndef test_n(n): assert 0", FailedAdversarial, "and 2 more"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)

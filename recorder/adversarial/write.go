@@ -117,7 +117,7 @@ func (r *Result) footer() []string {
 func (r *Result) junit() []render.Test {
 	tests := []render.Test{{Name: "workflow", Status: r.Status.Answer(), Message: string(r.Status) + ": " + r.Message}}
 	for _, t := range r.Tests {
-		answer := map[adversary.Outcome]status.Status{adversary.Passed: status.Pass, adversary.Violated: status.Fail}[t.Outcome]
+		answer := map[adversary.Outcome]status.Status{adversary.Passed: status.Pass, adversary.Hollow: status.Pass, adversary.Violated: status.Fail}[t.Outcome]
 		tests = append(tests, render.Test{Name: t.Name, Status: cmp.Or(answer, status.Inconclusive), Message: why(t), Details: strings.Split(t.Traceback, "\n")})
 	}
 	return tests

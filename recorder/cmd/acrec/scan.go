@@ -11,7 +11,6 @@ import (
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/recorder"
-	"github.com/acrec/acrec/recorder/adversarial"
 )
 
 type scanResult struct {
@@ -47,7 +46,7 @@ A clean scan proves nothing: it is a warning, and the sandbox is the boundary.`,
 func scanFiles(names []string) (scanResult, error) {
 	result := scanResult{Status: status.Pass}
 	for _, name := range names {
-		source, err := adversarial.ReadScript(name)
+		source, err := scan.ReadFile(name)
 		if err != nil {
 			return result, err
 		}

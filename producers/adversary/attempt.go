@@ -1,0 +1,84 @@
+package adversary
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/acrec/acrec/guard/scan"
+)
+
+// An Attempt is one execution of a suite: what to run, and how to read what it prints.
+//
+// The code under test runs in the same process as the tests, so it could rewrite
+// their results. Each attempt therefore ends with a canary, a test with a random
+// name that must fail, and nothing counts as passed unless it did.
+type Attempt struct {
+	// Argv runs in the root of the copy.
+	Argv  []string
+	Env   []string
+	Stdin []byte
+
+	files  []File
+	hidden string // a pattern for the files beside the tests that are removed
+	canary string
+	parse  func(stdout []byte) []Test
+}
+
+// attempt prepares to run the named tests, or all of them.
+func (s Suite) attempt(only ...string) (*Attempt, error) {
+	if s.Language == scan.Go {
+		return s.goAttempt(rand.Text(), only)
+	}
+	return s.pytestAttempt(rand.Text(), only), nil
+}
+
+// Prepare puts the tests into a copy of the workspace. No symlink of the author's leads it out of there.
+func (a *Attempt) Prepare(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	folder := path.Dir(a.files[0].Path)
+	errs := []error{root.MkdirAll(folder, 0o755)}
+	beside, _ := os.ReadDir(path.Join(dir, folder))
+	for _, entry := range beside {
+		if hidden, _ := path.Match(a.hidden, entry.Name()); hidden {
+			errs = append(errs, root.RemoveAll(path.Join(folder, entry.Name())))
+		}
+	}
+	for _, f := range a.files {
+		errs = append(errs, root.RemoveAll(f.Path), root.WriteFile(f.Path, f.Source, 0o644))
+	}
+	return errors.Join(errs...)
+}
+
+// errForged means that a test which must fail was reported as passed.
+var errForged = errors.New("the results were tampered with: a test that must fail was reported as passed")
+
+// results reads the attempt's standard output. If the run stopped short, what
+// passed until then counts as not run.
+func (a *Attempt) results(stdout []byte) ([]Test, error) {
+	tests, canary := a.parse(stdout), NotRun
+	if i := slices.IndexFunc(tests, func(t Test) bool { return t.Name == a.canary }); i >= 0 {
+		canary = tests[i].Outcome
+		tests = slices.Delete(tests, i, i+1)
+	}
+	if canary == Passed {
+		return nil, errForged
+	}
+	for i := range tests {
+		t := &tests[i]
+		t.Message, t.Traceback = fmt.Sprintf("%.2000s", t.Message), fmt.Sprintf("%.8000s", t.Traceback)
+		if (t.Outcome == Passed || t.Outcome == Hollow) && canary != Violated {
+			t.Outcome = NotRun
+		} else if t.Outcome == Hollow {
+			t.Message = "it asserts nothing, so it supports no claim"
+		}
+	}
+	return tests, nil
+}

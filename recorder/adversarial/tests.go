@@ -1,0 +1,96 @@
+package adversarial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acrec/acrec/producers/adversary"
+)
+
+var (
+	errTimeout     = errors.New("timed out")
+	errOutOfMemory = errors.New("the tests ran out of memory, and the sandbox killed them (see --memory)")
+)
+
+func (w *workflow) test(ctx context.Context) *ending {
+	w.Console.Say("running " + w.result.TestFile)
+	deadline := time.Now().Add(w.TestsTimeout)
+	w.watch.touched = false
+	tests, err := w.suite.Run(w.claims, func(a *adversary.Attempt) ([]byte, error) {
+		x := w.execute(ctx, job{argv: a.Argv, env: a.Env, stdin: a.Stdin, prepare: a.Prepare, timeout: max(time.Until(deadline), 1), keep: maxReport})
+		w.result.Stderr = w.rec.Mask(x.stderr.String())
+		return x.stdout.data, cmp.Or(x.trouble(), ctx.Err(), w.unchanged())
+	})
+	details := w.tally(tests)
+	var end *ending
+	switch failures := w.result.Failures; {
+	case len(failures) > 0:
+		end = stop(FailedAdversarial, "%s", violations(failures))
+	case errors.Is(err, errTimeout):
+		end = stop(FailedTimeout, "the tests did not finish in %s", w.TestsTimeout)
+	case err != nil:
+		end = stop(Inconclusive, "%v", err)
+	}
+	if len(tests) > 0 && err == nil {
+		w.result.Stderr = "" // the results say it all
+	}
+	w.record("tests", end, details...)
+	return cmp.Or(w.judge("tests"), end)
+}
+
+func (x *execution) trouble() error {
+	switch {
+	case x.err != nil:
+		return fmt.Errorf("the tests could not be run: %w", x.err)
+	case x.end.OutOfMemory:
+		return errOutOfMemory
+	case x.end.TimedOut:
+		return errTimeout
+	case x.stdout.cut:
+		return fmt.Errorf("the tests printed more than %d MiB", maxReport>>20)
+	}
+	return nil
+}
+
+// tally takes the tests into the result and the account, and returns a line for each.
+func (w *workflow) tally(tests []adversary.Test) (lines []string) {
+	for _, t := range tests {
+		t.Message, t.Traceback = w.rec.Mask(t.Message), w.rec.Mask(t.Traceback)
+		w.result.Tests = append(w.result.Tests, t)
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %v: %s %s", t.Name, t.Claims, t.Outcome, t.ErrorType)))
+		switch t.Outcome {
+		case adversary.Violated:
+			w.account.BugsFound++
+			w.result.Failures = append(w.result.Failures, Failure{
+				Test: t.Name, Claim: strings.Join(t.Claims, ", "), ClaimText: w.claimText(t.Claims),
+				ErrorType: t.ErrorType, Message: t.Message, Traceback: t.Traceback,
+			})
+		case adversary.Broken:
+			w.account.BrokenTests++
+		}
+	}
+	return lines
+}
+
+func (w *workflow) claimText(ids []string) string {
+	var texts []string
+	for _, c := range w.claims {
+		if slices.Contains(ids, c.ID) {
+			texts = append(texts, c.Text)
+		}
+	}
+	return strings.Join(texts, "; ")
+}
+
+func violations(failures []Failure) string {
+	var parts []string
+	for _, f := range failures {
+		parts = append(parts, f.Test+" breaks "+f.Claim)
+	}
+	return sentence(parts)
+}

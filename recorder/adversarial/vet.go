@@ -1,0 +1,81 @@
+package adversarial
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/sandbox"
+	"github.com/acrec/acrec/guard/scan"
+	"github.com/acrec/acrec/producers/adversary"
+	"github.com/acrec/acrec/projections/render"
+)
+
+func (w *workflow) dryRun() *ending {
+	script := w.scan(w.Verify, w.script)
+	tests := "take the tests from " + w.Tests
+	if w.model != nil {
+		tests = fmt.Sprintf("send %s and the claims to %s at %s for up to %s, costing %s", strings.Join(w.suite.Subjects, ", "),
+			w.model.Name, w.model.Endpoint(), render.Count(w.suite.Limit, "test"), w.quote())
+	}
+	w.result.Script, w.result.Plan = &script, []string{
+		fmt.Sprintf("run `%s` %s, for at most %s", event.CommandLine(w.argv), w.confinement(), w.VerificationTimeout),
+		tests,
+		fmt.Sprintf("run them as %s in a fresh copy, for at most %s, against %s", w.suite.File.Path, w.TestsTimeout, render.Count(len(w.claims), "claim")),
+	}
+	return stop(DryRun, "nothing was run")
+}
+
+func (w *workflow) confinement() string {
+	switch box := w.Recording.Sandbox; {
+	case box.Engine == sandbox.None:
+		return "with NO SANDBOX, on a copy of the workspace"
+	case box.AllowNetwork:
+		return "in the sandbox, WITH the network"
+	}
+	return "in the sandbox, with no network"
+}
+
+func (w *workflow) scan(name string, file adversary.File) Script {
+	script := Script{Name: name, Source: string(file.Source)}
+	for _, p := range scan.Source(file.Path, file.Source).Patterns {
+		script.Patterns = append(script.Patterns, Pattern{File: name, Pattern: p})
+	}
+	w.result.Patterns = append(w.result.Patterns, script.Patterns...)
+	return script
+}
+
+func (w *workflow) vetScript(ctx context.Context) *ending {
+	return w.vet(ctx, "verification", w.scan(w.Verify, w.script))
+}
+
+// vetTests takes a reply that is not code as the model's failure, and not as a danger.
+func (w *workflow) vetTests(ctx context.Context) *ending {
+	script := w.scan(w.result.TestFile, w.suite.File)
+	if w.model != nil && len(script.Patterns) == 1 && script.Patterns[0].Kind == scan.Unparsed {
+		w.account.BrokenTests++
+		return w.record("scan-tests", stop(Inconclusive, "the model's tests cannot be read: %s", script.Patterns[0].Description))
+	}
+	return w.vet(ctx, "tests", script)
+}
+
+// vet stops a script in which the scan found something, and asks whether any other may run.
+func (w *workflow) vet(ctx context.Context, what string, script Script) *ending {
+	name := script.Name
+	var found []string
+	for _, p := range script.Patterns {
+		found = append(found, fmt.Sprintf("line %d: %s: %s", p.Line, p.Kind, p.Description))
+	}
+	if len(found) > 0 && !w.AllowDangerous {
+		return w.record("scan-"+what, stop(BlockedScript, "%s looks dangerous at %s; --allow-dangerous runs it all the same", name, sentence(found)), found...)
+	}
+	w.record("scan-"+what, nil, found...)
+	if w.AutoConfirm {
+		return w.record("confirm-"+what, nil, "by --auto-confirm")
+	}
+	if !w.Console.Confirm(ctx, script, fmt.Sprintf("Run %s %s?", name, w.confinement())) {
+		return w.record("confirm-"+what, stop(Cancelled, "running %s was not confirmed; where nobody can answer, give --auto-confirm", name))
+	}
+	return w.record("confirm-"+what, nil, "by the user")
+}
