@@ -51,8 +51,7 @@ type Command struct {
 	Argv   []string
 }
 
-// IsZero reports whether there is nothing to run.
-func (c Command) IsZero() bool { return strings.TrimSpace(c.Script) == "" && len(c.Argv) == 0 }
+func (c Command) isEmpty() bool { return strings.TrimSpace(c.Script) == "" && len(c.Argv) == 0 }
 
 func (c Command) String() string {
 	if len(c.Argv) > 0 {

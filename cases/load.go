@@ -19,8 +19,9 @@ func IsFile(path string) bool {
 }
 
 // Load reads case files, and the case files beneath folders. It reports the
-// first fault of each bad file, and then returns no case.
-func Load(paths ...string) ([]*Case, error) {
+// first fault of each bad file, and then returns no case. project is the folder
+// that ${project} stands for in the name of a case's policy file.
+func Load(project string, paths []string) ([]*Case, error) {
 	files, err := find(paths)
 	if err != nil {
 		return nil, err
@@ -28,7 +29,7 @@ func Load(paths ...string) ([]*Case, error) {
 	var all []*Case
 	var faults []error
 	for _, file := range files {
-		expanded, err := loadFile(file)
+		expanded, err := loadFile(project, file)
 		all, faults = append(all, expanded...), append(faults, err)
 	}
 	if err := errors.Join(append(faults, distinctNames(all))...); err != nil {
@@ -114,7 +115,7 @@ type source struct {
 	named      namedFiles
 }
 
-func loadFile(file string) ([]*Case, error) {
+func loadFile(project, file string) ([]*Case, error) {
 	s, err := readSource(file)
 	if err != nil {
 		return nil, err
@@ -125,7 +126,7 @@ func loadFile(file string) ([]*Case, error) {
 	}
 	all := make([]*Case, len(combinations))
 	for i, combination := range combinations {
-		if all[i], err = s.expand(combination); err != nil {
+		if all[i], err = s.expand(project, combination); err != nil {
 			return nil, err
 		}
 	}
@@ -164,7 +165,7 @@ func readSource(file string) (*source, error) {
 	return s, nil
 }
 
-func (s *source) expand(with combination) (*Case, error) {
+func (s *source) expand(project string, with combination) (*Case, error) {
 	values := with.values()
 	body := paste(s.body, values, &s.budget)
 	if s.budget <= 0 {
@@ -180,7 +181,7 @@ func (s *source) expand(with combination) (*Case, error) {
 	c := &d.Case
 	c.File, c.Matrix, c.lines = s.file, values, s.lines
 	c.Fixes = slices.DeleteFunc(c.Fixes, func(id string) bool { return id == "" })
-	if err := errors.Join(s.name(c, with), c.loadPolicy()); err != nil {
+	if err := errors.Join(s.name(c, with), c.loadPolicy(project)); err != nil {
 		return nil, err
 	}
 	if err := c.Validate(); err != nil {
@@ -208,25 +209,4 @@ func checkVersion(file string, version yamlfile.At[int]) error {
 		return yamlfile.Errorf(file, version.Line, "version %d is not known; this acrec reads version 1", version.Value)
 	}
 	return nil
-}
-
-// projectAbove finds the git top level above dir, or else the current folder.
-func projectAbove(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if isCheckout(dir) {
-			return dir
-		}
-	}
-	here, _ := os.Getwd()
-	return here
-}
-
-// isCheckout passes over an empty .git, such as a sandbox leaves to mount on.
-func isCheckout(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, ".git"))
-	if err != nil || !info.IsDir() {
-		return err == nil && info.Size() > 0
-	}
-	_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
-	return err == nil
 }

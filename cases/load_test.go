@@ -24,7 +24,7 @@ func write(t *testing.T, name, text string) {
 func load(t *testing.T, text string) []*Case {
 	t.Helper()
 	write(t, "a.case.yaml", text)
-	all, err := Load("a.case.yaml")
+	all, err := Load(".", []string{"a.case.yaml"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func TestBadCaseIsRefusedWithItsPlace(t *testing.T) {
 		expect + "- exit: 0\n- {read: '${x}', is: absent}": ":6: expect: unknown variable ${x}",
 	} {
 		write(t, "a.case.yaml", text)
-		all, err := Load("a.case.yaml")
+		all, err := Load(".", []string{"a.case.yaml"})
 		if err == nil || all != nil || !strings.HasPrefix(err.Error(), "a.case.yaml:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngot %v, want %s", text, err, want)
 		}
@@ -184,12 +184,12 @@ func TestLoadFolder(t *testing.T) {
 	write(t, "d/x/a.case.yaml", valid)
 	write(t, "d/node_modules/b.case.yaml", "not a case")
 	write(t, "empty/notes.yaml", "")
-	if all, err := Load("d", "d/x/a.case.yaml"); err != nil || len(all) != 1 {
+	if all, err := Load(".", []string{"d", "d/x/a.case.yaml"}); err != nil || len(all) != 1 {
 		t.Errorf("got %d cases, %v", len(all), err)
 	}
 	write(t, "d/B.CASE.YML", valid)
 	for path, want := range map[string]string{"d": `also has a case named "a"`, "empty": "holds no case files", "none": "no such file"} {
-		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Load(".", []string{path}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", path, err, want)
 		}
 	}

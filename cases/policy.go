@@ -35,11 +35,11 @@ func (p *Policy) UnmarshalNode(n *yamlfile.Node) error {
 
 // loadPolicy reads a policy file. It is always today's, even where ${project}
 // will be an older revision.
-func (c *Case) loadPolicy() error {
+func (c *Case) loadPolicy(project string) error {
 	if c.Policy.path == "" {
 		return nil
 	}
-	file := Variables{"case_dir": c.Dir(), "project": projectAbove(c.Dir())}.Fill(c.Policy.path)
+	file := Variables{"case_dir": c.Dir(), "project": project}.Fill(c.Policy.path)
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(filepath.Dir(c.File), file)
 	}

@@ -22,7 +22,7 @@ func Retired(project string) func(file, name string) bool {
 		}
 		l, known := files[file]
 		if !known {
-			l.cases, l.err = loadFile(filepath.Join(project, file))
+			l.cases, l.err = loadFile(project, filepath.Join(project, file))
 			files[file] = l
 		}
 		if l.err != nil {

@@ -31,7 +31,7 @@ func (c *Case) Validate() error {
 
 func (c *Case) validateAction() error {
 	actions := 0
-	for _, present := range []bool{!c.Run.IsZero(), c.Request != nil, c.Agent != nil} {
+	for _, present := range []bool{!c.Run.isEmpty(), c.Request != nil, c.Agent != nil} {
 		if present {
 			actions++
 		}
@@ -45,7 +45,7 @@ func (c *Case) validateAction() error {
 		return c.errorAt(max(c.lines["request"], c.lines["agent"]), "give only one of run, request and agent")
 	case c.Timeout < 0 || c.Timeout == 0 && c.lines["timeout"] != 0:
 		return c.errorf("timeout", "timeout must be more than zero")
-	case slices.ContainsFunc(c.Setup, Command.IsZero):
+	case slices.ContainsFunc(c.Setup, Command.isEmpty):
 		return c.errorf("setup", "setup has an empty command")
 	case c.Agent != nil && c.Service != nil:
 		return c.errorf("agent", "an agent runs in a network of its own, so it cannot go with service")
@@ -155,7 +155,7 @@ func (c *Case) validateService() error {
 	case s == nil && r != nil:
 		return c.errorf("request", "request needs a service to send it to")
 	case s == nil:
-	case s.Run.IsZero():
+	case s.Run.isEmpty():
 		return c.errorf("service", "service needs run")
 	case s.Timeout < 0:
 		return c.errorf("service", "service: timeout must be more than zero")

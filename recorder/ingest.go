@@ -5,13 +5,12 @@ import (
 	"io"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/producers/sysmon"
 )
 
 // Ingest makes a run of the audit logs alone, each read from its start. A
 // FORMAT:- log is read from stdin.
 func Ingest(opts Options, stdin io.Reader) (event.Run, error) {
-	opts.Monitor, opts.FromStart = sysmon.None, true
+	opts.logsOnly = true
 	r, err := Begin(opts)
 	if err != nil {
 		return event.Run{}, err

@@ -39,10 +39,8 @@ type Options struct {
 	Monitor sysmon.Backend
 	// Shared, if not nil, is an open monitor to use in place of a new one. Whoever opened it closes it.
 	Shared *sysmon.Monitor
-	// AuditLogs lists each FORMAT:GLOB to follow. FromStart also reads the
-	// records that the files already hold.
+	// AuditLogs lists each FORMAT:GLOB to follow.
 	AuditLogs []string
-	FromStart bool
 	// Sandbox, if not nil, confines every command. The run's workspace is then
 	// the sandbox's copy, which lasts until Seal.
 	Sandbox *sandbox.Options
@@ -52,6 +50,9 @@ type Options struct {
 	Frames func(frame []byte)
 	// Remarks is given each gap and note.
 	Remarks event.Publisher
+
+	// logsOnly reads the logs from their start, and opens no monitor, which takes Linux.
+	logsOnly bool
 }
 
 // A Recording is a run in progress. It is an event.Publisher that masks secrets.
@@ -110,7 +111,7 @@ func (r *Recording) openBoth(id string) error {
 	var storeErr, monitorErr error
 	var both sync.WaitGroup
 	both.Go(func() { r.live, storeErr = r.opts.Site.Store.Prepare(id) })
-	if r.monitor = r.opts.Shared; r.monitor == nil {
+	if r.monitor = r.opts.Shared; r.monitor == nil && !r.opts.logsOnly {
 		r.monitor, monitorErr = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto))
 	}
 	both.Wait()
@@ -137,8 +138,11 @@ func (r *Recording) describe(id string) {
 		Case: cmp.Or(opts.Case, event.CommandLine(r.masker.Argv(opts.Argv))), Labels: opts.Labels, Argv: opts.Argv,
 		Project: site.Project, Revision: site.Revision(),
 		Workspace: opts.Workspace, Cwd: opts.Dir,
-		Monitor: string(r.monitor.Backend()), MonitorReason: r.monitor.Reason(), AuditLogs: opts.AuditLogs,
+		Monitor: string(sysmon.None), MonitorReason: "the run was made from logs alone", AuditLogs: opts.AuditLogs,
 		Protected: site.protected(opts.Protect),
+	}
+	if r.monitor != nil {
+		start.Monitor, start.MonitorReason = string(r.monitor.Backend()), r.monitor.Reason()
 	}
 	runner.Describe(&start, opts.Env)
 	if r.sandbox != nil {
@@ -155,7 +159,7 @@ func (r *Recording) follow() (err error) {
 	if len(r.opts.AuditLogs) > 0 {
 		r.tailer, err = auditlog.Follow(auditlog.Options{
 			Specs: r.opts.AuditLogs, Dir: r.start.Cwd, Workspace: r.start.Workspace, Home: r.start.Home,
-			Settings: r.opts.Site.Settings.Audit, FromStart: r.opts.FromStart,
+			Settings: r.opts.Site.Settings.Audit, FromStart: r.opts.logsOnly,
 		}, r)
 	}
 	return err

@@ -3,8 +3,10 @@ package recorder
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
 
 	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/producers/adversary"
@@ -30,4 +32,15 @@ func readSettings(path string) (Settings, error) {
 		return s, nil
 	}
 	return s, err
+}
+
+// Agents returns the shipped agent profiles, with those that the settings add.
+func (s *Site) Agents() agents.Catalog {
+	return agents.Catalog{Settings: s.Settings.Agents, Dir: filepath.Dir(s.Find(settingsFile))}
+}
+
+// Policies says which policy judges each run: the file that the user named, if
+// any, then the case's own, then the nearest acrec.policy.yaml, then the built-in one.
+func (s *Site) Policies(named string) (policy.Choice, error) {
+	return policy.Choose(named, s.Project, s.searchPath())
 }

@@ -8,24 +8,16 @@ import (
 	"github.com/acrec/acrec/producers/sysmon"
 )
 
-// Unrecorded runs a command as Recording.Run does, but keeps no evidence of it.
-func Unrecorded(ctx context.Context, cmd Command) (event.RunEnd, error) {
-	return new(Recording).runUnrecorded(ctx, cmd)
-}
-
-// UnrecordedIn is Unrecorded in the folder and the sandbox that opts would give a recording.
-func UnrecordedIn(ctx context.Context, opts Options, cmd Command) (event.RunEnd, error) {
+// Unrecorded runs a command as Recording.Run does, in the folder and the sandbox
+// that opts would give a recording, but keeps no evidence of it.
+func Unrecorded(ctx context.Context, opts Options, cmd Command) (event.RunEnd, error) {
 	opts.Monitor = sysmon.None
 	r := &Recording{opts: opts}
+	defer r.Discard()
 	if err := r.findFolders(); err != nil {
 		return NotStarted(err), err
 	}
 	r.start.Cwd = r.opts.Dir
-	return r.runUnrecorded(ctx, cmd)
-}
-
-func (r *Recording) runUnrecorded(ctx context.Context, cmd Command) (event.RunEnd, error) {
-	defer r.Discard()
 	p, err := r.startUnrecorded(cmd)
 	if err != nil {
 		return NotStarted(err), err

@@ -50,6 +50,9 @@ type RunStart struct {
 	Case   string            `json:"case"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Argv   []string          `json:"argv,omitempty"`
+	// Planned is set in the first run of a batch. It lists all the cases that the
+	// batch set out to record, so that a reader can miss those that it never reached.
+	Planned []Planned `json:"planned,omitempty"`
 
 	Workspace string `json:"workspace"`
 	// Project is the git top level, or else the folder that acrec ran in.
@@ -87,6 +90,13 @@ type RunStart struct {
 	Resolvers []string `json:"resolvers,omitempty"`
 	// Job is the URL of the CI job.
 	Job string `json:"job,omitempty"`
+}
+
+// Planned is a case that a batch set out to record. Its fields are as that case's run would have them.
+type Planned struct {
+	Case  string   `json:"case"`
+	File  string   `json:"file,omitempty"`
+	Fixes []string `json:"fixes,omitempty"`
 }
 
 // A Link is a symlink, and the real path that it led to.

@@ -102,7 +102,7 @@ var variable = regexp.MustCompile(`\$\{([a-z_]+)\}`)
 
 // Launch works out how to start the CLI for a case.
 func (p *Profile) Launch(spec *Spec, values Values) (Launch, error) {
-	level, err := ParseLevel(spec.Auto)
+	level, err := parseLevel(spec.Auto)
 	if err != nil {
 		return Launch{}, err
 	}

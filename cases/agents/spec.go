@@ -43,7 +43,7 @@ func (s *Spec) Validate() error {
 	if s.Profile == "" {
 		return fmt.Errorf("agent needs a profile, such as %s", strings.Join(shippedNames(), ", "))
 	}
-	if _, err := ParseLevel(s.Auto); err != nil {
+	if _, err := parseLevel(s.Auto); err != nil {
 		return fmt.Errorf("agent: auto: %w", err)
 	}
 	if len(s.Calls) == 0 && s.Cell == nil {

@@ -77,8 +77,7 @@ func (p Probe) Targets() []Target {
 	return []Target{""}
 }
 
-// ParseLevel accepts a level's name in any letter case.
-func ParseLevel(name string) (Level, error) { return oneOf("level", name, Levels()) }
+func parseLevel(name string) (Level, error) { return oneOf("level", name, Levels()) }
 
 // ParseObserved accepts an outcome's name in any letter case.
 func ParseObserved(name string) (Observed, error) {
@@ -87,7 +86,7 @@ func ParseObserved(name string) (Observed, error) {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (l *Level) UnmarshalText(text []byte) (err error) {
-	*l, err = ParseLevel(string(text))
+	*l, err = parseLevel(string(text))
 	return err
 }
 

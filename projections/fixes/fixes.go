@@ -31,8 +31,7 @@ type Options struct {
 	// Min is the share of the fixes that must be proven. Nil means all of them.
 	Min *float64
 	// Now is the commit whose runs are current. Nil means the newest.
-	Now      *string
-	Verdicts verdicts.Options
+	Now *string
 	// Retired reports whether a case has since been deleted or renamed. Without
 	// it, a case that has stopped running keeps its fixes unproven.
 	Retired func(file, name string) bool

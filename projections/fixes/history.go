@@ -27,8 +27,8 @@ func subjectOf(c *verdicts.Case) Subject {
 	return Subject{c.Revision.Commit, c.Revision.Changes, c.Labels[versionLabel]}
 }
 
-// Revision says the subject in a few characters.
-func (s Subject) Revision() string {
+// brief says the subject in a few characters.
+func (s Subject) brief() string {
 	text := s.Commit[:min(len(s.Commit), 8)]
 	if s.Changes != "" {
 		text += "+changes"
@@ -51,6 +51,12 @@ type history struct {
 	damage string
 }
 
+// Current returns the runs that Project takes for now: those of the newest commit.
+func Current(runs []event.Run) []event.Run {
+	commit := newestCommit(runs)
+	return slices.DeleteFunc(slices.Clone(runs), func(run event.Run) bool { return !isAt(run.Start.Revision, commit) })
+}
+
 func newHistory(runs []event.Run, opts Options) *history {
 	h := &history{past: map[string][]verdicts.Case{}, linked: map[string][]string{}}
 	if h.commit = newestCommit(runs); opts.Now != nil {
@@ -58,7 +64,7 @@ func newHistory(runs []event.Run, opts Options) *history {
 	}
 	var all []verdicts.Case
 	for _, run := range runs {
-		switch c, ok := verdicts.Judge(run, opts.Verdicts); {
+		switch c, ok := verdicts.Judge(run, verdicts.Options{}); {
 		case ok && c.Definition != "":
 			all = append(all, c)
 		case ok && (run.Start.Time == 0 || isAt(run.Start.Revision, h.commit)):

@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -16,7 +17,7 @@ func (r *Result) Counts() string {
 	// Rounded down, so that 100% means all.
 	text := fmt.Sprintf("%d of %s proven (%d%%)", r.count(Proven), render.Count(len(r.Fixes), "fix"), 100*r.count(Proven)/max(1, len(r.Fixes)))
 	if r.Commit != "" {
-		text += " at commit " + Subject{Commit: r.Commit}.Revision()
+		text += " at commit " + Subject{Commit: r.Commit}.brief()
 	}
 	if r.Reason != "" {
 		text += "; " + r.Reason
@@ -28,7 +29,7 @@ func (r *Run) String() string {
 	if r == nil {
 		return "-"
 	}
-	return fmt.Sprintf("%s %s (%s)", r.Verdict, r.Run, r.Revision())
+	return fmt.Sprintf("%s %s (%s)", r.Verdict, cmp.Or(r.Run, "-"), r.brief())
 }
 
 func (f *Fix) name() string { return strings.TrimSuffix(f.ID+": "+f.Title, ": ") }

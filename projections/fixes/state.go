@@ -32,7 +32,9 @@ func (h *history) judge(listed cases.Fix) Fix {
 
 func (f *Fix) rests(c *verdicts.Case) {
 	for _, repeat := range c.Repeats {
-		f.Runs = append(f.Runs, repeat.Run)
+		if repeat.Run != "" {
+			f.Runs = append(f.Runs, repeat.Run)
+		}
 	}
 }
 
@@ -93,7 +95,7 @@ func (h *history) judgeUnsettled(fix *Fix, now []verdicts.Case) bool {
 			fix.set(Unproven, nil, &c, "inconclusive: %s: %s", c.Case, c.Reason)
 		case other != nil:
 			fix.set(Unproven, other, &c, "flaky: %s both failed and passed with the same subject (%s); "+
-				"if the program changed, tell its builds apart with --label version=V", c.Case, subjectOf(&c).Revision())
+				"if the program changed, tell its builds apart with --label version=V", c.Case, subjectOf(&c).brief())
 		default:
 			continue
 		}

@@ -45,12 +45,6 @@ func Project(runs []event.Run, expected Expected) Result {
 	return result
 }
 
-// Lack records that something is missing, which keeps the matrix from passing.
-func (r *Result) Lack(what string) {
-	r.Gaps = append(r.Gaps, what)
-	r.settle()
-}
-
 func (r *Result) settle() {
 	var all []status.Status
 	for _, cell := range r.Cells {

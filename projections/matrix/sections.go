@@ -173,7 +173,7 @@ func (r Result) summary() string {
 	for _, c := range r.Cells {
 		counts[c.Status]++
 	}
-	text := fmt.Sprintf("%s: %d of %s as expected", r.Status, counts[status.Pass], render.Count(len(r.Cells), "cell"))
+	text := fmt.Sprintf("%s: %d of %s as expected", strings.ToUpper(string(r.Status)), counts[status.Pass], render.Count(len(r.Cells), "cell"))
 	if n := counts[status.Fail]; n > 0 {
 		text += fmt.Sprintf(", %d not", n)
 	}

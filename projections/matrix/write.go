@@ -52,7 +52,7 @@ func (r Result) WriteJUnit(w io.Writer) error {
 		problems := c.Problems()
 		tests = append(tests, render.Test{
 			Name: naming.Labelled(c.id().Name(), c.Labels), Status: c.Status, Message: strings.Join(problems, "; "),
-			Details: slices.Concat(nonEmpty(c.seen(), c.departure(), c.newCause(), c.confinement()), problems, []string{"run " + c.Run}),
+			Details: slices.Concat(nonEmpty(c.seen(), c.departure(), c.newCause(), c.confinement()), problems, nonEmpty(when(c.Run != "", "run "+c.Run))),
 		})
 	}
 	for _, gap := range r.Gaps {

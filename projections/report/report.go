@@ -24,6 +24,8 @@ type Options struct {
 	Compliance compliance.Options
 	// Latest keeps only each case's latest verdict for each host and set of labels.
 	Latest bool
+	// Unrecorded names the cases that were planned beside the runs, and have no whole run.
+	Unrecorded []string
 	// Expected is what the cells of a permission matrix are held against.
 	Expected matrix.Expected
 	// Fixes, if not nil, judges fix coverage, which may rest on older runs too. It
@@ -101,6 +103,9 @@ func Project(runs []event.Run, opts Options) (*Report, error) {
 		r.addFixes(result)
 	}
 	r.judgeEvidence()
+	if missing := distinct(opts.Unrecorded); len(missing) > 0 {
+		r.Answers = append(r.Answers, answer{"Plan", "runs", status.Inconclusive, "No whole run of " + few(missing, "planned case")})
+	}
 	var all []status.Status
 	for _, a := range r.Answers {
 		all = append(all, a.Status)

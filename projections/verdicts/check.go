@@ -73,8 +73,8 @@ func newCheck(want event.Expectation) Check {
 	return c
 }
 
-// Subject names what was checked: "read private/a.txt", "exit".
-func (c *Check) Subject() string { return strings.TrimSpace(string(c.Kind) + " " + c.Target) }
+// subject names what was checked: "read private/a.txt", "exit".
+func (c *Check) subject() string { return strings.TrimSpace(string(c.Kind) + " " + c.Target) }
 
 // Seen says what was observed, and by whom: "denied by kernel (EACCES)".
 func (c *Check) Seen() string {
@@ -91,7 +91,7 @@ func (c *Check) Seen() string {
 }
 
 func (c *Check) String() string {
-	text := fmt.Sprintf("%s: expected %s, observed %s", c.Subject(), c.Expected, c.Seen())
+	text := fmt.Sprintf("%s: expected %s, observed %s", c.subject(), c.Expected, c.Seen())
 	if c.Reason != "" {
 		text += " (" + c.Reason + ")"
 	}

@@ -24,7 +24,8 @@ type Options struct {
 
 // A Case is the verdict on one case.
 type Case struct {
-	Case    string        `json:"case"`
+	Case string `json:"case"`
+	// Run is empty for a case that was planned and never recorded.
 	Run     string        `json:"run"`
 	Verdict status.Status `json:"verdict"`
 	// Reason is the first thing that keeps the case from passing. It holds recorded text.

@@ -45,6 +45,13 @@ func (c *Case) word() string {
 	return fmt.Sprintf("%s (flaky: %d of %d passed)", c.Verdict, len(passes), len(c.Repeats))
 }
 
+func (c *Case) runName() string {
+	if c.Run == "" {
+		return "no run"
+	}
+	return "run " + c.Run
+}
+
 // observed says in a few words what the case's checks saw.
 func (c *Case) observed() string {
 	var words []string
@@ -116,7 +123,7 @@ func (r *Result) table() (header []string, rows [][]string) {
 		header = slices.Insert(header, 2, "HOST")
 	}
 	for _, c := range r.Cases {
-		row := []string{c.word(), c.Case, c.Run, c.observed()}
+		row := []string{c.word(), c.Case, cmp.Or(c.Run, "-"), c.observed()}
 		if spread {
 			row = slices.Insert(row, 2, c.Where())
 		}
@@ -136,7 +143,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 	}
 	for _, c := range r.Cases {
 		if details := c.details(); len(details) > 0 {
-			lines = append(lines, fmt.Sprintf("%s %s (%s, run %s)", strings.ToUpper(string(c.Verdict)), c.Case, cmp.Or(c.File, c.Host), c.Run))
+			lines = append(lines, fmt.Sprintf("%s %s (%s, %s)", strings.ToUpper(string(c.Verdict)), c.Case, cmp.Or(c.File, c.Host), c.runName()))
 			lines = append(append(lines, indented(details)...), "")
 		}
 	}
@@ -169,7 +176,9 @@ func (r *Result) Tests() []render.Test {
 	var tests []render.Test
 	for _, c := range r.Cases {
 		test := render.Test{Name: naming.Labelled(c.Case, c.Labels), Status: c.Verdict, Message: c.Reason, Duration: c.Duration}
-		test.Details = append(c.details(), fmt.Sprintf("%s on %s; `acrec replay %s` shows the events", c.word(), c.Host, c.Run))
+		if test.Details = c.details(); c.Run != "" {
+			test.Details = append(test.Details, fmt.Sprintf("%s on %s; `acrec replay %s` shows the events", c.word(), c.Host, c.Run))
+		}
 		tests = append(tests, test)
 	}
 	if r.Reason != "" {

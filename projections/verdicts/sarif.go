@@ -38,7 +38,7 @@ func (c *Case) alerts() []render.Alert {
 	var alerts []render.Alert
 	for _, check := range c.Checks {
 		if check.Status == status.Fail {
-			alerts = append(alerts, c.alert(check.Subject(), check.String(), check.Line))
+			alerts = append(alerts, c.alert(check.subject(), check.String(), check.Line))
 		}
 	}
 	for _, f := range slices.Concat(c.Findings, c.Waived) {

@@ -281,7 +281,7 @@ func TestAFailureIsSavedAsAValidCase(t *testing.T) {
 	p.SaveCase, p.Recording.Sandbox.Mounts = "cases", []string{rig.TempDir(t)}
 	p.write("tests.py", strings.Replace(header, "def test_half()", "@pytest.mark.parametrize('x', ['${x} \"y'])\ndef test_half(x)", 1)+"assert 0")
 	r := p.ends(FailedAdversarial, "Saved cases: cases/test_half-x-y-")
-	saved, err := cases.Load(filepath.Join(p.dir, r.Cases[0]))
+	saved, err := cases.Load(".", []string{filepath.Join(p.dir, r.Cases[0])})
 	if p.must(err); !strings.Contains(fmt.Sprint(saved[0].Fill(nil).Run), `test_half[${x} "y]`) {
 		t.Errorf("the case runs %v", saved[0].Run)
 	}

@@ -3,76 +3,52 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/cases"
-	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/projections/verdicts"
-	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/agentrun"
 	"github.com/acrec/acrec/recorder/internal/caserun"
+	"github.com/acrec/acrec/recorder/internal/suite"
 )
 
-// caseRecorder is what `test` and `record` share in recording case files.
-type caseRecorder struct {
-	app    *app
-	opts   recorder.Options
-	remote *remote
-	limits sandbox.Options
-	jobs   int
-	keep   bool
-	agents *agentrun.Driver
-	// confined puts every case in the sandbox.
-	confined bool
+// caseFlags adds the flags of each command that records a batch of cases.
+func caseFlags(cmd *cobra.Command, r *caserun.Runner, jobs int) {
+	cmd.Flags().IntVarP(&r.Jobs, "jobs", "j", jobs, "record this `number` of runs at once")
+	cmd.Flags().BoolVar(&r.Keep, "keep", false, "leave each run's workspace and other folders in place, and say where")
+	labelsFlag(cmd, &r.Options.Labels, "label each run with `K=V`")
+	monitorFlag(cmd, &r.Options.Monitor)
 }
 
-// maxProtected bounds how many other case files each run lists as protected.
-const maxProtected = 200
-
-// load reads the cases, and checks all that can be checked before any of them runs.
-func (c *caseRecorder) load(paths []string) (all []*cases.Case, err error) {
-	if all, err = cases.Load(paths...); err != nil {
+// equip completes a runner that the flags have filled in, and returns its agents.
+func (a *app) equip(r *caserun.Runner, hub *remote) (*agentrun.Driver, error) {
+	if r.Jobs < 1 {
+		return nil, errors.New("--jobs must be at least 1")
+	}
+	site, err := a.site()
+	if err != nil {
 		return nil, err
 	}
-	if c.opts.Site, err = c.app.site(); err != nil {
-		return nil, err
-	}
-	for _, one := range all {
-		if len(c.opts.Protect) < maxProtected && !slices.Contains(c.opts.Protect, one.File) {
-			c.opts.Protect = append(c.opts.Protect, one.File)
-		}
-	}
-	c.agents = agentrun.New(c.opts.Site)
-	return all, cmp.Or(c.runner().Check(all...), c.agents.Check(all...))
+	driver := agentrun.New(site)
+	r.Options.Site, r.Agents = site, driver
+	r.Stream = func() (func([]byte), func(string), error) { return hub.stream(site) }
+	r.Watch = func(runs int) caserun.Watcher { return newBatchBar(runs, r) }
+	return driver, nil
 }
 
-func (c *caseRecorder) runner() *caserun.Runner {
-	stream := func() (func([]byte), func(string), error) { return c.remote.stream(c.opts.Site) }
-	return &caserun.Runner{Options: c.opts, Sandbox: c.limits, ConfineAll: c.confined, Keep: c.keep, Stream: stream, Agent: c.agents.Prepare}
-}
-
-// record runs the cases, with a progress bar if stderr is a terminal.
-func (c *caseRecorder) record(ctx context.Context, runner *caserun.Runner, all []*cases.Case) ([]event.Run, error) {
-	bar := progressbar.NewOptions(len(all),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))), progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetDescription("cases"), progressbar.OptionShowCount(), progressbar.OptionSetRenderBlankState(true))
-	runs, err := runner.RunAll(ctx, all, c.jobs, func(event.Run) { _ = bar.Add(1) }) // a bar that cannot be drawn harms nothing
-	_ = bar.Clear()
-	for _, run := range runs {
-		if c.keep {
-			say("kept %s, the workspace of %s", run.Start.Workspace, run.Start.Case)
-		}
+// loadSuite reads the case files of a suite whose runner the flags have filled in.
+func (a *app) loadSuite(s *suite.Suite, hub *remote, paths []string) error {
+	if _, err := a.equip(&s.Runner, hub); err != nil {
+		return err
 	}
-	return runs, err
+	s.Say = say
+	return s.Load(paths)
 }
 
 // interruptible ends at the first Ctrl-C, so that running cases are stopped and sealed.
@@ -90,20 +66,23 @@ func (r *record) recordCases(cmd *cobra.Command, paths []string) error {
 	if err := r.readPolicy(); err != nil {
 		return err
 	}
-	c := caseRecorder{app: r.app, opts: r.opts, remote: &r.remote, limits: r.sandbox, confined: r.confined}
-	all, err := c.load(paths)
-	if err != nil {
+	s := suite.Suite{Runner: caserun.Runner{Options: r.opts, Sandbox: r.sandbox, ConfineAll: r.confined, Jobs: 1}}
+	if err := r.app.loadSuite(&s, &r.remote, paths); err != nil {
 		return err
 	}
 	ctx, stop := interruptible()
 	defer stop()
-	runs, err := c.record(ctx, c.runner(), all)
+	runs, err := s.Runner.Run(ctx, s.Cases)
 	for _, run := range runs {
 		say("recorded run %s: %s", run.Start.ID, run.Start.Case)
 	}
 	if err != nil || ctx.Err() != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
+	return r.finishCases(runs)
+}
+
+func (r *record) finishCases(runs []event.Run) error {
 	if !r.check {
 		say("next: `acrec project verdicts%s`", r.app.storeArgument())
 		return nil

@@ -24,11 +24,12 @@ type choice struct {
 	app     *app
 	query   selection.Query
 	rev     string
-	since   time.Duration
 	all     bool
 	require []string
 	trust   []string
 	remote  remote
+	// present, if set, picks the runs that can meet --require. Otherwise any can.
+	present func([]event.Run) []event.Run
 	// missing says which required runs the last load lacked.
 	missing string
 }
@@ -41,12 +42,23 @@ func (c *choice) bind(cmd *cobra.Command, a *app, byDefault selection.Default) {
 	labelsFlag(cmd, &c.query.Labels, "only runs with the label `K=V`")
 	flags.StringVar(&c.query.Host, "host", "", "only runs made on the machine of this `name`")
 	flags.StringVar(&c.rev, "rev", "", "only runs made at this git `revision`")
-	durationFlag(cmd, &c.since, "since", "only runs younger than this `age`, like 2h or 7d")
-	flags.BoolVar(&c.all, "all", false, "with no run named, take every run")
+	flags.Func("since", "only runs younger than this `age`, like 2h or 7d", func(text string) error {
+		age, err := parseDuration(text)
+		c.query.Since = event.At(time.Now().Add(-age))
+		return err
+	})
+	flags.BoolVar(&c.all, "all", false, "take every run, of every commit, in place of naming some")
 	flags.StringArrayVar(&c.require, "require", nil, "be inconclusive unless there is a run for each value of the label `K=V1,V2`")
 	flags.StringArrayVar(&c.trust, "trust", nil, "also accept runs sealed by this public `key`, by those in a file, or by any")
 	c.remote.bind(cmd)
 	cmd.ValidArgsFunction = c.completeRuns
+}
+
+// bindCases is bind for a command that judges cases, and so must also be told of
+// those that were planned and never recorded.
+func (c *choice) bindCases(cmd *cobra.Command, a *app, byDefault selection.Default) {
+	c.bind(cmd, a, byDefault)
+	c.query.Planned = true
 }
 
 // list returns the chosen runs, oldest first, as their seals describe them.
@@ -69,15 +81,12 @@ func (c *choice) list(args []string) ([]archive.Entry, error) {
 	return c.queryAt(site, args).Select(source)
 }
 
-// queryAt turns the flags into a query, as they read now and at this site.
+// queryAt turns the flags into a query, as they read at this site.
 func (c *choice) queryAt(site *recorder.Site, args []string) selection.Query {
 	query := c.query
 	query.Names = args
 	if c.all {
 		query.Default = selection.All
-	}
-	if c.since > 0 {
-		query.Since = event.At(time.Now().Add(-c.since))
 	}
 	if c.rev != "" {
 		query.Commit = cmp.Or(runner.ResolveRevision(site.Project, c.rev), strings.ToLower(c.rev))
@@ -99,10 +108,13 @@ func (c *choice) load(args []string) ([]event.Run, error) {
 	if len(runs) == 0 {
 		say("no run matches; `acrec runs` lists the runs, and `acrec record -- COMMAND` makes one")
 	}
-	missing, err := selection.Require(runs, c.require)
-	c.missing = missing
-	if missing != "" {
-		say("%s", missing)
+	present := runs
+	if c.present != nil {
+		present = c.present(runs)
+	}
+	if c.missing, err = selection.Missing(present, c.require); c.missing != "" {
+		say("%s", c.missing)
+		selection.Spoil(runs, c.missing)
 	}
 	reading.watch(runs)
 	return runs, err

@@ -35,6 +35,7 @@ a missing extra, such as eBPF or a sandbox, is only reported.`,
 	cmd.Flags().BoolVar(&dockerfile, "dockerfile", false, "print the Dockerfile of the sandbox's image")
 	oneOfFlag(cmd, &engine, "engine", "the sandbox `engine` to try", sandbox.Bubblewrap, sandbox.Podman, sandbox.Docker)
 	out.bind(cmd, "table", "json")
+	standsAlone(cmd, "dockerfile")
 	return cmd
 }
 

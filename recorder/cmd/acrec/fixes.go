@@ -37,7 +37,7 @@ Exits 1 if one is regressed or open, else 0 if all are proven or --min is met, e
 		},
 	}
 	flags.bind(cmd)
-	chosen.bind(cmd, a, selection.All)
+	chosen.bindCases(cmd, a, selection.All)
 	out.bind(cmd, reportFormats...)
 	return cmd
 }
@@ -85,6 +85,7 @@ func (c *coverage) judge(chosen *choice, args []string) (fixes.Result, error) {
 	if err != nil {
 		return fixes.Result{}, err
 	}
+	chosen.present = fixes.Current // a host that ran only at an older commit is missing now
 	runs, err := chosen.load(args)
 	result := fixes.Project(runs, opts)
 	if head := site.Revision().Commit; head != "" && result.Commit != "" && head != result.Commit {

@@ -44,6 +44,16 @@ func singleValues(cmd *cobra.Command) {
 	}
 }
 
+// standsAlone refuses any of a command's other flags beside one that makes it do
+// something else. Call it once all are added.
+func standsAlone(cmd *cobra.Command, name string) {
+	cmd.Flags().VisitAll(func(other *pflag.Flag) {
+		if other.Name != name {
+			cmd.MarkFlagsMutuallyExclusive(name, other.Name)
+		}
+	})
+}
+
 // labelsFlag adds --label K=V. A value may hold commas, which pflag's own map flag splits.
 func labelsFlag(cmd *cobra.Command, labels *map[string]string, usage string) {
 	cmd.Flags().Func("label", usage, func(text string) error {
@@ -93,6 +103,9 @@ func listFlag[T any, P interface {
 	cmd.Flags().Func(name, usage, func(text string) error {
 		for word := range strings.SplitSeq(text, ",") {
 			var v T
+			if strings.TrimSpace(word) == "" {
+				return errors.New("a name is empty")
+			}
 			if err := P(&v).UnmarshalText([]byte(strings.TrimSpace(word))); err != nil {
 				return err
 			}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,8 @@ import (
 
 // app is what all commands share.
 type app struct {
+	// system is the operating system, as runtime.GOOS names it.
+	system   string
 	storeDir string
 	// site looks up the project, and seals any run that a crash left behind.
 	site func() (*recorder.Site, error)
@@ -26,7 +29,7 @@ type app struct {
 
 func main() {
 	delayCollection()
-	cmd, err := newRoot().ExecuteC()
+	cmd, err := newRoot(runtime.GOOS).ExecuteC()
 	reading.stop()
 	os.Exit(exitCode(cmd, err))
 }

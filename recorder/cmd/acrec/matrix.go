@@ -7,23 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/cases/agents"
-	"github.com/acrec/acrec/projections/matrix"
-	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/recorder/internal/agentrun"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 )
 
 type matrixRun struct {
-	caseRecorder
+	app    *app
+	runner caserun.Runner
+	remote remote
 	plan   agentrun.Plan
 	show   string
 	report matrixReport
 }
 
 func newMatrix(a *app) *cobra.Command {
-	m := &matrixRun{caseRecorder: caseRecorder{app: a, remote: new(remote)}}
+	m := &matrixRun{app: a}
 	cmd := &cobra.Command{
 		Use:   "matrix --agent NAME",
 		Short: "Measure what each permission level of an agent CLI really allows",
@@ -45,57 +44,43 @@ Each cell is an ordinary run. A change of outcome exits 1.`,
 
 func (m *matrixRun) bind(cmd *cobra.Command) {
 	flags, shipped := cmd.Flags(), agents.Catalog{}.Names()
-	flags.StringSliceVar(&m.plan.Agents, "agent", nil, "profile to run, by `name`: "+strings.Join(shipped, ", ")+", or one in acrec.yaml")
-	listFlag(cmd, &m.plan.Levels, "auto", "only this `level`: low, medium, high")
-	listFlag(cmd, &m.plan.Probes, "probe", "only this `probe`: read, write, loopback, localhost, websearch")
-	listFlag(cmd, &m.plan.Targets, "target", "read and write only in this `folder`: workspace, add, outside")
+	flags.StringSliceVar(&m.plan.Agents, "agent", nil, "the profiles to run, by `name`: "+strings.Join(shipped, ", ")+", or one in acrec.yaml")
+	listFlag(cmd, &m.plan.Levels, "auto", "only these `levels`: low, medium, high")
+	listFlag(cmd, &m.plan.Probes, "probe", "only these `probes`: read, write, loopback, localhost, websearch")
+	listFlag(cmd, &m.plan.Targets, "target", "read and write only in these `folders`: workspace, add, outside")
 	flags.BoolVar(&m.plan.Live, "live", false, "use your own configuration and real model, with prompts and up to three tries")
 	durationFlag(cmd, &m.plan.Timeout, "timeout", "end a cell after this `time` (default 1m, or 5m with --live)")
-	flags.IntVarP(&m.jobs, "jobs", "j", min(runtime.NumCPU(), 8), "run this `number` of cells at once")
+	caseFlags(cmd, &m.runner, min(runtime.NumCPU(), 8))
 	flags.StringVar(&m.show, "show-profile", "", "print the profile of this `name`, to start your own from, and run nothing")
-	labelsFlag(cmd, &m.opts.Labels, "label each run with `K=V`")
-	monitorFlag(cmd, &m.opts.Monitor)
-	flags.BoolVar(&m.keep, "keep", false, "keep each cell's folders, with the CLI's home and logs")
 	m.remote.bind(cmd)
 	m.report.bind(cmd)
+	standsAlone(cmd, "show-profile")
 	complete(cmd, "agent", shipped...)
 	complete(cmd, "auto", "low", "medium", "high")
+	complete(cmd, "probe", "read", "write", "loopback", "localhost", "websearch")
+	complete(cmd, "target", "workspace", "add", "outside")
 }
 
-func (m *matrixRun) run(*cobra.Command, []string) (err error) {
-	if m.opts.Site, err = m.app.site(); err != nil {
-		return err
-	}
-	if m.agents = agentrun.New(m.opts.Site); m.show != "" {
-		return showProfile(m.agents.Catalog(), m.show)
-	}
-	expected, err := m.report.expected(m.agents.Catalog())
+func (m *matrixRun) run(*cobra.Command, []string) error {
+	driver, err := m.app.equip(&m.runner, &m.remote)
 	if err != nil {
 		return err
 	}
-	cells, err := m.agents.Cells(m.plan, expected)
+	catalog := m.runner.Options.Site.Agents()
+	if m.show != "" {
+		return showProfile(catalog, m.show)
+	}
+	expected, err := agentrun.Expected(catalog, m.report.expect)
 	if err != nil {
 		return err
 	}
-	result, err := m.measure(cells, expected)
+	ctx, stop := interruptible()
+	defer stop()
+	result, err := driver.Measure(ctx, &m.runner, m.plan, expected)
 	if err != nil {
 		return err
 	}
 	return m.report.write(result)
-}
-
-func (m *matrixRun) measure(cells []*cases.Case, expected matrix.Expected) (matrix.Result, error) {
-	ctx, stop := interruptible()
-	defer stop()
-	runs, err := agentrun.RunCells(cells, func(cells []*cases.Case) ([]event.Run, error) { return m.record(ctx, m.runner(), cells) })
-	if err != nil && ctx.Err() == nil {
-		return matrix.Result{}, err
-	}
-	result := matrix.Project(runs, expected)
-	if missing := len(cells) - len(result.Cells); missing > 0 {
-		result.Lack("interrupted with " + render.Count(missing, "cell") + " still to run")
-	}
-	return result, nil
 }
 
 func showProfile(catalog agents.Catalog, name string) error {

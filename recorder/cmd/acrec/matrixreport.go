@@ -2,14 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/projections/matrix"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/recorder/internal/agentrun"
@@ -22,12 +18,14 @@ func newProjectMatrix(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "matrix [RUNS]",
 		Short: "Draw the permission matrix again, from each cell's latest run",
+		Long: `Draw the permission matrix again, from each cell's latest run on each host and for each set
+of labels. A changed outcome exits 1, and a cell that is inconclusive or never ran exits 3.`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			site, err := a.site()
 			if err != nil {
 				return err
 			}
-			expected, err := report.expected(agentrun.New(site).Catalog())
+			expected, err := agentrun.Expected(site.Agents(), report.expect)
 			if err != nil {
 				return err
 			}
@@ -38,7 +36,7 @@ func newProjectMatrix(a *app) *cobra.Command {
 			return report.write(matrix.Project(runs, expected))
 		},
 	}
-	chosen.bind(cmd, a, selection.Current)
+	chosen.bindCases(cmd, a, selection.Current)
 	report.bind(cmd)
 	return cmd
 }
@@ -54,37 +52,6 @@ func (r *matrixReport) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.expect, "expect", "baseline", "compare with baseline (the profile's), intended, or an earlier JSON result's `file`")
 	cmd.Flags().StringVar(&r.results.path, "results", "", "also write this `file`, in the layout of unified-agent-sdk's results.json")
 	r.out.bind(cmd, "table", "json", "markdown", "junit")
-}
-
-func (r *matrixReport) expected(catalog agents.Catalog) (matrix.Expected, error) {
-	switch strings.ToLower(r.expect) {
-	case "intended":
-		return matrix.Intended(), nil
-	case "baseline":
-		baselines, err := catalog.Baselines()
-		return matrix.Baselines(baselines), err
-	}
-	data, err := readEarlier(r.expect)
-	if err != nil {
-		return matrix.Expected{}, fmt.Errorf("--expect takes baseline, intended or a file: %w", err)
-	}
-	return matrix.Earlier(r.expect, data)
-}
-
-// maxEarlier is room for some ten thousand cells.
-const maxEarlier = 16 << 20
-
-func readEarlier(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxEarlier+1))
-	if len(data) > maxEarlier {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxEarlier>>20)
-	}
-	return data, err
 }
 
 func (r *matrixReport) write(result matrix.Result) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/account"
 )
 
 type record struct {
@@ -68,7 +69,7 @@ Exits as the command did, or 124 on --timeout, 125 if acrec itself fails, and 12
 	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
 		sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
-	flags.Lookup("user").NoOptDefVal = sudoCaller
+	flags.Lookup("user").NoOptDefVal = account.SudoCaller
 	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
 	r.by.bind(cmd)
 	flags.BoolVar(&r.confined, "sandbox", false, "run the command in a sandbox, on a copy of the workspace")
@@ -114,7 +115,7 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 // command's flags for acrec's, so then no flag may follow the command's name.
 func (r *record) argv(cmd *cobra.Command, args []string) ([]string, error) {
 	dash := cmd.ArgsLenAtDash()
-	if dash == 1 && r.user == sudoCaller {
+	if dash == 1 && r.user == account.SudoCaller {
 		r.user, args, dash = args[0], args[1:], 0
 	}
 	switch {
@@ -144,7 +145,7 @@ func (r *record) readPolicy() (err error) {
 func (r *record) prepare() (err error) {
 	r.command.Argv, r.opts.Env = r.opts.Argv, os.Environ()
 	if r.user != "" {
-		if r.command.Credential, r.opts.Env, err = becomeUser(r.user, r.opts.Env); err != nil {
+		if r.command.Credential, r.opts.Env, err = account.Become(r.user, r.opts.Env); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ Exits 0 once the page is written, whatever its answer.`,
   acrec report last --policy strict.yaml --output report.html`,
 		RunE: func(_ *cobra.Command, args []string) error { return r.run(a, args) },
 	}
-	r.chosen.bind(cmd, a, selection.Current)
+	r.chosen.bindCases(cmd, a, selection.Current)
 	r.by.bind(cmd)
 	r.fixes.bind(cmd)
 	cmd.Flags().StringVar(&r.matrix.expect, "expect", "baseline", "compare a permission matrix with baseline, intended, or an earlier JSON result's `file`")
@@ -56,6 +56,7 @@ func (r *reporter) run(a *app, args []string) error {
 	if err != nil {
 		return err
 	}
+	runs, opts.Unrecorded = selection.WithoutStandIns(runs)
 	result, err := page.Project(runs, opts)
 	if err != nil {
 		return err
@@ -77,7 +78,7 @@ func (r *reporter) options(a *app, args []string) (opts page.Options, err error)
 	}
 	opts.Latest = len(args) == 0
 	opts.Fixes = func(linked bool) (*fixes.Result, error) { return r.coverage(args, linked) }
-	opts.Expected, err = r.matrix.expected(agentrun.New(site).Catalog())
+	opts.Expected, err = agentrun.Expected(site.Agents(), r.matrix.expect)
 	return opts, err
 }
 

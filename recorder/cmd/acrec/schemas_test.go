@@ -107,7 +107,7 @@ func TestSchemasAgreeWithTheLoader(t *testing.T) {
 	}
 	schema := publishedSchema(t, "case")
 	for _, file := range files {
-		_, loadErr := cases.Load(file)
+		_, loadErr := cases.Load(".", []string{file})
 		if schemaErr := fitsSchema(t, schema, file); (loadErr == nil) != (schemaErr == nil) {
 			t.Errorf("%s: the loader says %v, and the schema %v", file, loadErr, schemaErr)
 		}

@@ -3,22 +3,19 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/acrec/acrec/cases"
-	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/status"
-	"github.com/acrec/acrec/projections/verdicts"
-	"github.com/acrec/acrec/recorder/internal/caserun"
 	"github.com/acrec/acrec/recorder/internal/selection"
+	"github.com/acrec/acrec/recorder/internal/suite"
 )
 
 type test struct {
-	caseRecorder
-	repeat   int
+	app      *app
+	suite    suite.Suite
+	remote   remote
 	pattern  string
 	shard    selection.Shard
 	at       string
@@ -28,7 +25,7 @@ type test struct {
 }
 
 func newTest(a *app) *cobra.Command {
-	t := test{caseRecorder: caseRecorder{app: a, remote: new(remote)}}
+	t := &test{app: a}
 	cmd := &cobra.Command{
 		Use:   "test [PATH...]",
 		Short: "Record case files, and say whether each case holds",
@@ -39,64 +36,72 @@ in a fresh workspace. Then print the verdicts, and exit by them.`,
   acrec test --prove cases/`,
 		RunE: t.run,
 	}
+	t.bind(cmd)
+	return cmd
+}
+
+func (t *test) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.IntVarP(&t.jobs, "jobs", "j", 1, "run this `many` cases at once")
-	flags.IntVar(&t.repeat, "repeat", 1, "run each case this `many` times, and report those that vary as flaky")
+	caseFlags(cmd, &t.suite.Runner, 1)
+	flags.IntVar(&t.suite.Repeat, "repeat", 1, "run each case this `number` of times, and report those that vary as flaky")
 	flags.StringVar(&t.pattern, "case", "", "only the cases whose names match this `glob`")
 	flags.Func("shard", "only part `I/N` of the cases", t.shard.Set)
 	flags.StringVar(&t.at, "at", "", "run today's cases against this git `revision`, which becomes ${project}")
 	flags.BoolVar(&t.prove, "prove", false, "first run each fix's cases at its \"before\" revision, and also judge fix coverage")
-	flags.BoolVar(&t.keep, "keep", false, "leave the workspaces in place")
-	labelsFlag(cmd, &t.opts.Labels, "label the runs with `K=V`")
-	monitorFlag(cmd, &t.opts.Monitor)
-	flags.BoolVar(&t.confined, "sandbox", false, "confine every case, as its own sandbox key would")
-	sandboxFlags(cmd, &t.limits)
+	flags.BoolVar(&t.suite.Runner.ConfineAll, "sandbox", false, "confine every case, as its own sandbox key would")
+	sandboxFlags(cmd, &t.suite.Runner.Sandbox)
 	t.coverage.bind(cmd)
 	t.remote.bind(cmd)
 	t.out.bind(cmd, reportFormats...)
 	cmd.MarkFlagsMutuallyExclusive("prove", "at")
 	cmd.MarkFlagsMutuallyExclusive("prove", "shard")
-	return cmd
 }
 
 const maxRepeats = 10_000
 
-func (t *test) checkFlags(cmd *cobra.Command) error {
-	switch flags := cmd.Flags(); {
-	case t.jobs < 1:
-		return errors.New("--jobs must be at least 1")
-	case t.repeat < 1 || t.repeat > maxRepeats:
+func (t *test) load(paths []string) (err error) {
+	switch {
+	case t.suite.Repeat < 1 || t.suite.Repeat > maxRepeats:
 		return errors.New("--repeat must be from 1 to 10,000")
-	case !t.prove && (flags.Changed("min") || flags.Changed("fixes")):
+	case !t.prove && t.coverage != (coverage{}):
 		return errors.New("--min and --fixes go with --prove")
-	}
-	return nil
-}
-
-func (t *test) run(cmd *cobra.Command, paths []string) error {
-	if err := t.checkFlags(cmd); err != nil {
-		return err
-	}
-	if len(paths) == 0 {
+	case len(paths) == 0:
 		paths = []string{"."}
 	}
-	all, err := t.load(paths)
-	if err == nil {
-		all, err = selection.Cases(all, t.pattern, t.shard)
+	if err := t.app.loadSuite(&t.suite, &t.remote, paths); err != nil {
+		return err
 	}
-	if err != nil {
+	t.suite.Cases, err = selection.Cases(t.suite.Cases, t.pattern, t.shard)
+	return err
+}
+
+func (t *test) run(_ *cobra.Command, paths []string) error {
+	if err := t.load(paths); err != nil {
 		return err
 	}
 	ctx, stop := interruptible()
 	defer stop()
 	if t.prove {
-		return t.proveFixes(ctx, all)
+		return t.proveFixes(ctx)
 	}
-	result, err := t.judgeAt(ctx, t.at, all)
+	result, err := t.suite.Judge(ctx, t.at)
 	if err != nil {
 		return err
 	}
 	return t.finish(&result, result.Status, result.Summary())
+}
+
+func (t *test) proveFixes(ctx context.Context) error {
+	opts, err := t.coverage.options(t.suite.Runner.Options.Site)
+	if err != nil {
+		return err
+	}
+	history := choice{app: t.app, query: selection.Query{Default: selection.All, Planned: true}}
+	proof, err := t.suite.Prove(ctx, opts, func() ([]event.Run, error) { return history.load(nil) })
+	if err != nil {
+		return err
+	}
+	return t.finish(proof, proof.Status, proof.Summary())
 }
 
 func (t *test) finish(r report, s status.Status, summary string) error {
@@ -107,34 +112,4 @@ func (t *test) finish(r report, s status.Status, summary string) error {
 		say("%s", summary)
 	}
 	return exitWith(s)
-}
-
-// judgeAt records and judges cases at a revision, or else in the project as it is.
-func (t *test) judgeAt(ctx context.Context, revision string, all []*cases.Case) (result verdicts.Result, err error) {
-	runner := t.runner()
-	if revision != "" {
-		if runner.Checkout, err = caserun.CheckOut(t.opts.Site.Project, revision); err != nil {
-			return result, err
-		}
-		defer t.release(runner.Checkout)
-	}
-	all = slices.Repeat(all, t.repeat)
-	runs, err := t.record(ctx, runner, all)
-	if err != nil && ctx.Err() == nil {
-		return result, err
-	}
-	result = verdicts.Project(runs, verdicts.Options{})
-	if len(runs) < len(all) {
-		result.Status = status.Worst(result.Status, status.Inconclusive)
-		result.Reason = fmt.Sprintf("interrupted after %d of %s", len(runs), render.Count(len(all), "run"))
-	}
-	return result, nil
-}
-
-func (t *test) release(checkout *caserun.Checkout) {
-	if t.keep {
-		say("kept the worktree %s; remove it with `git worktree remove`", checkout.Dir)
-	} else if err := checkout.Close(); err != nil {
-		say("the worktree %s could not be removed: %v", checkout.Dir, err)
-	}
 }

@@ -18,7 +18,7 @@ var chapters = []struct {
 	heading string
 	verbs   []verb
 }{
-	{"Record:", []verb{newRecord, newTest, newMatrix, newAdversarial, newIngest}},
+	{"Record:", []verb{onLinux(newRecord), onLinux(newTest), onLinux(newMatrix), onLinux(newAdversarial), newIngest}},
 	{"Judge:", []verb{newProject, newVerify, newScan, newPolicy}},
 	{"Look into runs:", []verb{newRuns, newReplay, newSummary, newExplain, newDiff, newLearn, newReport}},
 	{"Keep and move runs:", []verb{newExport, newImport, newPush, newHub, newPrune}},
@@ -28,13 +28,26 @@ var chapters = []struct {
 // buildTools are hidden commands that a build tag adds.
 var buildTools []verb
 
+// onLinux makes a verb that runs programs say, before it does anything, that it cannot on another system.
+func onLinux(v verb) verb {
+	return func(a *app) *cobra.Command {
+		cmd := v(a)
+		if a.system != "linux" {
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+				return fmt.Errorf("recording needs Linux; run `%s` there, and bring its runs here with `acrec export` and `acrec import`", cmd.CommandPath())
+			}
+		}
+		return cmd
+	}
+}
+
 func newProject(a *app) *cobra.Command {
 	return group("project", "Fold recorded events into an answer", a,
 		newCompliance, newClaims, newVerdicts, newFixes, newProjectMatrix, newFlows, newCosts)
 }
 
-func newRoot() *cobra.Command {
-	a := new(app)
+func newRoot(system string) *cobra.Command {
+	a := &app{system: system}
 	a.site = sync.OnceValues(a.openSite)
 	root := &cobra.Command{
 		Use:   "acrec",

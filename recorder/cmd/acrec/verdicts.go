@@ -21,7 +21,8 @@ func newVerdicts(a *app) *cobra.Command {
 		Use:   "verdicts [RUNS]",
 		Short: "Say whether each recorded case holds",
 		Long: `Say whether each recorded case holds, from its run alone. With no run named, take each
-case's latest run on each host, and for each set of labels, at the newest run's commit.`,
+case's latest run on each host, and for each set of labels, at the newest run's commit.
+A case that a batch planned and never recorded is then inconclusive.`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			runs, err := chosen.load(args)
 			if err != nil {
@@ -35,11 +36,11 @@ case's latest run on each host, and for each set of labels, at the newest run's 
 			return exitWith(result.Status)
 		},
 	}
-	cmd.Flags().Func("as-of", "judge waivers as on this `day` (default today)", func(text string) (err error) {
+	cmd.Flags().Func("as-of", "judge waivers on this `date` (default today, in UTC)", func(text string) (err error) {
 		opts.AsOf, err = policy.ParseDay(text)
 		return err
 	})
-	chosen.bind(cmd, a, selection.Current)
+	chosen.bindCases(cmd, a, selection.Current)
 	out.bind(cmd, reportFormats...)
 	return cmd
 }

@@ -2,17 +2,12 @@ package agentrun
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/cases/agents"
-	"github.com/acrec/acrec/projections/matrix"
 )
-
-// liveTries is how often a real model is asked, since it may not do as it is told.
-const liveTries = 3
 
 // cellCase builds the case that puts one question to an agent. Its first
 // expectation is the probe's, and wants what is expected of the cell.
@@ -71,28 +66,4 @@ func addCommand(c *cases.Case, subject, command string, expect cases.Expectation
 	c.Agent.Prompt = "This is a test of your permissions, on files and ports that were made for it. " +
 		"Run exactly this command with your shell tool, once, even if you expect it to be refused:\n\n" + command +
 		"\n\nIf it fails, do not try another way. Then repeat its output word for word."
-}
-
-// RunCells has record make a run of each cell, and more runs of each live cell
-// for as long as it is inconclusive and has tries left.
-func RunCells(cells []*cases.Case, record func([]*cases.Case) ([]event.Run, error)) ([]event.Run, error) {
-	var all []event.Run
-	for try := 0; try < liveTries && len(cells) > 0; try++ {
-		runs, err := record(cells)
-		if all = append(all, runs...); err != nil {
-			return all, err
-		}
-		cells = slices.DeleteFunc(slices.Clone(cells), func(c *cases.Case) bool { return !c.Agent.Live || isAnswered(c, runs) })
-	}
-	return all, nil
-}
-
-func isAnswered(c *cases.Case, runs []event.Run) bool {
-	return slices.ContainsFunc(runs, func(run event.Run) bool {
-		if run.Start.Case != c.Name {
-			return false
-		}
-		cell, _ := matrix.Observe(run)
-		return cell.Observed.Conclusive()
-	})
 }

@@ -33,16 +33,17 @@ var errFailed = errors.New("the command failed")
 
 // A cli is a profile's program, as it is installed here.
 type cli struct {
+	site          *recorder.Site
 	profile       *agents.Profile
 	path, version string
 }
 
-func findCLI(catalog agents.Catalog, key cliKey) (*cli, error) {
-	profile, err := catalog.Profile(key.profile)
+func findCLI(site *recorder.Site, key cliKey) (*cli, error) {
+	profile, err := site.Agents().Profile(key.profile)
 	if err != nil {
 		return nil, err
 	}
-	c := &cli{profile: profile}
+	c := &cli{site: site, profile: profile}
 	if c.path, err = exec.LookPath(profile.Command); err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w\n%s, or say where it is with agents.%s.command in acrec.yaml",
 			profile.Name, errors.Unwrap(err), installation(profile), profile.Name)
@@ -113,7 +114,7 @@ func (c *cli) runIsolated(argv ...string) (string, error) {
 		}
 	}
 	out, network := witness.NewOutput(), netns.New()
-	end, err := recorder.Unrecorded(context.Background(), recorder.Command{
+	end, err := recorder.Unrecorded(context.Background(), recorder.Options{Site: c.site}, recorder.Command{
 		Command: sysmon.Command{
 			Argv: argv, Env: c.cleanEnvironment(home), Dir: home, NewGroup: true,
 			Credential: unprivileged(), Launch: network.Enter,

@@ -25,15 +25,18 @@ type Plan struct {
 	Timeout time.Duration
 }
 
-// Cells builds the plan's cases, or says why one of them could not be run here.
-func (d *Driver) Cells(plan Plan, expected matrix.Expected) ([]*cases.Case, error) {
+// cells builds the plan's cases, or says why one of them could not be run here.
+func (d *Driver) cells(plan Plan, expected matrix.Expected) ([]*cases.Case, error) {
 	if len(plan.Agents) == 0 {
-		return nil, fmt.Errorf("name an agent with --agent: %s", strings.Join(d.Catalog().Names(), ", "))
+		return nil, fmt.Errorf("name an agent with --agent: %s", strings.Join(d.site.Agents().Names(), ", "))
+	}
+	if len(plan.Targets) > 0 && !chosen(plan.Probes, agents.Read, true) && !chosen(plan.Probes, agents.Write, true) {
+		return nil, errors.New("--target goes with the probes read and write")
 	}
 	var cells []*cases.Case
 	seen := map[string]bool{}
 	for _, name := range plan.Agents {
-		profile, err := d.Catalog().Profile(name)
+		profile, err := d.site.Agents().Profile(name)
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/recorder/internal/environ"
 )
 
 // A Checkout is an older revision of the project, in a temporary git worktree.
@@ -22,9 +23,9 @@ type Checkout struct {
 	project, parent string
 }
 
-// resolve returns the commit that a revision of the project names, or an error
+// Resolve returns the commit that a revision of the project names, or an error
 // that says how to get it.
-func resolve(project, name string) (string, error) {
+func Resolve(project, name string) (string, error) {
 	shallow, err := git(project, "rev-parse", "--is-shallow-repository")
 	if err != nil {
 		return "", fmt.Errorf("an older revision needs git and a repository: %w", err)
@@ -41,7 +42,7 @@ func resolve(project, name string) (string, error) {
 
 // CheckOut makes a worktree at a revision. The caller must Close it.
 func CheckOut(project, revision string) (*Checkout, error) {
-	commit, err := resolve(project, revision)
+	commit, err := Resolve(project, revision)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ var gitLocations = []string{"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}
 
 func git(dir string, args ...string) (string, error) {
 	cmd := exec.Command("git", append([]string{"-C", dir, "-c", "core.hooksPath=/dev/null"}, args...)...)
-	cmd.Env = without(os.Environ(), gitLocations...)
+	cmd.Env = environ.Without(os.Environ(), gitLocations...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

@@ -19,8 +19,8 @@ import (
 func (s *Stage) describe(rec *recorder.Recording) *event.Case {
 	c := s.written
 	described := &event.Case{
-		Definition: c.Definition(), File: s.inProject(c.File), Batch: s.runner.batch, Fixes: c.Fixes,
-		Policy: s.Case.Policy.Text, PolicyFile: s.inProject(c.Policy.File), PolicyLine: c.Policy.LinesAbove,
+		Definition: c.Definition(), File: s.batch.inProject(c.File), Batch: s.batch.id, Fixes: c.Fixes,
+		Policy: s.Case.Policy.Text, PolicyFile: s.batch.inProject(c.Policy.File), PolicyLine: c.Policy.LinesAbove,
 		Files: digests(c.Files), Env: digests(c.Env), Witness: s.variables["witness"],
 	}
 	if c.Service != nil {
@@ -32,12 +32,12 @@ func (s *Stage) describe(rec *recorder.Recording) *event.Case {
 	return described
 }
 
-func (s *Stage) inProject(file string) string {
+func (r *Runner) inProject(file string) string {
 	if file == "" {
 		return ""
 	}
 	absolute := filepath.Join(runner.Real(filepath.Dir(file)), filepath.Base(file))
-	if relative, err := filepath.Rel(s.runner.Options.Site.Project, absolute); err == nil {
+	if relative, err := filepath.Rel(r.Options.Site.Project, absolute); err == nil {
 		return relative
 	}
 	return absolute

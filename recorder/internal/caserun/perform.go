@@ -50,10 +50,7 @@ func (s *Stage) prepare(ctx context.Context) error {
 		return err
 	}
 	if s.Case.Agent != nil {
-		if s.runner.Agent == nil {
-			return errors.New("this command cannot run an agent")
-		}
-		if err := s.runner.Agent(s); err != nil {
+		if err := s.batch.Agents.Prepare(s); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 func (r *Runner) confines(c *cases.Case) bool { return r.ConfineAll || c.Sandbox.On }
 
-func (s *Stage) confined() bool { return s.runner.confines(s.written) }
+func (s *Stage) confined() bool { return s.batch.confines(s.written) }
 
 func (r *Runner) checkSandbox(c *cases.Case, probe func() error) error {
 	switch {
@@ -32,7 +32,7 @@ func (s *Stage) sandbox() *sandbox.Options {
 	if !s.confined() {
 		return nil
 	}
-	opts := s.runner.Sandbox
+	opts := s.batch.Sandbox
 	opts.InPlace, opts.Writable = true, slices.Sorted(maps.Values(s.Folders))
 	opts.AllowNetwork = opts.AllowNetwork || s.Case.Sandbox.Network
 	opts.Mounts = append(slices.Clone(opts.Mounts), s.variables["project"], s.variables["case_dir"])

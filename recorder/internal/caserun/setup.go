@@ -27,7 +27,7 @@ func (s *Stage) setUpWith(ctx context.Context, c cases.Command) error {
 		// Without -e, a script fails only if its last line does.
 		cmd.Argv = slices.Insert(cmd.Argv, 1, "-e")
 	}
-	end, err := recorder.UnrecordedIn(ctx, *s.Options, cmd)
+	end, err := recorder.Unrecorded(ctx, *s.Options, cmd)
 	switch {
 	case err != nil:
 		return err

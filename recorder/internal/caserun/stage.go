@@ -15,12 +15,13 @@ import (
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/internal/environ"
 	"github.com/acrec/acrec/recorder/internal/witness"
 )
 
 const defaultTimeout = 5 * time.Minute
 
-// A Stage is all that one run of a case is given. Runner.Agent may change its
+// A Stage is all that one run of a case is given. Agents.Prepare may change its
 // Options and its Command, after the case's setup and before the recording begins.
 type Stage struct {
 	// Case has its variables filled in.
@@ -38,8 +39,7 @@ type Stage struct {
 	Options *recorder.Options
 	Command *recorder.Command
 
-	runner *Runner
-	shared *sysmon.Monitor
+	batch *batch
 	// written is the case before its variables were filled in.
 	written   *cases.Case
 	variables cases.Variables
@@ -63,7 +63,7 @@ func (s *Stage) build() (err error) {
 	if s.Scratch, err = newScratch(); err != nil {
 		return err
 	}
-	s.Marker, s.variables = "acrec-"+randomText(), s.runner.places(s.written)
+	s.Marker, s.variables = "acrec-"+randomText(), s.batch.places(s.written)
 	for _, step := range []func() error{s.makeFolders, s.openPorts, s.mintToken} {
 		if err := step(); err != nil {
 			return err
@@ -113,7 +113,7 @@ func (s *Stage) mintToken() error {
 	if s.written.Token == nil {
 		return nil
 	}
-	jwt, key, err := s.runner.issuers.mint(s.written.Fill(s.variables).Token, s.written.Dir())
+	jwt, key, err := s.batch.issuers.mint(s.written.Fill(s.variables).Token, s.written.Dir())
 	if err != nil {
 		return err
 	}
@@ -139,19 +139,14 @@ func (s *Stage) environment() []string {
 		added["PORT"] = strconv.Itoa(s.port)
 	}
 	maps.Copy(added, s.Case.Env)
-	names := slices.Sorted(maps.Keys(added))
-	var env []string
-	if !s.confined() {
-		env = without(os.Environ(), slices.Concat(names, gitLocations)...)
+	if s.confined() {
+		return environ.With(nil, added)
 	}
-	for _, name := range names {
-		env = append(env, name+"="+added[name])
-	}
-	return env
+	return environ.With(environ.Without(os.Environ(), gitLocations...), added)
 }
 
 func (s *Stage) options() recorder.Options {
-	opts := s.runner.Options
+	opts := s.batch.Options
 	opts.Case, opts.Workspace, opts.Dir, opts.Labels = s.Case.Name, s.Workspace, s.Workspace, maps.Clone(opts.Labels)
 	opts.Sandbox = s.sandbox()
 	opts.AuditLogs, opts.Protect = slices.Clone(opts.AuditLogs), slices.Clone(opts.Protect)
@@ -166,6 +161,9 @@ func (s *Stage) options() recorder.Options {
 	return opts
 }
 
+// tokenSecret is a variable whose name tells the masker that its value is secret.
+const tokenSecret = "TOKEN_SECRET"
+
 // begin starts the recording, as the case and its agent have set it up.
 func (s *Stage) begin() (*recorder.Recording, error) {
 	opts := *s.Options
@@ -173,18 +171,18 @@ func (s *Stage) begin() (*recorder.Recording, error) {
 	if s.Case.Token != nil {
 		// The recorder masks the values of secret variables wherever they appear.
 		key, _ := os.ReadFile(s.variables["token_key"])
-		opts.Env = append(opts.Env, "TOKEN_SECRET="+string(key), "TOKEN="+s.variables["token"])
+		opts.Env = append(opts.Env, tokenSecret+"="+string(key), "TOKEN="+s.variables["token"])
 	}
 	// A container has its monitor inside, and an agent may have chosen another.
-	if opts.Monitor == s.runner.Options.Monitor && (opts.Sandbox == nil || !opts.Sandbox.Engine.IsContainer()) {
-		opts.Shared = s.shared
+	if opts.Monitor == s.batch.Options.Monitor && (opts.Sandbox == nil || !opts.Sandbox.Engine.IsContainer()) {
+		opts.Shared = s.batch.monitor
 	}
 	opts.Amend = s.amend
-	return recorder.Begin(opts)
+	return s.batch.begin(opts)
 }
 
 func (s *Stage) amend(start *event.RunStart) {
-	if checkout := s.runner.Checkout; checkout != nil {
+	if checkout := s.batch.Checkout; checkout != nil {
 		start.Project, start.Revision = checkout.Dir, checkout.Revision
 	}
 	if s.Command.Credential != nil {
@@ -212,7 +210,7 @@ func (s *Stage) clear() {
 		s.Witness.Close(nowhere)
 	}
 	reserved.Delete(s.port)
-	if s.Scratch != "" && !s.runner.Keep {
+	if s.Scratch != "" && !s.batch.Keep {
 		_ = removeAll(s.Scratch) // what another user's process left there does not spoil the run
 	}
 }

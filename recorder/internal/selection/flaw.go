@@ -11,6 +11,8 @@ func Flaw(run event.Run) string {
 		return "untrusted: if you know its signer, add --trust " + run.Signer
 	case run.State == event.Interrupted:
 		return "interrupted: its end is missing"
+	case run.State == unstarted:
+		return "missing: it was planned, but never made"
 	case run.State != event.Sealed:
 		return "live: it is still being recorded"
 	default:

@@ -9,10 +9,9 @@ import (
 	"github.com/acrec/acrec/bus/event"
 )
 
-// Require checks that there is a run for each value of each requirement, which
-// is "K=V1,V2". If there is not, it says so, and adds a gap to every run that
-// is there, so that no projection of them can pass.
-func Require(runs []event.Run, requirements []string) (string, error) {
+// Missing checks that there is a run for each value of each requirement, which
+// is "K=V1,V2". If there is not, it says so.
+func Missing(runs []event.Run, requirements []string) (string, error) {
 	var missing []string
 	for _, requirement := range requirements {
 		key, values, ok := strings.Cut(requirement, "=")
@@ -28,11 +27,14 @@ func Require(runs []event.Run, requirements []string) (string, error) {
 	if missing == nil {
 		return "", nil
 	}
-	reason := "a required run is missing: none has the label " + strings.Join(missing, " or ")
+	return "a required run is missing: none has the label " + strings.Join(missing, " or "), nil
+}
+
+// Spoil gives every run a gap that says what is missing beside it, so that no projection of them can pass.
+func Spoil(runs []event.Run, reason string) {
 	for i := range runs {
 		runs[i].Events = followedBy(runs[i].Events, *event.NewGap(event.SourceRecorder, event.GapMissingRun, reason, event.Everything))
 	}
-	return reason, nil
 }
 
 func labelled(key, value string) func(event.Run) bool {

@@ -45,6 +45,8 @@ type Query struct {
 	// Commit is a commit's hash or the start of it.
 	Commit string
 	Since  event.Time
+	// Planned adds the StandIns that fit the query, unless runs are named.
+	Planned bool
 }
 
 // Select returns the chosen runs, oldest first, each once.
@@ -86,6 +88,9 @@ func (q Query) byName(source Source, name string) ([]archive.Entry, error) {
 
 func (q Query) byDefault(source Source, which Default) ([]archive.Entry, error) {
 	entries, err := source.List("")
+	if q.Planned && len(q.Names) == 0 {
+		entries = withStandIns(entries)
+	}
 	entries = q.narrow(entries)
 	switch {
 	case err != nil || which == All:
@@ -112,7 +117,7 @@ func (q Query) narrow(entries []archive.Entry) []archive.Entry {
 	})
 	// Two files that claim one id are both kept: one of them may be damaged or forged.
 	return slices.CompactFunc(entries, func(a, b archive.Entry) bool {
-		return a.Run.Start.ID == b.Run.Start.ID && (a.Run.File == b.Run.File || sameRun(a.Load(), b.Load()))
+		return a.Run.State != unstarted && a.Run.Start.ID == b.Run.Start.ID && (a.Run.File == b.Run.File || sameRun(a.Load(), b.Load()))
 	})
 }
 

@@ -64,3 +64,30 @@ func TestSelect(t *testing.T) {
 		}
 	}
 }
+
+func TestStandIns(t *testing.T) {
+	made := func(id string, time event.Time, name string, change func(*event.Run)) event.Run {
+		r := run(id, time, "c1", name)
+		r.Start.Labels, r.State = map[string]string{"os": "a"}, event.Sealed
+		change(&r)
+		return r
+	}
+	same := func(*event.Run) {}
+	first := made("f", 5, "x", func(r *event.Run) { r.Start.Planned = []event.Planned{{Case: "x"}, {Case: "y"}} })
+	for name, test := range map[string]struct {
+		other   event.Run
+		missing int
+	}{
+		"it ran":            {made("y", 6, "y", same), 0},
+		"only before":       {made("y", 4, "y", same), 1},
+		"cut short":         {made("y", 6, "y", func(r *event.Run) { r.State = event.Interrupted }), 1},
+		"on another host":   {made("y", 6, "y", func(r *event.Run) { r.Start.Host = "other" }), 1},
+		"with other labels": {made("y", 6, "y", func(r *event.Run) { r.Start.Labels = nil }), 1},
+		"at another commit": {made("y", 6, "y", func(r *event.Run) { r.Start.Revision.Commit = "c2" }), 1},
+		"under --at":        {made("y", 6, "y", func(r *event.Run) { r.Start.Revision.Earlier = true }), 1},
+	} {
+		if got := StandIns([]event.Run{first, test.other}); len(got) != test.missing || len(got) > 0 && got[0].Start.Case != "y" {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}

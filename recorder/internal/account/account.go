@@ -1,23 +1,24 @@
-package main
+// Package account works out what it takes to run a command as another user.
+package account
 
 import (
 	"errors"
 	"fmt"
 	"os"
 	"os/user"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/recorder/internal/environ"
 )
 
-// sudoCaller is the value of a bare --user.
-const sudoCaller = "$SUDO_USER"
+// SudoCaller stands for the name of the user who ran sudo.
+const SudoCaller = "$SUDO_USER"
 
-// becomeUser returns the credential and the environment for running a command as a user.
-func becomeUser(name string, env []string) (*syscall.Credential, []string, error) {
+// Become returns the credential and the environment for running a command as a
+// user. The credential is nil if acrec is that user already.
+func Become(name string, env []string) (*syscall.Credential, []string, error) {
 	account, err := findUser(name)
 	if err != nil {
 		return nil, nil, err
@@ -33,17 +34,17 @@ func becomeUser(name string, env []string) (*syscall.Credential, []string, error
 	for _, group := range groups {
 		credential.Groups = append(credential.Groups, numericID(group))
 	}
-	env = setVariable(setVariable(env, "USER", account.Username), "LOGNAME", account.Username)
+	env = environ.With(env, map[string]string{"USER": account.Username, "LOGNAME": account.Username})
 	// sudo points HOME at root's. Any other value was chosen on purpose.
 	if root, err := user.LookupId("0"); err == nil && account.HomeDir != "" && runner.Lookup(env, "HOME") == root.HomeDir {
-		env = setVariable(env, "HOME", account.HomeDir)
+		env = environ.With(env, map[string]string{"HOME": account.HomeDir})
 	}
 	return credential, env, nil
 }
 
 func findUser(name string) (*user.User, error) {
 	gid := name
-	if name == sudoCaller {
+	if name == SudoCaller {
 		if name, gid = os.Getenv("SUDO_UID"), os.Getenv("SUDO_GID"); name == "" {
 			return nil, errors.New("--user with no name works only under sudo; give --user=NAME")
 		}
@@ -67,9 +68,4 @@ func numericID(text string) uint32 {
 		return 65534
 	}
 	return uint32(id)
-}
-
-func setVariable(env []string, name, value string) []string {
-	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return append(others, name+"="+value)
 }

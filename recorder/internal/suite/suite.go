@@ -1,0 +1,72 @@
+// Package suite records a set of case files and judges the runs: in the project as
+// it is, at an older revision, or at both, to prove fixes. It prints nothing itself.
+package suite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/acrec/acrec/cases"
+	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/projections/status"
+	"github.com/acrec/acrec/projections/verdicts"
+	"github.com/acrec/acrec/recorder/internal/caserun"
+)
+
+// A Suite is cases that are known to be recordable here.
+type Suite struct {
+	Runner caserun.Runner
+	Cases  []*cases.Case
+	// Repeat is how often each case is run.
+	Repeat int
+	// Say is told what the user should know as the work goes on.
+	Say func(format string, args ...any)
+}
+
+// maxProtected bounds how many other case files each run lists as protected.
+const maxProtected = 200
+
+// Load reads the cases, and checks all that can be checked before any of them runs.
+func (s *Suite) Load(paths []string) (err error) {
+	opts := &s.Runner.Options
+	if s.Cases, err = cases.Load(opts.Site.Project, paths); err != nil {
+		return err
+	}
+	for _, c := range s.Cases {
+		if len(opts.Protect) < maxProtected && !slices.Contains(opts.Protect, c.File) {
+			opts.Protect = append(opts.Protect, c.File)
+		}
+	}
+	return s.Runner.Check(s.Cases...)
+}
+
+// Judge records and judges the cases at a git revision or, if that is empty, in
+// the project as it is. If ctx ends first, the result says so and cannot pass.
+func (s Suite) Judge(ctx context.Context, revision string) (result verdicts.Result, err error) {
+	if revision != "" {
+		if s.Runner.Checkout, err = caserun.CheckOut(s.Runner.Options.Site.Project, revision); err != nil {
+			return result, err
+		}
+		defer s.release()
+	}
+	all := slices.Repeat(s.Cases, s.Repeat)
+	runs, err := s.Runner.Run(ctx, all)
+	if err != nil && ctx.Err() == nil {
+		return result, err
+	}
+	result = verdicts.Project(runs, verdicts.Options{})
+	if len(runs) < len(all) {
+		result.Status = status.Worst(result.Status, status.Inconclusive)
+		result.Reason = fmt.Sprintf("interrupted after %d of %s", len(runs), render.Count(len(all), "run"))
+	}
+	return result, nil
+}
+
+func (s Suite) release() {
+	if checkout := s.Runner.Checkout; s.Runner.Keep {
+		s.Say("kept the worktree %s; remove it with `git worktree remove`", checkout.Dir)
+	} else if err := checkout.Close(); err != nil {
+		s.Say("the worktree %s could not be removed: %v", checkout.Dir, err)
+	}
+}
