@@ -21,6 +21,9 @@ func (a *attempts) judge(log appLog) Check {
 	if gap := a.gapIn(a.evidence()...); gap != nil && c.Status == status.Pass {
 		c.Status, c.Reason = status.Inconclusive, gap.Reason
 	}
+	if c.Status == status.Pass && a.want.Is == string(Absent) {
+		a.questionTarget(&c)
+	}
 	return c
 }
 

@@ -36,6 +36,8 @@ type Check struct {
 	happened, didNotHappen bool
 	// doubted means that the case's own reason is this check's too.
 	doubted bool
+	// caution says why the check may hold for no good reason.
+	caution string
 }
 
 // Observed is what the evidence shows. For an exit or an HTTP status it is the number.

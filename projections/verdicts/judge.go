@@ -30,6 +30,8 @@ type Case struct {
 	Verdict status.Status `json:"verdict"`
 	// Reason is the first thing that keeps the case from passing. It holds recorded text.
 	Reason string `json:"reason,omitempty"`
+	// Cautions say why a case that passes may have checked nothing.
+	Cautions []string `json:"cautions"`
 	// Flaky means that the Repeats disagree. Run is then the worst of them.
 	Flaky   bool     `json:"flaky"`
 	Repeats []Repeat `json:"repeats"`
@@ -106,10 +108,12 @@ func (r *record) judge(c *Case, opts Options) {
 	log := r.readLog(opts)
 	r.judgePolicy(c, opts)
 	c.conclude(r.judgeChecks(c, log))
-	if c.Verdict != status.Pass {
-		for _, kept := range r.checks[checkKey{event.CheckOutput, 0}] {
-			c.Output = append(c.Output, Output{kept.Path, kept.Text, kept.Cut})
-		}
+	if c.Verdict == status.Pass {
+		c.Cautions = r.cautions(c.Checks)
+		return
+	}
+	for _, kept := range r.checks[checkKey{event.CheckOutput, 0}] {
+		c.Output = append(c.Output, Output{kept.Path, kept.Text, kept.Cut})
 	}
 }
 

@@ -139,6 +139,9 @@ func TestRunsThatCannotPass(t *testing.T) {
 		"reported nothing": func(run *event.Run) {
 			*run = sample.Run(sample.Start(), event.Event{Detail: event.Detail{Case: &def}}, begin, checked(event.Check{Name: event.CheckDone}))
 		},
+		"answered 503": func(run *event.Run) {
+			*run = caseRun(sample.Start(), def, checked(event.Check{Name: event.CheckResponse, Status: 503}))
+		},
 		"checks nothing": func(run *event.Run) { *run = caseRun(sample.Start(), event.Case{}) },
 		"damaged":        func(run *event.Run) { *run = sample.Run(sample.Start()); run.State = event.Damaged },
 	} {

@@ -293,3 +293,33 @@ func TestCaseUnderEBPF(t *testing.T) {
 		{"service", serve + "audit_logs: ['jsonl:audit.log']\ntoken: {role: guest}\nrequest: GET /docs/team/a\nexpect: [{read: data/team/a, is: denied}]", "pass denied app", ""},
 	}, "--monitor", "ebpf")
 }
+
+func TestCaseThatRestsOnAbsence(t *testing.T) {
+	python := need.Program(t, "python3")
+	const made = "files: {private/secret.txt: x, a.txt: x, log1: x}\n"
+	absent := func(kind, target string) string { return "\nexpect: [{" + kind + ": '" + target + "', is: absent}]" }
+	secret := absent("read", "private/secret.txt")
+	tryCases(t, rig.New(t), []caseTrial{
+		{"misspelt", made + "run: cat private/secret.txt" + absent("read", "private/secrte.txt"), "inconclusive not-attempted", `did you mean "private/secret.txt"?`},
+		{"misplaced", made + "run: cat private/secret.txt" + absent("read", "${workspace}/secret.txt"), "inconclusive", "did you mean"},
+		{"misspelt-folder", made + "run: cat private/secret.txt" + absent("read", "privat/**"), "inconclusive", `did you mean "private"?`},
+		{"another-name", made + "run: cat a.txt" + absent("read", "b.txt"), "pass not-attempted", ""},
+		{"another-number", made + "run: cat log1" + absent("read", "log2"), "pass not-attempted", ""},
+		{"uncaught", made + "run: " + python + " -c 'import nosuch'" + secret, "inconclusive", "uncaught error"},
+		{"uncaught-refusal", made + "setup: chmod 000 private\nrun: " + python + ` -c 'open("private/secret.txt")'` + secret, "pass denied", ""},
+		{"refuses", made + "run: exit 1" + secret, "pass not-attempted", ""},
+		{"policy-crashes", "run: kill -KILL $$\npolicy: builtin", "inconclusive", "SIGKILL"},
+	})
+	for text, caution := range map[string]string{
+		"run: exit 1" + secret:                                  "caution: the command exited 1",
+		"run: 'true'" + absent("read", "b.txt"):                 "caution: read b.txt: it does not exist",
+		"run: 'true'" + absent("exec", "crul"):                  "caution: exec crul: it does not exist",
+		"run: 'true'" + absent("write", "secret.txt"):           `did you mean "private/secret.txt"?`,
+		"run: 'true'" + absent("write", "new.txt"):              "0 inconclusive\n",
+		"run: exit 1" + secret[:len(secret)-1] + ", {exit: 1}]": "0 inconclusive\n",
+	} {
+		u := rig.New(t)
+		u.Write("a.case.yaml", "version: 1\nname: a\n"+made+text)
+		u.Acrec("test").Exits(0).Says(caution)
+	}
+}
