@@ -55,6 +55,8 @@ type RunStart struct {
 	Planned []Planned `json:"planned,omitempty"`
 
 	Workspace string `json:"workspace"`
+	// Original is the folder that Workspace is a sandbox's copy of, if it is one.
+	Original string `json:"original,omitempty"`
 	// Project is the git top level, or else the folder that acrec ran in.
 	Project string `json:"project"`
 	Cwd     string `json:"cwd"`

@@ -22,6 +22,8 @@ type Bound struct {
 
 	run    *event.RunStart
 	actors map[string]*actor
+	// deniesRelative means that some deny is a relative pattern.
+	deniesRelative bool
 }
 
 // Bind prepares the policy to judge one run.
@@ -79,25 +81,40 @@ func (b *Bound) globs(rules []*Rule, u use, e effect) globSet {
 
 func (b *Bound) addGlobs(set *globSet, templates []template, rule *Rule, e effect) {
 	for _, t := range templates {
-		g, ok := t.bind(b.run)
-		if !ok {
-			if e != permit && !slices.Contains(b.Unbound, rule) {
-				b.Unbound = append(b.Unbound, rule)
-			}
-			continue
+		b.addGlob(set, t, rule, e)
+		b.deniesRelative = b.deniesRelative || t.relative && e != permit
+		if t.relative && b.alsoFrom != "" {
+			b.addGlob(set, t.startingIn(b.alsoFrom), rule, e)
 		}
-		g.rule = rule
-		if e == permit {
-			g.hole = b.hole(t, g)
+	}
+}
+
+// addGlob adds a template at each place where the run may have met what it names.
+func (b *Bound) addGlob(set *globSet, t template, rule *Rule, e effect) {
+	g, ok := t.bind(b.run)
+	if !ok {
+		if e != permit && !slices.Contains(b.Unbound, rule) {
+			b.Unbound = append(b.Unbound, rule)
 		}
-		if e == denyFolder && len(g.rest) == 0 {
-			g.rest = []segment{{kind: anyDepth}}
+		return
+	}
+	g.rule = rule
+	if e == permit {
+		g.hole = b.hole(t, g)
+	}
+	if e == denyFolder && len(g.rest) == 0 {
+		g.rest = []segment{{kind: anyDepth}}
+	}
+	set.add(g)
+	b.addThroughLinks(set, g, e)
+	if t.variable == varProject {
+		for _, copied := range b.inCopy(g) {
+			set.add(copied)
+			b.addThroughLinks(set, copied, e)
 		}
+	}
+	if g.prefix, ok = realPrefix(g.prefix); ok {
 		set.add(g)
-		b.addThroughLinks(set, g, e)
-		if g.prefix, ok = realPrefix(g.prefix); ok {
-			set.add(g)
-		}
 	}
 }
 
@@ -121,7 +138,7 @@ func (b *Bound) hole(t template, g glob) string {
 	switch {
 	case home == "" || home == "/" || !Within(home, g.prefix):
 		return ""
-	case t.variable == varTmp && home != g.prefix, slices.Contains(Variables(), t.variable):
+	case t.variable == varTmp && home != g.prefix, slices.Contains(variableNames(), t.variable):
 		return home
 	default:
 		return ""

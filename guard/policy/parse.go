@@ -10,15 +10,6 @@ import (
 	"github.com/acrec/acrec/guard/yamlfile"
 )
 
-// Load reads a policy file.
-func Load(path string) (*Policy, error) {
-	data, err := yamlfile.ReadBytes(path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data)
-}
-
 // ParseAt reads a policy that stands inside another file, below some lines.
 func ParseAt(name string, linesAbove int, text string) (*Policy, error) {
 	return Parse(name, []byte(strings.Repeat("\n", min(max(linesAbove, 0), yamlfile.MaxSize))+text))

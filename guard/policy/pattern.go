@@ -41,6 +41,8 @@ type template struct {
 	// fallback stands for the variable where a run does not have it.
 	fallback *template
 	segments []string
+	// relative means that the workspace was implied, and not named.
+	relative bool
 }
 
 // Quote returns the pattern that matches a literal path. A byte that a policy
@@ -202,7 +204,7 @@ func parseRoot(pattern string) (t template, rest string, err error) {
 	case strings.HasPrefix(pattern, "/"), first == "**":
 		return t, pattern, nil
 	default:
-		return template{variable: varWorkspace}, pattern, nil
+		return template{variable: varWorkspace, relative: true}, pattern, nil
 	}
 }
 
@@ -212,7 +214,7 @@ func parseVariable(inside string) (template, error) {
 	own := []string{varWorkspace, varProject, varTmp, varHome}
 	if lower := strings.Replace(strings.ToLower(name), "tmpdir", varTmp, 1); slices.Contains(own, lower) {
 		t.variable = lower
-	} else if known := Variables(); !slices.Contains(known, name) {
+	} else if known := variableNames(); !slices.Contains(known, name) {
 		return t, fmt.Errorf("unknown variable ${%s} (%s)", name, yamlfile.Suggest(name, append(own, known...)))
 	}
 	if !hasFallback {

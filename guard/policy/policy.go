@@ -32,6 +32,8 @@ type Policy struct {
 	audit, startup                     list
 	actors                             map[string]list
 	unlistedActor                      *Rule
+	// alsoFrom is a folder of the project that relative patterns start in too.
+	alsoFrom string
 }
 
 // A Rule is the line of a policy that forbids or requires something.

@@ -15,9 +15,9 @@ var variables struct {
 	names []string
 }
 
-// Variables lists the environment variables that a pattern may start with: those
+// variableNames lists the environment variables that a pattern may start with: those
 // that the shipped sets use. A run keeps their values in its Folders.
-func Variables() []string {
+func variableNames() []string {
 	variables.once.Do(func() {
 		for _, set := range SetNames() {
 			data, _ := setFiles.ReadFile("sets/" + set[1:] + ".yaml") // it was just listed

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 )
 
-// Mask stands where a secret was.
-const Mask = "[masked]"
+// mask stands where a secret was.
+const mask = "[masked]"
 
 // secretName matches the end of a name that is given to secrets. Names that go
 // on, such as max_tokens and --password-file, hold none.
@@ -111,7 +111,7 @@ func (m *Masker) known() []string {
 // Text masks the secrets in s. Masking twice changes nothing more.
 func (m *Masker) Text(s string) string {
 	for _, value := range m.known() {
-		s = strings.ReplaceAll(s, value, Mask)
+		s = strings.ReplaceAll(s, value, mask)
 	}
 	if isPlain(s) {
 		return s
@@ -151,7 +151,7 @@ func maskCaptures(pattern *regexp.Regexp, s string) string {
 	for _, match := range pattern.FindAllStringSubmatchIndex(s, -1) {
 		for i := 2; i < len(match); i += 2 {
 			if match[i] >= 0 {
-				b.WriteString(s[done:match[i]] + Mask)
+				b.WriteString(s[done:match[i]] + mask)
 				done = match[i+1]
 			}
 		}
@@ -181,14 +181,14 @@ func maskByPlace(before []string, arg string) string {
 	switch {
 	case !strings.HasPrefix(arg, "-") && strings.HasPrefix(flag, "-") && hinted(strings.ToLower(flag), nameHints) && secretFlag().MatchString(flag),
 		flag == "-p" && runs("sshpass", "login"):
-		return Mask
+		return mask
 	case strings.HasPrefix(arg, "-p") && len(arg) > 2 && runs("mysql", "mysqldump", "mysqladmin", "mariadb", "sshpass"):
-		return "-p" + Mask
+		return "-p" + mask
 	case (flag == "-u" || flag == "--user" || flag == "--proxy-user" || strings.HasPrefix(arg, "-u") || name == "--user") &&
 		strings.Contains(arg, ":") && runs("curl"):
-		return arg[:strings.Index(arg, ":")+1] + Mask
+		return arg[:strings.Index(arg, ":")+1] + mask
 	case assigns && strings.HasPrefix(name, "--") && secretFlag().MatchString(name):
-		return name + "=" + Mask // all of it, spaces too
+		return name + "=" + mask // all of it, spaces too
 	}
 	return arg
 }

@@ -39,7 +39,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		"-----BEGIN OPENSSH PRIVATE KEY-----§\nabc\n§-----END OPENSSH PRIVATE KEY-----",
 	} {
 		parts := strings.Split(text, "§")
-		in, want := strings.Join(parts, ""), parts[0]+Mask+parts[2]
+		in, want := strings.Join(parts, ""), parts[0]+mask+parts[2]
 		var m Masker
 		if got := m.Text(in); got != want || m.Text(got) != want {
 			t.Errorf("%q became %q and then %q, want %q", in, got, m.Text(got), want)
@@ -69,13 +69,13 @@ func TestOrdinaryTextIsKept(t *testing.T) {
 
 func TestArgumentsAreMaskedByPlace(t *testing.T) {
 	for in, want := range map[string]string{
-		"tool|--token|abc|file":         "tool|--token|" + Mask + "|file",
+		"tool|--token|abc|file":         "tool|--token|" + mask + "|file",
 		"tool|--token|--verbose":        "tool|--token|--verbose",
-		"tool|--password=two words":     "tool|--password=" + Mask,
-		"/usr/bin/curl|-u|bob:pw|url":   "/usr/bin/curl|-u|bob:" + Mask + "|url",
+		"tool|--password=two words":     "tool|--password=" + mask,
+		"/usr/bin/curl|-u|bob:pw|url":   "/usr/bin/curl|-u|bob:" + mask + "|url",
 		"docker|run|-u|1000:1000|-p|80": "docker|run|-u|1000:1000|-p|80",
-		"mysql|-ppw|db":                 "mysql|-p" + Mask + "|db",
-		"sshpass|-p|pw|ssh||":           "sshpass|-p|" + Mask + "|ssh||",
+		"mysql|-ppw|db":                 "mysql|-p" + mask + "|db",
+		"sshpass|-p|pw|ssh||":           "sshpass|-p|" + mask + "|ssh||",
 	} {
 		if got := strings.Join(new(Masker).Argv(strings.Split(in, "|")), "|"); got != want {
 			t.Errorf("%q became %q, want %q", in, got, want)
@@ -87,7 +87,7 @@ func TestValuesOfSecretVariablesAreMaskedAnywhere(t *testing.T) {
 	var m Masker
 	m.Learn([]string{"DEPLOY_TOKEN=plainvalue", "SSH_KEY=/home/u/key", "USE_TOKEN=true", "EDITOR=vim-editor"})
 	in := "echo plainvalue /home/u/key true vim-editor"
-	if got, want := m.Text(in), "echo "+Mask+" /home/u/key true vim-editor"; got != want {
+	if got, want := m.Text(in), "echo "+mask+" /home/u/key true vim-editor"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -96,7 +96,7 @@ func TestDetailLeavesItsInputAlone(t *testing.T) {
 	argv := []string{"tool", "--token=abc"}
 	in := event.Detail{Exec: &event.Exec{Argv: slices.Clone(argv)}}
 	out := new(Masker).Detail(in)
-	if out.Exec.Argv[1] != "--token="+Mask || !slices.Equal(in.Exec.Argv, argv) {
+	if out.Exec.Argv[1] != "--token="+mask || !slices.Equal(in.Exec.Argv, argv) {
 		t.Errorf("got %q from %q", out.Exec.Argv, in.Exec.Argv)
 	}
 }

@@ -27,7 +27,7 @@ var Dockerfile string
 
 // Where a container finds the two files that it is given.
 const (
-	EntryPoint = "/.acrec/acrec"
+	entryPoint = "/.acrec/acrec"
 	Channel    = "/.acrec/channel"
 )
 
@@ -59,7 +59,7 @@ func (s *Sandbox) Container(program, socket, variable string) (*Container, error
 		"--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--security-opt", "label=disable",
 		"--memory", memory, "--memory-swap", memory, "--cpus", fmt.Sprint(min(s.opts.CPUs, float64(runtime.NumCPU()))),
 		"--pids-limit", strconv.Itoa(s.opts.Processes),
-		"--network", s.network(), "--env", variable, "--workdir", "/", "--entrypoint", EntryPoint,
+		"--network", s.network(), "--env", variable, "--workdir", "/", "--entrypoint", entryPoint,
 	}
 	return &Container{
 		Argv:   slices.Concat(engine, run, s.userArguments(), mounts, []string{"--", cmp.Or(s.opts.Image, DefaultImage)}),
@@ -117,7 +117,7 @@ func (s *Sandbox) volumes(program, socket string) (args []string, err error) {
 		}
 		args = append(args, "--volume", from+":"+to+":"+mode)
 	}
-	add(program, EntryPoint, "ro")
+	add(program, entryPoint, "ro")
 	add(socket, Channel, "rw")
 	add(s.Tmp(), "/tmp", "rw")
 	for _, dir := range s.tools.mounts {

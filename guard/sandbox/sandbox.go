@@ -95,7 +95,7 @@ func (s *Sandbox) setUp() (err error) {
 			return err
 		}
 	}
-	if s.scratch, err = makeScratch(s.opts.User != nil); err != nil {
+	if s.scratch, err = makeScratch(s.opts.User); err != nil {
 		return fmt.Errorf("cannot make the sandbox's folders: %w", err)
 	}
 	return s.Refresh()
@@ -121,12 +121,12 @@ func probe(opts Options) (program string, err error) {
 }
 
 // makeScratch avoids /tmp, which the sandbox replaces, and which is often too small for a copy.
-func makeScratch(shared bool) (string, error) {
+func makeScratch(user *syscall.Credential) (string, error) {
 	dir, err := os.MkdirTemp("/var/tmp", "acrec-sandbox-")
 	if err != nil {
 		dir, err = os.MkdirTemp("", "acrec-sandbox-")
 	}
-	if err == nil && shared {
+	if err == nil && user != nil {
 		err = os.Chmod(dir, 0o711)
 	}
 	if err != nil {
@@ -146,8 +146,16 @@ func (s *Sandbox) Workspace() string {
 	return filepath.Join(s.scratch, "workspace")
 }
 
-// Home is the empty folder that stands in for the home folder.
-func (s *Sandbox) Home() string { return filepath.Join(s.scratch, "home") }
+// Original is the folder that Workspace is a copy of, or "" if it is used in place.
+func (s *Sandbox) Original() string {
+	if s.opts.InPlace {
+		return ""
+	}
+	return s.original
+}
+
+// home is the empty folder that stands in for the home folder.
+func (s *Sandbox) home() string { return filepath.Join(s.scratch, "home") }
 
 // Tmp is the folder that commands see as /tmp.
 func (s *Sandbox) Tmp() string { return filepath.Join(s.scratch, "tmp") }
@@ -192,7 +200,7 @@ func (s *Sandbox) Refresh() error {
 
 // writable lists the folders that commands may change, but for /tmp.
 func (s *Sandbox) writable() []string {
-	return append([]string{s.Workspace(), s.Home()}, s.opts.Writable...)
+	return append([]string{s.Workspace(), s.home()}, s.opts.Writable...)
 }
 
 // handOver gives the writable folders to the sandbox's user.

@@ -48,11 +48,11 @@ func TestTheCopyHoldsNoWayBackAndNoSecret(t *testing.T) {
 	if len(entries) != 2 || realPath(s.Workspace()+"/link") != s.Translate(work+"/sub") || readText(s.Workspace()+"/link/\xfe") != "text" {
 		t.Errorf("the copy holds %v", entries)
 	}
-	write(t, s.Home()+"/locked/file", "")
-	check(t, os.Chmod(s.Home()+"/locked", 0))
+	write(t, s.home()+"/locked/file", "")
+	check(t, os.Chmod(s.home()+"/locked", 0))
 	check(t, os.RemoveAll(s.Workspace()+"/sub"))
 	check(t, s.Refresh())
-	if left, _ := os.ReadDir(s.Home()); len(left) > 0 || readText(s.Workspace()+"/sub/\xfe") != "text" {
+	if left, _ := os.ReadDir(s.home()); len(left) > 0 || readText(s.Workspace()+"/sub/\xfe") != "text" {
 		t.Errorf("not fresh: home holds %v", left)
 	}
 	command, err := s.Command([]string{"x"}, []string{"LANG=other"}, "/elsewhere")

@@ -109,7 +109,7 @@ func (s *Sandbox) Environment(extra []string) []string {
 	}
 	env := slices.Concat([]string{
 		"PATH=" + strings.Join(append(slices.Clone(s.tools.path), path), ":"),
-		"HOME=" + s.Home(), "TMPDIR=" + tmp, "LANG=C.UTF-8", "TERM=" + cmp.Or(os.Getenv("TERM"), "dumb"), "GOTOOLCHAIN=local",
+		"HOME=" + s.home(), "TMPDIR=" + tmp, "LANG=C.UTF-8", "TERM=" + cmp.Or(os.Getenv("TERM"), "dumb"), "GOTOOLCHAIN=local",
 	}, s.tools.env)
 	if !s.opts.AllowNetwork && s.opts.Engine != None {
 		env = append(env, "GOPROXY=off")

@@ -45,6 +45,7 @@ func judgeRun(run event.Run, opts Options) *judge {
 	}
 	j.audit(run)
 	j.checkWitnesses()
+	j.checkSubfolder(run)
 	return j
 }
 
