@@ -203,3 +203,11 @@ func TestNothingRunsOnAfterTheTracerDies(t *testing.T) {
 	_ = cmd.Wait()
 	b.eventually("the daemon's end", func() bool { return !running(b.daemonPID()) })
 }
+
+// ptrace holds a busy task on one processor, which the task must not take for its limit.
+func TestProcessorsStayAsTheyWere(t *testing.T) {
+	conform(t, func(b *bed) {
+		held := b.backend == sysmon.Ptrace && runtime.NumCPU() > 1
+		b.run(b.probe, "processors").clean().prints("held: " + strconv.FormatBool(held) + "\n")
+	})
+}

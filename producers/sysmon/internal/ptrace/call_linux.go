@@ -48,6 +48,7 @@ func (t *tracer) syscallStop(k *task) {
 		if k.call.active {
 			t.leave(k, int64(info.number))
 		}
+		t.lease.returned()
 	default:
 		t.dying(k) // it was killed in this stop, and has moved on to its last
 		return
@@ -74,6 +75,9 @@ func (t *tracer) enter(k *task, info *syscallInfo) {
 	abi, known := abiOf(info.arch)
 	number := uint64(uint32(info.number))
 	spec := lookup(abi, number)
+	if !known || number > calls.Newest || endsLease(abi, number, spec) {
+		t.lease.end()
+	}
 	if known && spec == nil && number <= calls.Newest {
 		return
 	}

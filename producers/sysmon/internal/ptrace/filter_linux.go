@@ -65,6 +65,11 @@ func buildFilter() []byte {
 
 func abiSection(abi calls.ABI) program {
 	p := append(program{load(numberOffset)}, when(unix.BPF_JGT, calls.Newest, trace)...)
+	for _, numbers := range affinityCalls {
+		if numbers[abi] >= 0 {
+			p = append(p, when(unix.BPF_JEQ, uint32(numbers[abi]), trace)...)
+		}
+	}
 	for _, spec := range slices.Concat(calls.Table, moves) {
 		if spec.Numbers[abi] >= 0 && spec.Class < calls.Read {
 			p = append(p, when(unix.BPF_JEQ, uint32(spec.Numbers[abi]), decide(&spec.When)...)...)

@@ -27,6 +27,7 @@ type tracer struct {
 	// holders counts the processes that hold each watched socket.
 	holders map[uint64]int
 	info    syscallInfo
+	lease   lease
 	// moves counts the changes of folder in the whole tree.
 	moves int
 
@@ -53,9 +54,14 @@ func newTracer(tr *tree, cmd *launch.Command, pub event.Publisher) (*tracer, err
 func (t *tracer) run() error {
 	defer t.files.host.Close()
 	defer t.events.Flush()
+	defer t.lease.end()
 	var w waiter
 	for {
-		reports, err := w.next(len(t.tasks))
+		next := w.next
+		if t.lease.held() {
+			next = w.nextOfGuest
+		}
+		reports, err := next(len(t.tasks))
 		if errors.Is(err, unix.ECHILD) {
 			return nil
 		} else if err != nil {
@@ -68,6 +74,7 @@ func (t *tracer) run() error {
 }
 
 func (t *tracer) handle(tid int, status unix.WaitStatus) {
+	t.lease.heard(tid)
 	k := t.tasks[tid]
 	switch {
 	case k == nil:
@@ -84,9 +91,12 @@ func (t *tracer) handle(tid int, status unix.WaitStatus) {
 
 func (t *tracer) stop(k *task, sig syscall.Signal, cause int) {
 	const syscallStop = unix.SIGTRAP | 0x80
-	switch cause {
-	case unix.PTRACE_EVENT_SECCOMP:
+	if cause == unix.PTRACE_EVENT_SECCOMP || cause == 0 && sig == syscallStop {
 		t.syscallStop(k)
+		return
+	}
+	t.lease.end()
+	switch cause {
 	case unix.PTRACE_EVENT_FORK, unix.PTRACE_EVENT_VFORK, unix.PTRACE_EVENT_CLONE:
 		t.cloned(k)
 	case unix.PTRACE_EVENT_EXEC:
@@ -96,10 +106,6 @@ func (t *tracer) stop(k *task, sig syscall.Signal, cause int) {
 	case unix.PTRACE_EVENT_STOP:
 		t.trapped(k, sig)
 	default:
-		if sig == syscallStop {
-			t.syscallStop(k)
-			return
-		}
 		hideWakeUp(k.tid) // even an ignored signal wakes a traced task
 		k.resume(sig)
 	}

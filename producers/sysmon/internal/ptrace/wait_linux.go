@@ -21,6 +21,7 @@ type waiter struct {
 	reports []report
 	// rest is how many waits are to go without spinning, and penalty how many the next miss will cost.
 	rest, penalty int
+	turns         int
 }
 
 // next returns at least one report. It takes all that are ready, because the
@@ -32,10 +33,26 @@ func (w *waiter) next(tasks int) ([]report, error) {
 			return nil, err
 		}
 	}
+	w.gather(tasks)
+	return w.reports, nil
+}
+
+// nextOfGuest is next for the length of a lease. To spin would keep the guest
+// from its processor, and other tasks have little to say.
+func (w *waiter) nextOfGuest(tasks int) ([]report, error) {
+	const gatherEvery = 8
+	w.reports = w.reports[:0]
+	err := w.block()
+	if w.turns++; err == nil && w.turns%gatherEvery == 0 {
+		w.gather(tasks)
+	}
+	return w.reports, err
+}
+
+func (w *waiter) gather(tasks int) {
 	for more := true; more && len(w.reports) < tasks; {
 		more = w.poll()
 	}
-	return w.reports, nil
 }
 
 // spin looks for a report for a moment without sleeping. A busy task is back
