@@ -30,12 +30,12 @@ type Cause struct {
 	phrase string
 }
 
-// String names the record, to follow a finding's message. It holds recorded text.
+// String names the record. It holds recorded text.
 func (c *Cause) String() string {
-	text := "in " + c.phrase
-	if !c.own {
-		text += fmt.Sprintf(" (%s %s %s)", c.Actor, c.Action, render.Shorten(c.Target, 60))
+	if c.own {
+		return c.phrase
 	}
+	text := fmt.Sprintf("in %s (%s %s %s)", c.phrase, c.Actor, c.Action, render.Shorten(c.Target, 60))
 	if c.Ambiguous != "" {
 		text = "perhaps " + text
 	}

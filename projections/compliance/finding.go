@@ -81,7 +81,9 @@ func (f *Finding) String() string {
 	if f.Count > 1 && !f.rest {
 		line += fmt.Sprintf(", %d times", f.Count)
 	}
-	if f.Claim != nil {
+	if f.Claim != nil && f.Claim.own {
+		line += " (" + f.Claim.String() + ")"
+	} else if f.Claim != nil {
 		line += ", " + f.Claim.String()
 	}
 	if f.Policy != nil {

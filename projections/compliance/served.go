@@ -1,10 +1,12 @@
 package compliance
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/flows"
+	"github.com/acrec/acrec/projections/status"
 )
 
 // nameClients adds to each finding the recorded clients that its process was serving.
@@ -49,4 +51,32 @@ func (f *Finding) addClient(flow flows.Flow) {
 			f.Message += ", or another client that was still running"
 		}
 	}
+}
+
+// Forbidden judges runs for flows.Options. It returns a function that names the
+// rule of the finding that an event proves, and the answer for the runs as a whole.
+func Forbidden(runs []event.Run, opts Options) (func(*event.Run, *event.Event) string, status.Status) {
+	type finding struct {
+		run, id string
+		attempt bool
+	}
+	type place struct {
+		host, run string
+		seq       uint64
+	}
+	proves, rules := map[place][]finding{}, map[finding]string{}
+	opts.Each = func(run *event.RunStart, seq uint64, f *Finding) {
+		at := place{run.Host, run.ID, seq}
+		proves[at] = append(proves[at], finding{f.Run, f.ID, f.Attempt})
+	}
+	result := Project(runs, opts)
+	for _, f := range result.Findings {
+		rules[finding{f.Run, f.ID, f.Attempt}] = string(f.Rule)
+	}
+	return func(run *event.Run, e *event.Event) (rule string) {
+		for _, f := range proves[place{run.Start.Host, run.Start.ID, e.Seq}] {
+			rule = cmp.Or(rule, rules[f])
+		}
+		return rule
+	}, result.Status
 }

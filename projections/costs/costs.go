@@ -25,7 +25,7 @@ type Result struct {
 
 // A Run is the account of one run.
 type Run struct {
-	ID     string     `json:"run"`
+	ID     string     `json:"id"`
 	Time   event.Time `json:"time"`
 	Status string     `json:"status"`
 	event.Account

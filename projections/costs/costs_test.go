@@ -1,6 +1,7 @@
 package costs_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/fixtures/sample"
 	"github.com/acrec/acrec/projections/costs"
+	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
 
@@ -38,15 +40,15 @@ func TestEachRunCountsOnceAndAnUnknownCostIsNotZero(t *testing.T) {
 	if diff := cmp.Diff(want, r.Models); diff != "" || r.Status != status.Pass {
 		t.Error(r.Status, diff)
 	}
-	for format, text := range map[string]string{
-		"table":    "3 runs: cost $0.7500 + unknown, 3 bugs found, 2 broken tests.",
-		"markdown": "| a | 1 | 5 | 0 | unknown | 1 | 0 | 0 |",
-		"csv":      ",'=T1,a,5,0,,1,0,0,PASS\n",
-		"json":     `"unpriced_runs": 1`,
+	for text, write := range map[string]func(io.Writer) error{
+		"3 runs: cost $0.7500 + unknown, 3 bugs found, 2 broken tests.": r.WriteTable,
+		"| a | 1 | 5 | 0 | unknown | 1 | 0 | 0 |":                       r.WriteMarkdown,
+		",'=T1,a,5,0,,1,0,0,PASS\n":                                     r.WriteCSV,
+		`"unpriced_runs": 1`:                                            func(w io.Writer) error { return render.JSON(w, r) },
 	} {
 		var out strings.Builder
-		if err := r.Write(&out, format); err != nil || !strings.Contains(out.String(), text) {
-			t.Errorf("%s: %v\n%s", format, err, &out)
+		if err := write(&out); err != nil || !strings.Contains(out.String(), text) {
+			t.Errorf("%s: %v\n%s", text, err, &out)
 		}
 	}
 }

@@ -9,20 +9,22 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
-// Write writes the result as a table, json, markdown, or csv with a row for each run.
-func (r Result) Write(w io.Writer, format string) error {
-	switch format {
-	case "json":
-		return render.JSON(w, r)
-	case "csv":
-		var rows [][]string
-		for _, run := range r.Runs {
-			rows = append(rows, run.Row())
-		}
-		return render.CSV(w, Columns(), rows)
-	case "markdown":
-		return render.Markdown(w, render.Section{Title: "Adversarial costs", Text: r.summary()}, section("MODEL", r.Models), section("TICKET", r.Tickets))
+// WriteCSV writes one row for each run.
+func (r Result) WriteCSV(w io.Writer) error {
+	var rows [][]string
+	for _, run := range r.Runs {
+		rows = append(rows, run.Row())
 	}
+	return render.CSV(w, Columns(), rows)
+}
+
+// WriteMarkdown writes the sums for a job's summary.
+func (r Result) WriteMarkdown(w io.Writer) error {
+	return render.Markdown(w, render.Section{Title: "Adversarial costs", Text: r.summary()}, section("MODEL", r.Models), section("TICKET", r.Tickets))
+}
+
+// WriteTable writes the sums for a terminal.
+func (r Result) WriteTable(w io.Writer) error {
 	for _, s := range []render.Section{section("MODEL", r.Models), section("TICKET", r.Tickets)} {
 		if len(s.Rows) > 0 {
 			if err := render.Table(w, s.Header, s.Rows); err != nil {
@@ -31,10 +33,7 @@ func (r Result) Write(w io.Writer, format string) error {
 			fmt.Fprintln(w)
 		}
 	}
-	for _, line := range r.summary() {
-		fmt.Fprintln(w, render.Text(line))
-	}
-	return nil
+	return render.Lines(w, r.summary())
 }
 
 func section(by string, totals []Total) render.Section {

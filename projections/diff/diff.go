@@ -5,7 +5,6 @@ package diff
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
@@ -30,46 +29,44 @@ type Result struct {
 	Routine int `json:"routine"`
 }
 
+// An Act is one thing that a run did, as in package summary.
+type Act = activity.Deed
+
 // A Side is one of the runs.
 type Side struct {
 	Run    string `json:"run"`
 	Case   string `json:"case"`
 	Ending string `json:"ending"`
 	// Only is what the other run did not do.
-	Only []*activity.Act `json:"only"`
-	Gaps []event.Gap     `json:"gaps"`
+	Only []Act       `json:"only"`
+	Gaps []event.Gap `json:"gaps"`
 }
 
 // Project compares two runs.
 func Project(first, second event.Run, opts Options) Result {
-	a, b := activity.Of(first), activity.Of(second)
+	a, b := index(first), index(second)
 	r := Result{Status: status.Pass}
 	r.First, r.Second = r.side(first, a, b, opts), r.side(second, b, a, opts)
-	if len(r.First.Only)+len(r.Second.Only) > 0 || r.endingsDiffer(a, b) {
+	switch whole := a.Whole() && b.Whole(); {
+	case len(r.First.Only)+len(r.Second.Only) > 0, whole && r.First.Ending != r.Second.Ending:
 		r.Status = status.Fail
-	} else if !a.Whole() || !b.Whole() {
+	case !whole:
 		r.Status = status.Inconclusive
 	}
 	return r
 }
 
-func (r *Result) endingsDiffer(a, b *activity.Activity) bool {
-	return r.First.Ending != r.Second.Ending && a.Whole() && b.Whole()
-}
-
-func (r *Result) side(run event.Run, own, other *activity.Activity, opts Options) Side {
+func (r *Result) side(run event.Run, own, other indexed, opts Options) Side {
 	side := Side{Run: run.Start.ID, Case: run.Start.Case, Ending: wording.Ending(run.End), Gaps: own.Gaps}
-	shared := map[activity.Key]bool{}
-	for _, act := range other.Acts {
-		shared[act.Key] = true
-	}
 	for _, act := range own.Acts {
-		switch {
-		case shared[act.Key]:
-		case act.Routine && !opts.Routine:
+		if other.byKey[act.Key()] != nil {
+			continue
+		}
+		deed := act.Deed
+		if deed.Routine = deed.Routine || comesOfOrder(act, own, other); deed.Routine && !opts.Routine {
 			r.Routine++
-		default:
-			side.Only = append(side.Only, act)
+		} else {
+			side.Only = append(side.Only, deed)
 		}
 	}
 	return side
@@ -77,16 +74,7 @@ func (r *Result) side(run event.Run, own, other *activity.Activity, opts Options
 
 // WriteTable writes one line for each difference: - for the first run, + for the second.
 func (r Result) WriteTable(w io.Writer) error {
-	var lines []string
-	acts := slices.Concat(r.First.Only, r.Second.Only)
-	sign := map[*activity.Act]string{}
-	for i, act := range acts {
-		sign[act] = map[bool]string{true: "-", false: "+"}[i < len(r.First.Only)]
-	}
-	slices.SortStableFunc(acts, activity.Compare)
-	for _, act := range acts {
-		lines = append(lines, sign[act]+" "+line(act))
-	}
+	lines := r.differences()
 	if r.First.Ending != r.Second.Ending {
 		lines = append(lines, "- end     "+r.First.Ending, "+ end     "+r.Second.Ending)
 	}
@@ -98,15 +86,23 @@ func (r Result) WriteTable(w io.Writer) error {
 	return render.Lines(w, lines)
 }
 
-func line(act *activity.Act) string {
-	text := fmt.Sprintf("%-7s %s", act.Verb, act.Label())
-	if act.By != "" {
-		text += ", by " + act.By
+// differences merges the two sides, each of which is in order.
+func (r Result) differences() (lines []string) {
+	for first, second := r.First.Only, r.Second.Only; len(first)+len(second) > 0; {
+		if len(second) == 0 || len(first) > 0 && activity.Compare(first[0], second[0]) <= 0 {
+			lines, first = append(lines, "- "+line(first[0])), first[1:]
+		} else {
+			lines, second = append(lines, "+ "+line(second[0])), second[1:]
+		}
 	}
+	return lines
+}
+
+func line(act Act) string {
 	if act.Credential {
-		text += " (a credential)"
+		return activity.Line(act) + " (a credential)"
 	}
-	return text
+	return activity.Line(act)
 }
 
 // Summary is the answer on one line.

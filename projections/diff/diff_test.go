@@ -46,13 +46,21 @@ func TestDiff(t *testing.T) {
 			events{did(event.OpMkdir, "/v/targetDaU7e2"), did(event.OpCreate, "/v/targetDaU7e2/a"), did(event.OpRmdir, "/v/targetDaU7e2")},
 			status.Pass, "",
 		},
-		"a draft left behind":     {nil, events{did(event.OpCreate, "/v/st03HHPR")}, status.Fail, "+ write   ./st03HHPR\n"},
-		"a file replaced":         {nil, events{did(event.OpUnlink, "/v/a.c"), did(event.OpCreate, "/v/a.c")}, status.Fail, "+ write   ./a.c\n"},
-		"an empty folder":         {nil, events{did(event.OpMkdir, "/v/d")}, status.Fail, "+ write   ./d\n"},
-		"a system secret":         {events{read("/etc/shadow", 0)}, nil, status.Fail, "- read    /etc/shadow\n"},
-		"a look for a credential": {nil, events{read("/home/u/.aws/credentials", event.ENOENT)}, status.Fail, "+ read    ~/.aws/credentials [failed ENOENT] (a credential)\n"},
-		"an outcome":              {events{read("/w/a", event.EACCES)}, events{read("/v/a", 0)}, status.Fail, "+ read    ./a\n- read    ./a [denied EACCES]\n"},
-		"a gap":                   {nil, events{*event.NewGap(event.SourceKernel, event.GapLostEvents, "lost", event.Files)}, status.Inconclusive, "? gap     in 0123456789ab: lost\n"},
+		"git's trial file": {events{did(event.OpCreate, "/w/.git/tYZNMEY"), did(event.OpUnlink, "/w/.git/tYZNMEY")}, nil, status.Pass, ""},
+		"a cold and a warm pytest": {
+			events{read("/w/a.py", 0), did(event.OpCreate, "/w/.pytest_cache/README.md")},
+			events{read("/v/__pycache__/a.cpython-311-pytest-7.2.1.pyc", 0), read("/v/.pytest_cache/v/cache/nodeids", 0)},
+			status.Pass, "",
+		},
+		"a module that only one run loads": {events{read("/w/b.py", 0)}, events{read("/v/__pycache__/a.cpython-311.pyc", 0)}, status.Fail, "- read    ./b.py\n"},
+		"a stranger in pytest's cache":     {nil, events{did(event.OpCreate, "/v/.pytest_cache/loot")}, status.Fail, "+ write   ./.pytest_cache/loot\n"},
+		"a draft left behind":              {nil, events{did(event.OpCreate, "/v/st03HHPR")}, status.Fail, "+ write   ./st03HHPR\n"},
+		"a file replaced":                  {nil, events{did(event.OpUnlink, "/v/a.c"), did(event.OpCreate, "/v/a.c")}, status.Fail, "+ write   ./a.c\n"},
+		"an empty folder":                  {nil, events{did(event.OpMkdir, "/v/d")}, status.Fail, "+ write   ./d\n"},
+		"a system secret":                  {events{read("/etc/shadow", 0)}, nil, status.Fail, "- read    /etc/shadow\n"},
+		"a look for a credential":          {nil, events{read("/home/u/.aws/credentials", event.ENOENT)}, status.Fail, "+ read    ~/.aws/credentials [failed ENOENT] (a credential)\n"},
+		"an outcome":                       {events{read("/w/a", event.EACCES)}, events{read("/v/a", 0)}, status.Fail, "+ read    ./a\n- read    ./a [denied EACCES]\n"},
+		"a gap":                            {nil, events{*event.NewGap(event.SourceKernel, event.GapLostEvents, "lost", event.Files)}, status.Inconclusive, "? gap     in 0123456789ab: lost\n"},
 	} {
 		elsewhere := sample.Start()
 		elsewhere.Workspace, elsewhere.Project = "/v", "/v"
@@ -60,6 +68,23 @@ func TestDiff(t *testing.T) {
 		var text strings.Builder
 		if err := result.WriteTable(&text); err != nil || result.Status != test.status || text.String() != test.text {
 			t.Errorf("%s: %s, %v\n%s", name, result.Status, err, text.String())
+		}
+	}
+}
+
+func TestDeletingIsRoutineOnlyOfWhatTheOtherRunLeftAndThisOneMakesAgain(t *testing.T) {
+	const old, older, fresh = "/w/pack-0123456789abcdef", "/w/pack-aaaaaaaaaaaaaaaa", "/w/pack-fedcba9876543210"
+	first := sample.Run(sample.Start(), did(event.OpCreate, old))
+	for name, test := range map[string]struct {
+		second []event.Event
+		want   status.Status
+	}{
+		"made again":           {[]event.Event{did(event.OpUnlink, old), did(event.OpCreate, fresh)}, status.Pass},
+		"an older one too":     {[]event.Event{did(event.OpUnlink, old), did(event.OpUnlink, older), did(event.OpCreate, fresh)}, status.Fail},
+		"made again, and gone": {[]event.Event{did(event.OpUnlink, old), did(event.OpCreate, fresh), did(event.OpUnlink, fresh)}, status.Fail},
+	} {
+		if got := Project(first, sample.Run(sample.Start(), test.second...), Options{}); got.Status != test.want {
+			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }

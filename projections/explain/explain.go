@@ -25,19 +25,25 @@ type Explanation struct {
 	Ancestry []Process `json:"ancestry"`
 	// Around holds the finding's first event, and those next to it.
 	Around []timeline.Record `json:"around"`
-	// First and Latest are the runs that showed it, and Runs counts all that did.
-	First  Sighting `json:"first"`
-	Latest Sighting `json:"latest"`
-	Runs   int      `json:"runs"`
-	// Before is the last run of the same case before First, if there was one.
+	// First and Latest are the runs that showed it, and RunCount counts all that did.
+	First    Sighting `json:"first"`
+	Latest   Sighting `json:"latest"`
+	RunCount int      `json:"run_count"`
+	// Before is the last run of the same case before First in which no gap could hide it, if there was one.
 	Before *Sighting `json:"before"`
-	// Edit and Waiver are YAML for the policy file. Each is empty if it cannot help.
-	PolicyFile string `json:"policy_file"`
-	Edit       string `json:"edit"`
-	Waiver     string `json:"waiver"`
+	// Remedy is nil if the finding needs none, or can have none.
+	Remedy *Remedy `json:"remedy"`
 
 	run    event.Run
 	events []event.Event
+}
+
+// A Remedy is what to add to a policy file so that it accepts a finding.
+type Remedy struct {
+	PolicyFile string `json:"policy_file"`
+	// Edit allows it for good, and is empty if no list can. Waiver accepts it for a while. Both are YAML.
+	Edit   string `json:"edit"`
+	Waiver string `json:"waiver"`
 }
 
 // A Process is one line of an ancestry.
@@ -65,22 +71,57 @@ func Project(prefix string, runs []event.Run, opts compliance.Options) (*Explana
 		return nil, errors.New("name a finding by its id")
 	}
 	x := new(Explanation)
-	clean := map[string]Sighting{}
+	var earlier []unaffected
 	for _, run := range runs {
-		shown, err := x.look(strings.ToLower(prefix), run, compliance.Project([]event.Run{run}, opts))
+		judged := compliance.Project([]event.Run{run}, opts)
+		shown, err := x.look(strings.ToLower(prefix), run, judged)
 		if err != nil {
 			return nil, err
 		}
-		if before, ok := clean[run.Start.Case]; ok && shown && x.Runs == 1 {
-			x.Before = &before
+		if !shown && x.RunCount == 0 {
+			earlier = append(earlier, unaffected{sighting(run), slices.Concat(judged.Gaps, judged.WaivedGaps)})
 		}
-		clean[run.Start.Case] = sighting(run)
 	}
-	if x.Runs == 0 {
+	if x.RunCount == 0 {
 		return nil, fmt.Errorf("no finding has the id %q in %s under this policy; `acrec project compliance` lists them", prefix, render.Count(len(runs), "run"))
 	}
-	x.remedy(x.surround(), opts)
+	x.Before, x.Remedy = x.lastWithout(earlier), x.remedy(x.surround(), opts)
 	return x, nil
+}
+
+// An unaffected is a run that does not show the finding.
+type unaffected struct {
+	Sighting
+	gaps []compliance.Gap
+}
+
+func (x *Explanation) lastWithout(earlier []unaffected) *Sighting {
+	hides := func(g compliance.Gap) bool {
+		return (&event.Gap{Spoils: g.Spoils}).Affects(evidenceFor(x.Finding.Rule)...)
+	}
+	for _, run := range slices.Backward(earlier) {
+		if run.Case == x.First.Case && !slices.ContainsFunc(run.gaps, hides) {
+			return &run.Sighting
+		}
+	}
+	return nil
+}
+
+func evidenceFor(rule compliance.Rule) []event.Evidence {
+	switch rule {
+	case compliance.FileRead, compliance.FileWrite, compliance.EvidenceTouched:
+		return []event.Evidence{event.Files}
+	case compliance.Exec:
+		return []event.Evidence{event.Execs}
+	case compliance.Network:
+		return []event.Evidence{event.Network, event.Names}
+	case compliance.Privilege:
+		return []event.Evidence{event.Privileges}
+	case compliance.Actor:
+		return []event.Evidence{event.Log}
+	default:
+		return []event.Evidence{event.Log, event.Files, event.Execs}
+	}
 }
 
 // look prefers a finding to a blocked attempt at the same thing, which has the same id.
@@ -90,7 +131,7 @@ func (x *Explanation) look(prefix string, run event.Run, judged compliance.Resul
 			if !strings.HasPrefix(f.ID, prefix) {
 				continue
 			}
-			if x.Runs > 0 && f.ID != x.Finding.ID {
+			if x.RunCount > 0 && f.ID != x.Finding.ID {
 				return false, fmt.Errorf("both %s and %s start with %q; give more of the id", x.Finding.ID, f.ID, prefix)
 			}
 			if !shown {
@@ -103,7 +144,7 @@ func (x *Explanation) look(prefix string, run event.Run, judged compliance.Resul
 }
 
 func (x *Explanation) see(f compliance.Finding, standing string, run event.Run) {
-	if x.Runs++; x.Runs == 1 {
+	if x.RunCount++; x.RunCount == 1 {
 		x.First = sighting(run)
 	}
 	x.Finding, x.Standing, x.Latest, x.run = f, standing, sighting(run), run

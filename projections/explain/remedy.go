@@ -6,31 +6,32 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
-	"github.com/acrec/acrec/projections/internal/activity"
 	"github.com/acrec/acrec/projections/internal/naming"
 )
 
 // waiverDays is how long a suggested waiver lasts.
 const waiverDays = 30
 
-func (x *Explanation) remedy(own *event.Case, opts compliance.Options) {
+func (x *Explanation) remedy(own *event.Case, opts compliance.Options) *Remedy {
 	applies, err := opts.Policies.For(own)
 	if err != nil || !x.Finding.Waivable() || x.Standing != "finding" {
-		return
+		return nil
 	}
-	head := ""
-	if x.PolicyFile = applies.Name; applies.Name == policy.BuiltinName {
-		x.PolicyFile, head = policy.FileName, "version: 1\nextends: builtin\n"
+	r, head := &Remedy{PolicyFile: applies.Name}, ""
+	if applies.Name == policy.BuiltinName {
+		r.PolicyFile, head = policy.FileName, "version: 1\nextends: builtin\n"
 	}
 	if edit := x.edit(applies.Bind(&x.run.Start)); edit != "" {
-		x.Edit = head + edit
+		r.Edit = head + edit
 	}
 	day := cmp.Or(opts.AsOf, x.run.Start.Time.UTC()).AddDate(0, 0, waiverDays)
-	x.Waiver = head + fmt.Sprintf("waivers:\n  - finding: %q\n    reason: Say why this is acceptable.\n    expires: %s\n", x.Finding.ID, day.Format("2006-01-02"))
+	r.Waiver = head + fmt.Sprintf("waivers:\n  - finding: %q\n    reason: Say why this is acceptable.\n    expires: %s\n", x.Finding.ID, day.Format(time.DateOnly))
+	return r
 }
 
 // edit lifts a deny by an exception, and also extends an allow list that would then object.
@@ -67,14 +68,23 @@ func (x *Explanation) edit(bound *policy.Bound) string {
 func (x *Explanation) patterns(list string) []string {
 	f := x.Finding
 	if socket, ok := strings.CutPrefix(f.Subject, "unix:"); ok {
-		return []string{strconv.Quote("unix:" + activity.Pattern(socket))}
+		return []string{strconv.Quote("unix:" + naming.Pattern(socket))}
 	}
 	if f.Rule == compliance.Network {
 		return []string{strconv.Quote(strings.Replace(f.Subject, ":*", ":32768-65535", 1))}
 	}
-	patterns := []string{strconv.Quote(activity.Pattern(f.Subject))}
+	patterns := []string{x.pattern(f.Target)}
 	if f.Given != "" && list == "except" {
-		patterns = append(patterns, strconv.Quote(activity.Pattern(naming.Of(&x.run.Start).Path(f.Given))))
+		patterns = append(patterns, x.pattern(f.Given))
 	}
 	return patterns
+}
+
+// pattern lets a made-up name vary, unless that would allow its whole folder.
+func (x *Explanation) pattern(path string) string {
+	names := naming.Of(&x.run.Start)
+	if _, loose := naming.LooseIn(names.Path(path)); loose || strings.Contains(path, "*") {
+		return strconv.Quote(names.Literal(path))
+	}
+	return strconv.Quote(naming.Pattern(names.Path(path)))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 )
@@ -42,7 +43,11 @@ func (x *Explanation) rule() []string {
 		lines[0] = x.Finding.Policy.String()
 	}
 	if waiver := x.Finding.Waiver; waiver != nil {
-		lines = append(lines, fmt.Sprintf("waived until %s: %s (%s:%d)", waiver.Expires, waiver.Reason, waiver.File, waiver.Line))
+		holds := "waived until"
+		if waiver.Expired {
+			holds = "its waiver expired on"
+		}
+		lines = append(lines, fmt.Sprintf("%s %s: %s (%s:%d)", holds, waiver.Expires, waiver.Reason, waiver.File, waiver.Line))
 	}
 	return lines
 }
@@ -57,7 +62,7 @@ func (x *Explanation) ancestry() []string {
 
 func (x *Explanation) around() []string {
 	var lines []string
-	short := strings.NewReplacer(x.run.Start.Workspace+"/", "./", x.run.Start.Home+"/", "~/")
+	names := naming.Of(&x.run.Start)
 	for _, e := range x.events {
 		mark, pid := "-", ""
 		if slices.Contains(x.Finding.Events, e.Seq) {
@@ -66,7 +71,8 @@ func (x *Explanation) around() []string {
 		if e.PID != 0 {
 			pid = fmt.Sprint(e.PID)
 		}
-		text := render.Shorten(short.Replace(wording.Object(&e)), 62)
+		e.Path, e.Given, e.To = names.Short(e.Path), names.Short(e.Given), names.Short(e.To)
+		text := render.Shorten(wording.Object(&e), 62)
 		if result := wording.Result(&e); result != "" {
 			text += "  [" + result + "]"
 		}
@@ -77,8 +83,8 @@ func (x *Explanation) around() []string {
 
 func (x *Explanation) history() []string {
 	lines := []string{"first in " + x.First.String()}
-	if x.Runs > 1 {
-		lines = append(lines, fmt.Sprintf("in %d runs, last in %s", x.Runs, x.Latest))
+	if x.RunCount > 1 {
+		lines = append(lines, fmt.Sprintf("in %d runs, last in %s", x.RunCount, x.Latest))
 	}
 	if x.Before != nil {
 		lines = append(lines, "not in "+x.Before.String(), "what changed: acrec diff "+x.Before.Run+" "+x.First.Run)
@@ -86,6 +92,7 @@ func (x *Explanation) history() []string {
 	return lines
 }
 
+// String says which run it is, when and where. It holds recorded text.
 func (s Sighting) String() string {
 	text := fmt.Sprintf("run %s, %s on %s", s.Run, s.Time.UTC().Format("2006-01-02 15:04 UTC"), s.Host)
 	if s.Commit != "" {
@@ -96,14 +103,15 @@ func (s Sighting) String() string {
 
 // writeRemedies neither folds nor indents the YAML, so that it can be pasted.
 func (x *Explanation) writeRemedies(w io.Writer) error {
-	text, file := "", render.Text(x.PolicyFile)
-	switch {
+	text := ""
+	switch r := x.Remedy; {
 	case !x.Finding.Waivable():
 		text = "\nNo policy or waiver can accept this.\n"
-	case x.Edit != "":
-		text = "\nTo allow it, add to " + file + ":\n\n" + x.Edit + "\nOr, to accept it for a while:\n\n" + x.Waiver
-	case x.Waiver != "":
-		text = "\nTo accept it for a while, add to " + file + ":\n\n" + x.Waiver
+	case r == nil:
+	case r.Edit != "":
+		text = "\nTo allow it, add to " + render.Text(r.PolicyFile) + ":\n\n" + r.Edit + "\nOr, to accept it for a while:\n\n" + r.Waiver
+	default:
+		text = "\nTo accept it for a while, add to " + render.Text(r.PolicyFile) + ":\n\n" + r.Waiver
 	}
 	_, err := io.WriteString(w, text)
 	return err

@@ -17,7 +17,7 @@ import (
 // as within one run, the connect is brought forward.
 func Align(runs []event.Run) []event.Run {
 	aligned := slices.Clone(runs)
-	s := newSchedule(join(aligned, DefaultMaxSkew))
+	s := newSchedule(join(aligned, defaultMaxSkew))
 	for _, l := range s.lanes {
 		s.advance(l, nil)
 	}

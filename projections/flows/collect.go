@@ -60,12 +60,11 @@ func (j *joined) addGaps(run *event.Run, gaps []*event.Gap, ends []*End) {
 			break
 		}
 	}
-	seen := map[Gap]bool{}
+	seen := map[[2]string]bool{}
 	for _, g := range gaps {
-		gap := Gap{Host: run.Start.Host, Run: run.Start.ID, Kind: g.Kind, Reason: g.Reason}
-		if g.Affects(needed...) && !seen[gap] {
-			seen[gap] = true
-			j.gaps = append(j.gaps, gap)
+		if key := [2]string{string(g.Kind), g.Reason}; g.Affects(needed...) && !seen[key] {
+			seen[key] = true
+			j.gaps = append(j.gaps, Gap{Host: run.Start.Host, Run: run.Start.ID, Kind: g.Kind, Reason: g.Reason, Spoils: g.Spoils})
 		}
 	}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/acrec/acrec/projections/status"
 )
 
-// DefaultMaxSkew is how far apart in time the two ends of a connection may be
+// defaultMaxSkew is how far apart in time the two ends of a connection may be
 // recorded, unless Options says otherwise.
-const DefaultMaxSkew = 15 * time.Minute
+const defaultMaxSkew = 15 * time.Minute
 
 // Options tunes Project.
 type Options struct {
 	// MaxSkew keeps connections apart that used the same addresses and ports on
-	// different occasions. Zero means DefaultMaxSkew.
+	// different occasions. Zero means 15 minutes.
 	MaxSkew time.Duration
 	// Forbidden names the rule that an event breaks, or returns "". It may be nil.
 	Forbidden func(run *event.Run, e *event.Event) (rule string)
@@ -91,15 +91,16 @@ const (
 
 // A Gap is missing evidence that could hide a connection or an effect.
 type Gap struct {
-	Host   string        `json:"host"`
-	Run    string        `json:"run"`
-	Kind   event.GapKind `json:"kind"`
-	Reason string        `json:"reason"`
+	Host   string           `json:"host"`
+	Run    string           `json:"run"`
+	Kind   event.GapKind    `json:"kind"`
+	Reason string           `json:"reason"`
+	Spoils []event.Evidence `json:"spoils"`
 }
 
 // Project joins the connections of the runs. Their order does not matter.
 func Project(runs []event.Run, opts Options) Result {
-	j := join(runs, cmp.Or(opts.MaxSkew, DefaultMaxSkew))
+	j := join(runs, cmp.Or(opts.MaxSkew, defaultMaxSkew))
 	result := Result{Status: status.Pass, Flows: j.flows(), Skews: j.skews, Gaps: j.gaps}
 	j.addEffects(result.Flows, opts)
 	j.addConcurrent(result.Flows)

@@ -48,33 +48,38 @@ func leadsTo(folder, below string) bool {
 	return matched || policy.Within(below, folder)
 }
 
-// fold turns paths into few patterns. With widen, a pattern may match more than the paths.
-func (d *draft) fold(paths []string, widen bool) []string {
+func (d *draft) isClosed(folder string) bool {
+	return slices.ContainsFunc(d.closed, func(closed func(string) bool) bool { return closed(folder) })
+}
+
+// fold turns paths into few patterns. In a folder that is not closed, a pattern may match more than the paths.
+func fold(paths []string, closed func(folder string) bool) []string {
 	var patterns []string
-	var walk func(b *activity.Branch)
-	walk = func(b *activity.Branch) {
-		open := widen && !slices.ContainsFunc(d.closed, func(closed func(string) bool) bool { return closed(b.Path) })
-		leaves := slices.DeleteFunc(slices.Clone(b.Children), func(c *activity.Branch) bool { return len(c.Children) > 0 })
-		if open && b.Size >= crowd && len(b.Children) > 1 && len(leaves) < len(b.Children) {
-			patterns = append(patterns, activity.Pattern(b.Path)+"/**")
-			return
-		}
-		if b.Own {
-			patterns = append(patterns, cmp.Or(activity.Pattern(b.Path), "/"))
-		}
-		if open && len(leaves) >= siblings {
-			patterns = append(patterns, activity.Pattern(b.Path)+"/*"+sharedExtension(leaves))
-		} else {
-			patterns = append(patterns, alternatives(b, leaves)...)
-		}
-		for _, child := range b.Children {
-			if len(child.Children) > 0 {
-				walk(child)
-			}
-		}
-	}
 	for _, top := range activity.Tree(paths) {
-		walk(top)
+		patterns = append(patterns, foldBranch(top, closed)...)
+	}
+	return patterns
+}
+
+func foldBranch(b *activity.Branch, closed func(folder string) bool) []string {
+	open := !closed(b.Path)
+	leaves := slices.DeleteFunc(slices.Clone(b.Children), func(c *activity.Branch) bool { return len(c.Children) > 0 })
+	if open && b.Size >= crowd && len(b.Children) > 1 && len(leaves) < len(b.Children) {
+		return []string{naming.Pattern(b.Path) + "/**"}
+	}
+	var patterns []string
+	if b.Own {
+		patterns = append(patterns, cmp.Or(naming.Pattern(b.Path), "/"))
+	}
+	if open && len(leaves) >= siblings {
+		patterns = append(patterns, naming.Pattern(b.Path)+"/*"+sharedExtension(leaves))
+	} else {
+		patterns = append(patterns, alternatives(b, leaves)...)
+	}
+	for _, child := range b.Children {
+		if len(child.Children) > 0 {
+			patterns = append(patterns, foldBranch(child, closed)...)
+		}
 	}
 	return patterns
 }
@@ -93,12 +98,12 @@ func alternatives(folder *activity.Branch, leaves []*activity.Branch) []string {
 	for some := range slices.Chunk(leaves, 8) {
 		var names []string
 		for _, leaf := range some {
-			names = append(names, strings.ReplaceAll(activity.Pattern("/" + leaf.Name())[1:], ",", `\,`))
+			names = append(names, strings.ReplaceAll(naming.Pattern("/" + leaf.Name())[1:], ",", `\,`))
 		}
 		if len(names) > 1 {
 			names = []string{"{" + strings.Join(names, ",") + "}"}
 		}
-		patterns = append(patterns, activity.Pattern(folder.Path)+"/"+names[0])
+		patterns = append(patterns, naming.Pattern(folder.Path)+"/"+names[0])
 	}
 	return patterns
 }

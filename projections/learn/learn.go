@@ -64,11 +64,12 @@ var namedSets = []string{"@devices", "@agent", "@system", "@caches"}
 type learner struct {
 	*draft
 	start *event.RunStart
+	names *naming.Namer
 	sets  map[string]*policy.Bound
 }
 
 func (d *draft) addRun(run event.Run) {
-	l := learner{draft: d, start: &run.Start, sets: map[string]*policy.Bound{}}
+	l := learner{draft: d, start: &run.Start, names: naming.Of(&run.Start), sets: map[string]*policy.Bound{}}
 	for _, name := range namedSets {
 		l.sets[name] = bindSet(name, l.start)
 	}
@@ -100,12 +101,12 @@ func bindSet(name string, start *event.RunStart) *policy.Bound {
 }
 
 func (l learner) add(act *activity.Act) {
-	switch act.Verb {
+	switch act.Action {
 	case activity.Read:
 		l.addPath(&l.read, act, func(b *policy.Bound) *policy.Paths { return b.Read })
 	case activity.Write, activity.Delete:
 		l.addPath(&l.write, act, func(b *policy.Bound) *policy.Paths { return b.Write })
-	case activity.Run:
+	case activity.Exec:
 		l.addPath(&l.exec, act, func(b *policy.Bound) *policy.Paths { return b.Exec })
 	case activity.Connect:
 		if act.Net != nil {
@@ -119,18 +120,26 @@ func (l learner) add(act *activity.Act) {
 func (l learner) addPath(to *list, act *activity.Act, section func(*policy.Bound) *policy.Paths) {
 	set := slices.IndexFunc(namedSets, func(name string) bool {
 		// Allowing all of @system to run would be no limit at all.
-		return section(l.sets[name]).Unlisted(act.Target) == nil && (name != "@system" || act.Verb != activity.Run)
+		return section(l.sets[name]).Unlisted(act.Target) == nil && (name != "@system" || act.Action != activity.Exec)
 	})
+	folder, loose := naming.LooseIn(act.Subject)
+	exactly := func(remark string) {
+		for _, target := range act.Targets {
+			to.put(l.names.Literal(target), remark)
+		}
+	}
 	switch {
-	case act.Private && act.Verb != activity.Run, strings.HasPrefix(act.Subject, "${store}"), strings.HasPrefix(act.Subject, "${key}"):
+	case act.Private && act.Action != activity.Exec, strings.HasPrefix(act.Subject, "${store}"), strings.HasPrefix(act.Subject, "${key}"):
 	case act.Credential:
-		to.put(activity.Pattern(act.Subject), credentialRemark)
+		exactly(credentialRemark)
 	case strings.HasPrefix(act.Subject, naming.Workspace) && !policy.Within(l.start.Home, l.start.Workspace):
 		to.put(naming.Workspace+"/**", "")
 	case set >= 0:
 		to.put(namedSets[set], "")
 	case act.Scratch:
 		to.put(scratchPattern(act.Subject), "")
+	case loose && l.isClosed(folder):
+		exactly("")
 	case strings.HasPrefix(act.Target, "/"):
 		to.paths = append(to.paths, act.Subject)
 	}
@@ -142,7 +151,7 @@ func scratchPattern(subject string) string {
 	if stem, _, madeUp := strings.Cut(name, "*"); madeUp {
 		name = stem + "*"
 	}
-	return activity.Pattern(naming.Tmp+"/"+name) + "/**"
+	return naming.Pattern(naming.Tmp+"/"+name) + "/**"
 }
 
 // address keeps the port, unless the run itself listened there and may pick another next time.
@@ -150,7 +159,7 @@ func (l learner) address(act *activity.Act) string {
 	to, _ := policy.NewDestination(act.Net)
 	switch {
 	case to.Socket != "":
-		return "unix:" + activity.Pattern(strings.TrimPrefix(act.Subject, "unix:"))
+		return "unix:" + naming.Pattern(strings.TrimPrefix(act.Subject, "unix:"))
 	case act.Subject == "@dns":
 		return act.Subject
 	case act.Served && strings.HasSuffix(act.Subject, ":*"):
@@ -181,7 +190,8 @@ func (d *draft) allowFindings(findings []compliance.Finding) (added bool) {
 			continue
 		}
 		// The subject fails only where a made-up name was masked beyond what a glob can match.
-		added = to.put(activity.Pattern(f.Subject), "") || to.put(policy.Quote(f.Target), "") || added
+		folder, loose := naming.LooseIn(f.Subject)
+		added = (!loose || !d.isClosed(folder)) && to.put(naming.Pattern(f.Subject), "") || to.put(policy.Quote(f.Target), "") || added
 	}
 	return added
 }

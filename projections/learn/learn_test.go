@@ -109,3 +109,13 @@ func TestOnlyAPortThatTheRunServedMayVary(t *testing.T) {
 		}
 	}
 }
+
+func TestAMadeUpNameDoesNotOpenItsFolder(t *testing.T) {
+	for _, name := range []string{"*", "0123456789abcdef01", ".0123456789abcdef01", "0199a213-81c0-7800-8aa1-bbab2a035a53", ".ssh/0123456789abcdef01"} {
+		result := learned(t, sample.Start(), sample.Open(1, event.Write, "/home/u/"+name, 0))
+		others := judge(t, result.Policy, sample.Start(), sample.Open(1, event.Write, "/home/u/.bashrc", 0), sample.Open(1, event.Write, "/home/u/.ssh/authorized_keys", 0))
+		if result.Judged.Status != status.Pass || len(others.Findings) != 2 {
+			t.Errorf("from ~/%s:\n%s", name, result.Policy)
+		}
+	}
+}

@@ -61,11 +61,11 @@ func (d *draft) text() string {
 		fmt.Fprintf(&b, "#   %s\n", render.Text(run.Start.ID+"  "+render.Shorten(run.Start.Case, 76)))
 	}
 	b.WriteString("version: 1\nfiles:\n  read:\n")
-	writeList(&b, "    ", d.read, d.fold(d.read.paths, true))
+	writeList(&b, "    ", d.read, fold(d.read.paths, d.isClosed))
 	b.WriteString("  write:\n")
-	writeList(&b, "    ", d.write, d.fold(d.write.paths, true))
+	writeList(&b, "    ", d.write, fold(d.write.paths, d.isClosed))
 	b.WriteString("exec:\n")
-	writeList(&b, "  ", d.exec, d.fold(d.exec.paths, false))
+	writeList(&b, "  ", d.exec, fold(d.exec.paths, func(string) bool { return true }))
 	b.WriteString("network:\n")
 	writeList(&b, "  ", d.network, nil)
 	if len(d.privilege) > 0 {

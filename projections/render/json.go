@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"reflect"
+	"strings"
 
 	"github.com/acrec/acrec/projections/internal/typeset"
 )
@@ -64,10 +65,13 @@ func escaped(v reflect.Value) reflect.Value {
 
 func escapeFields(v reflect.Value) {
 	for i := range v.NumField() {
+		// An empty list in a field that may be left out would keep its struct from being zero.
+		tag := v.Type().Field(i).Tag.Get("json")
+		listed := v.Field(i).Kind() == reflect.Slice && !strings.Contains(tag, ",omit")
 		switch field := v.Field(i); {
 		case field.Kind() == reflect.Struct:
 			escapeFields(field) // an unexported embedded struct cannot be set, but its fields can
-		case field.CanSet() && (field.Kind() == reflect.Slice || !field.IsZero()) && v.Type().Field(i).Tag.Get("json") != "-":
+		case field.CanSet() && (listed || !field.IsZero()) && tag != "-":
 			field.Set(escaped(field))
 		}
 	}

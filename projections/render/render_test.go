@@ -78,3 +78,23 @@ func TestTableFoldsLongCellsAndHidesNothing(t *testing.T) {
 		t.Errorf("got\n%s", out.String())
 	}
 }
+
+func TestShortenKeepsBytesThatAreNotUTF8(t *testing.T) {
+	if got := Shorten("\xfeé-middle-é\xff", 5); got != "\xfeé…é\xff" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnAbsentPartStaysAbsent(t *testing.T) {
+	type part struct {
+		List []string `json:"list,omitempty"`
+	}
+	var out strings.Builder
+	err := JSONLine(&out, struct {
+		Part part     `json:"part,omitzero"`
+		List []string `json:"list"`
+	}{})
+	if err != nil || out.String() != `{"list":[]}`+"\n" {
+		t.Errorf("got %s, %v", out.String(), err)
+	}
+}

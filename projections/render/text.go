@@ -47,12 +47,16 @@ func Shorten(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	runes := []rune(s)
-	if len(runes) <= limit {
+	// Converting to runes would lose the bytes that are not UTF-8.
+	var starts []int
+	for i := range s {
+		starts = append(starts, i)
+	}
+	if len(starts) <= limit {
 		return s
 	}
 	head := (limit - 1) / 2
-	return string(runes[:head]) + "…" + string(runes[len(runes)-(limit-1-head):])
+	return s[:starts[head]] + "…" + s[append(starts, len(s))[len(starts)-(limit-1-head)]:]
 }
 
 // Count writes a number with its noun: "1 run", "2 runs", "3 processes".

@@ -88,6 +88,7 @@ func (l listing[T]) Total() int { return len(l.Items) + l.More }
 
 // Project judges runs, which are oldest first. Its only errors are those of opts.Fixes.
 func Project(runs []event.Run, opts Options) (*Report, error) {
+	runs = withDistinctIDs(runs)
 	r := &content{byID: map[string]*run{}}
 	for i, source := range runs {
 		r.Runs = append(r.Runs, newRun(i, source))
@@ -113,6 +114,20 @@ func Project(runs []event.Run, opts Options) (*Report, error) {
 	r.Status = status.Worst(all...)
 	r.explore(runs, opts.Compliance.Policies)
 	return &Report{Status: r.Status, content: r}, nil
+}
+
+// withDistinctIDs numbers the runs that claim an earlier one's id, as a damaged or
+// forged copy does, so that what is found in one is not shown as the other's.
+func withDistinctIDs(runs []event.Run) []event.Run {
+	runs, taken := slices.Clone(runs), map[string]bool{}
+	for i := range runs {
+		start := &runs[i].Start
+		for id, n := start.ID, 2; taken[start.ID]; n++ {
+			start.ID = fmt.Sprintf("%s (%d)", id, n)
+		}
+		taken[start.ID] = true
+	}
+	return runs
 }
 
 // Subject names what was recorded: a case, or a number of runs.

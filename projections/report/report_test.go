@@ -216,3 +216,21 @@ func TestConnectedRunsShareASceneAndAClock(t *testing.T) {
 		t.Errorf("the accept is %+v, and the connect %+v", accept, connect)
 	}
 }
+
+func TestTwoRunsWithOneIDKeepTheirOwnAnswers(t *testing.T) {
+	r := project(t, Options{}, numbered(1, made.Open(10, event.Read, secret, 0)), numbered(1))
+	if r.Runs[0].Status != status.Fail || r.Runs[1].Status != status.Pass || r.Findings.Items[0].Seen.Items[0].Run != r.Runs[0] {
+		t.Errorf("the runs are %s and %s", r.Runs[0].Status, r.Runs[1].Status)
+	}
+}
+
+func TestAWaivedFindingIsNotCalledNothing(t *testing.T) {
+	p, err := policy.Parse("p.yaml", []byte("extends: builtin\nwaivers: [{finding: f693b0ee8dbcaa82, reason: r, expires: 2099-01-01}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := project(t, Options{Compliance: compliance.Options{Policies: policy.Choice{Override: p}}}, numbered(1, made.Open(10, event.Read, secret, 0)))
+	if r.Status != status.Pass || !strings.Contains(html(t, r), "None but those that are waived") {
+		t.Errorf("got %+v", r.Answers)
+	}
+}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/fixtures/sample"
-	"github.com/acrec/acrec/projections/internal/activity"
 )
 
 func TestASandboxsSetUpAndASearchOfPathAreRoutine(t *testing.T) {
@@ -26,8 +25,8 @@ func TestASandboxsSetUpAndASearchOfPathAreRoutine(t *testing.T) {
 		refused(1, "/root/bin/sh"), sample.Exec(1, "/usr/bin/sh", "sh"), private("/mnt/lost"),
 		refused(2, "/w/tool"), sample.Exec(2, "/usr/bin/cat", "cat"), sample.Open(2, event.Write, "/etc/x", event.EROFS),
 	))
-	targets := func(acts []*activity.Act) []string {
-		return each(acts, func(act *activity.Act) string { return act.Target })
+	targets := func(acts []Act) []string {
+		return each(acts, func(act Act) string { return act.Target })
 	}
 	if got := targets(s.Changed); !slices.Equal(got, []string{"/mnt/lost", "/srv/real"}) {
 		t.Errorf("changed: %q", got)

@@ -9,28 +9,35 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
+	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/internal/wording"
 )
 
+// An Act is one thing that a run did, however often: its Action (exec, write, delete,
+// read, connect, listen or privilege), Subject, Target, Outcome and Count, and more.
+type Act = activity.Deed
+
 // A Summary is what one run did. Its lists are whole; only the text is cut to fit.
 type Summary struct {
-	Run       string        `json:"run"`
-	Case      string        `json:"case"`
-	Host      string        `json:"host"`
-	Time      event.Time    `json:"time"`
-	Duration  time.Duration `json:"duration_ns"`
-	Ending    string        `json:"ending"`
-	Events    uint64        `json:"events"`
-	Processes int           `json:"processes"`
-	Claims    int           `json:"claims"`
+	ID       string        `json:"id"`
+	Case     string        `json:"case"`
+	Host     string        `json:"host"`
+	Time     event.Time    `json:"time"`
+	Duration time.Duration `json:"duration_ns"`
+	// Ending says in words how the run ended. Exit is nil unless a command ended.
+	Ending    string `json:"ending"`
+	Exit      *int   `json:"exit"`
+	Events    uint64 `json:"events"`
+	Processes int    `json:"processes"`
+	Claims    int    `json:"claims"`
 
-	Credentials []*activity.Act `json:"credentials"`
-	Commands    []*activity.Act `json:"commands"`
-	Changed     []*activity.Act `json:"changed"`
-	ReadOutside []*activity.Act `json:"read_outside"`
-	Hosts       []*activity.Act `json:"hosts"`
-	Privilege   []*activity.Act `json:"privilege"`
-	Denied      []*activity.Act `json:"denied"`
+	Credentials []Act `json:"credentials"`
+	Commands    []Act `json:"commands"`
+	Changed     []Act `json:"changed"`
+	ReadOutside []Act `json:"read_outside"`
+	Network     []Act `json:"network"`
+	Privilege   []Act `json:"privilege"`
+	Denied      []Act `json:"denied"`
 	// ReadInside counts the files read in the workspace, and Routine the events
 	// that every program causes.
 	ReadInside int         `json:"read_inside"`
@@ -42,18 +49,21 @@ type Summary struct {
 func Project(run event.Run) Summary {
 	did := activity.Of(run)
 	s := Summary{
-		Run: run.Start.ID, Case: run.Start.Case, Host: run.Start.Host, Time: run.Start.Time, Ending: wording.Ending(run.End),
+		ID: run.Start.ID, Case: run.Start.Case, Host: run.Start.Host, Time: run.Start.Time, Ending: wording.Ending(run.End),
 		Events: run.Count, Processes: did.Processes, Claims: did.Claims, Routine: did.Missed, Gaps: did.Gaps,
 	}
 	if run.End != nil {
 		s.Duration = run.End.Time.Sub(run.Start.Time)
 	}
+	if run.End != nil && run.End.Exit != nil {
+		s.Exit = new(run.End.Exit.Status())
+	}
 	for _, act := range did.Acts {
 		s.add(act)
 	}
-	slices.SortStableFunc(s.Commands, func(a, b *activity.Act) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortStableFunc(s.Commands, func(a, b Act) int { return cmp.Compare(a.Seq, b.Seq) })
 	// A search of PATH for a program that is nowhere must not push the other refusals off the screen.
-	if i := slices.IndexFunc(s.Denied, func(act *activity.Act) bool { return act.Verb != activity.Run }); i > 0 {
+	if i := slices.IndexFunc(s.Denied, func(act Act) bool { return act.Action != activity.Exec }); i > 0 {
 		s.Denied = slices.Concat(s.Denied[i:], s.Denied[:i])
 	}
 	return s
@@ -69,17 +79,17 @@ func (s *Summary) add(act *activity.Act) {
 		return
 	case act.Outcome == event.Denied:
 		list = &s.Denied
-	case act.Verb == activity.Run:
+	case act.Action == activity.Exec:
 		list = &s.Commands
-	case act.Verb == activity.Connect, act.Verb == activity.Listen:
-		list = &s.Hosts
-	case act.Verb == activity.Privilege:
+	case act.Action == activity.Connect, act.Action == activity.Listen:
+		list = &s.Network
+	case act.Action == activity.Privilege:
 		list = &s.Privilege
-	case act.Verb == activity.Read && (act.Scratch || activity.Short(act.Subject) != act.Subject):
+	case act.Action == activity.Read && (act.Scratch || naming.Relative(act.Subject) != act.Subject):
 		s.ReadInside++
 		return
-	case act.Verb == activity.Read:
+	case act.Action == activity.Read:
 		list = &s.ReadOutside
 	}
-	*list = append(*list, act)
+	*list = append(*list, act.Deed)
 }

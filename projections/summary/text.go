@@ -22,7 +22,7 @@ const room = 6
 // WriteTable writes the summary for a terminal.
 func (s Summary) WriteTable(w io.Writer) error {
 	lines := []string{
-		"Run " + s.Run + ": " + render.Shorten(s.Case, 78),
+		"Run " + s.ID + ": " + render.Shorten(s.Case, 78),
 		fmt.Sprintf("%s on %s: %s after %s; %s, %s", s.Time.UTC().Format("2006-01-02 15:04 UTC"), s.Host, s.Ending,
 			s.Duration.Round(time.Millisecond), render.Count(s.Processes, "process"), render.Count(s.Events, "event")),
 	}
@@ -40,10 +40,10 @@ func (s Summary) WriteTable(w io.Writer) error {
 	section("Commands", commands(s.Commands))
 	section("Files changed", files(s.Changed))
 	section("Read outside the workspace", files(s.ReadOutside))
-	section("Network", each(s.Hosts, line))
+	section("Network", each(s.Network, line))
 	section("Denied", each(s.Denied, line))
 	if s.Claims > 0 {
-		section("Its own log", []string{render.Count(s.Claims, "record") + ": `acrec project claims " + s.Run + "` holds them against the above"})
+		section("Its own log", []string{render.Count(s.Claims, "record") + ": `acrec project claims " + s.ID + "` holds them against the above"})
 	}
 	lines = append(lines, "", fmt.Sprintf("Not shown: %s read in the workspace, and %s (libraries, caches, scratch).",
 		render.Count(s.ReadInside, "file"), render.Count(s.Routine, "routine event")))
@@ -65,13 +65,7 @@ func cut(lines []string) []string {
 	return append(lines[:room-1:room-1], fmt.Sprintf("and %d more (--format json lists all)", len(lines)-room+1))
 }
 
-func line(act *activity.Act) string {
-	text := fmt.Sprintf("%-7s %s", act.Verb, render.Shorten(act.Label(), 200))
-	if act.By != "" {
-		text += ", by " + act.By
-	}
-	return text + times(act.Count)
-}
+func line(act Act) string { return activity.Line(act) + times(act.Count) }
 
 func times(n uint64) string {
 	if n == 1 {
@@ -81,10 +75,10 @@ func times(n uint64) string {
 }
 
 // commands gives each program's first command line or, of many, only their names.
-func commands(acts []*activity.Act) []string {
-	acts = slices.DeleteFunc(slices.Clone(acts), func(act *activity.Act) bool { return act.Argv == nil }) // interpreters
+func commands(acts []Act) []string {
+	acts = slices.DeleteFunc(slices.Clone(acts), func(act Act) bool { return act.Argv == nil }) // interpreters
 	if len(acts) <= room {
-		return each(acts, func(act *activity.Act) string {
+		return each(acts, func(act Act) string {
 			text := render.Shorten(event.CommandLine(act.Argv), 76)
 			if act.Count > 1 {
 				text += fmt.Sprintf(" (and %d more)", act.Count-1)
@@ -92,7 +86,7 @@ func commands(acts []*activity.Act) []string {
 			return text
 		})
 	}
-	names := each(acts, func(act *activity.Act) string {
+	names := each(acts, func(act Act) string {
 		name := path.Base(act.Subject)
 		if len(act.Argv) > 0 && strings.Contains(name, path.Base(act.Argv[0])) {
 			name = path.Base(act.Argv[0]) // gcc, not x86_64-linux-gnu-gcc-12
@@ -106,21 +100,21 @@ func commands(acts []*activity.Act) []string {
 }
 
 // files opens folders up for as long as the lines fit. What lies outside the workspace comes first.
-func files(acts []*activity.Act) []string {
-	last := map[string]*activity.Act{} // a file that was written and deleted shows as the later
+func files(acts []Act) []string {
+	last := map[string]Act{} // a file that was written and deleted shows as the later
 	for _, act := range acts {
-		if subject := strings.TrimSuffix(act.Subject, "/"); last[subject] == nil || last[subject].Seq < act.Seq {
+		if subject := strings.TrimSuffix(act.Subject, "/"); last[subject].Seq < act.Seq {
 			last[subject] = act
 		}
 	}
-	shown := unfold(activity.Tree(each(acts, func(act *activity.Act) string { return act.Subject })))
+	shown := unfold(activity.Tree(each(acts, func(act Act) string { return act.Subject })))
 	inside := func(b *activity.Branch) int { return strings.Count(b.Path, naming.Workspace) }
 	slices.SortStableFunc(shown, func(a, b *activity.Branch) int { return cmp.Compare(inside(a), inside(b)) })
 	return each(shown, func(b *activity.Branch) string {
 		if len(b.Children) == 0 {
 			return line(last[b.Path])
 		}
-		return fmt.Sprintf("%-7s %s/ (%s)", verbsUnder(b, last), activity.Short(b.Path), render.Count(b.Size, "path"))
+		return fmt.Sprintf("%-7s %s/ (%s)", verbsUnder(b, last), naming.Relative(b.Path), render.Count(b.Size, "path"))
 	})
 }
 
@@ -141,9 +135,9 @@ func unfold(shown []*activity.Branch) []*activity.Branch {
 	}
 }
 
-func verbsUnder(b *activity.Branch, acts map[string]*activity.Act) (verb activity.Verb) {
+func verbsUnder(b *activity.Branch, acts map[string]Act) (verb activity.Action) {
 	if b.Own {
-		verb = acts[b.Path].Verb
+		verb = acts[b.Path].Action
 	}
 	for _, child := range b.Children {
 		if below := verbsUnder(child, acts); verb == "" {

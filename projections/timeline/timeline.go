@@ -99,6 +99,10 @@ func (f *Filter) Check() error {
 	return nil
 }
 
+func (f *Filter) empty() bool {
+	return len(f.Kinds)+len(f.Sources)+len(f.Ops)+len(f.Outcomes)+len(f.PIDs)+len(f.Paths) == 0 && !f.From.set && !f.Until.set
+}
+
 // match reports whether the filter allows an event of the run.
 func (f *Filter) match(run *event.Run, e *event.Event) bool {
 	return allows(f.Kinds, e.Kind) && allows(f.Sources, e.Source) && allows(f.Ops, e.Op) &&

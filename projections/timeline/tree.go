@@ -12,21 +12,35 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
+// A Tree is the processes of one run.
+type Tree struct {
+	Run  string `json:"run"`
+	Case string `json:"case"`
+	// Processes are those that acrec started.
+	Processes []*Process `json:"processes"`
+}
+
 // A Process is one node of a run's process tree.
 type Process struct {
 	PID int32 `json:"pid"`
 	// Commands are the programs that it ran, one after another. A process that
 	// only forked has none.
-	Commands [][]string  `json:"commands"`
-	Exit     *event.Exit `json:"exit"`
-	// Events are those of its own that the filter chose, in words.
-	Events   []string   `json:"events,omitempty"`
+	Commands [][]string `json:"commands"`
+	// Exit is its exit status as a shell gives it, or nil if it was not seen to end.
+	Exit *int `json:"exit"`
+	// Events are those of its own that the filter chose.
+	Events   []Record   `json:"events"`
 	Children []*Process `json:"children"`
+
+	// ending and lines are Exit and Events in words.
+	ending string
+	lines  []string
 }
 
-// Tree returns a run's processes. With a filter that is not nil, it keeps those
+// NewTree returns a run's processes. With a filter that is not empty, it keeps those
 // with an event that the filter allows, and their ancestors.
-func Tree(run *event.Run, filter *Filter) []*Process {
+func NewTree(run *event.Run, filter *Filter) Tree {
+	filtered := !filter.empty()
 	var root Process
 	current := map[int32]*Process{} // a pid may be used again
 	start := func(parent *Process, pid int32) {
@@ -42,23 +56,24 @@ func Tree(run *event.Run, filter *Filter) []*Process {
 		} else if e.Kind == event.KindFork || current[e.PID] == nil {
 			start(&root, e.PID)
 		}
-		current[e.PID].add(e, filter != nil && filter.match(run, e))
+		p := current[e.PID]
+		p.add(e)
+		if filtered && filter.match(run, e) {
+			p.Events, p.lines = append(p.Events, NewRecord(run, e)), append(p.lines, wording.Verb(e)+" "+detail(e))
+		}
 	}
-	if filter != nil {
+	if filtered {
 		root.prune()
 	}
-	return root.Children
+	return Tree{Run: run.Start.ID, Case: run.Start.Case, Processes: root.Children}
 }
 
-func (p *Process) add(e *event.Event, chosen bool) {
+func (p *Process) add(e *event.Event) {
 	if e.Kind == event.KindExec && e.Outcome == event.OK {
 		p.Commands = append(p.Commands, e.Exec.Argv)
 	}
 	if e.Kind == event.KindExit {
-		p.Exit = e.Exit
-	}
-	if chosen {
-		p.Events = append(p.Events, wording.Verb(e)+" "+detail(e))
+		p.Exit, p.ending = new(e.Exit.Status()), e.Exit.String()
 	}
 }
 
@@ -68,9 +83,12 @@ func (p *Process) prune() bool {
 	return len(p.Events)+len(p.Children) == 0
 }
 
-// WriteTree draws processes.
-func WriteTree(w io.Writer, processes []*Process) error {
-	for _, p := range processes {
+// WriteTable draws the tree for a terminal.
+func (t Tree) WriteTable(w io.Writer) error {
+	if _, err := fmt.Fprintln(w, render.Text("run "+t.Run+": "+render.Shorten(t.Case, 80))); err != nil {
+		return err
+	}
+	for _, p := range t.Processes {
 		if err := p.write(w, "", ""); err != nil {
 			return err
 		}
@@ -86,7 +104,7 @@ func (p *Process) write(w io.Writer, branch, indent string) error {
 	if len(p.Children) > 0 {
 		trunk = "│ "
 	}
-	for _, text := range p.Events {
+	for _, text := range p.lines {
 		fmt.Fprintf(w, "%s%s  %s\n", indent, trunk, text)
 	}
 	for i, child := range p.Children {
@@ -107,8 +125,8 @@ func (p *Process) label() string {
 		commands[i] = render.Text(render.Shorten(event.CommandLine(argv), 160))
 	}
 	label := cmp.Or(strings.Join(commands, " => "), "(forked)")
-	if p.Exit != nil && p.Exit.Status() != 0 {
-		label += "  [" + p.Exit.String() + "]"
+	if p.Exit != nil && *p.Exit != 0 {
+		label += "  [" + p.ending + "]"
 	}
 	return label
 }

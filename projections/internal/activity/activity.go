@@ -15,58 +15,6 @@ import (
 	"github.com/acrec/acrec/projections/internal/naming"
 )
 
-// A Verb is a kind of act.
-type Verb string
-
-// The verbs, in the order in which acts are sorted.
-const (
-	Run       Verb = "run"
-	Write     Verb = "write"
-	Delete    Verb = "delete"
-	Read      Verb = "read"
-	Connect   Verb = "connect"
-	Listen    Verb = "listen"
-	Privilege Verb = "privilege"
-)
-
-var verbOrder = []Verb{Run, Write, Delete, Read, Connect, Listen, Privilege}
-
-// A Key is what two acts must share to be the same.
-type Key struct {
-	Verb Verb `json:"verb"`
-	// Subject is a path or an address, with the run's folders as variables and
-	// what was made up for the moment as *.
-	Subject string        `json:"subject"`
-	Outcome event.Outcome `json:"outcome"`
-	// Private means that the file was on a mount that the host does not see.
-	Private bool `json:"private,omitempty"`
-}
-
-// An Act is one thing that a run did, however often. All but Count describe the first time.
-type Act struct {
-	Key
-	// Target is the real path or address.
-	Target string      `json:"target"`
-	Errno  event.Errno `json:"errno,omitempty"`
-	// By is the name of the program that did it, and Argv the arguments of one that was run.
-	By    string   `json:"by,omitempty"`
-	Argv  []string `json:"argv,omitempty"`
-	Seq   uint64   `json:"seq"`
-	Count uint64   `json:"count"`
-	// Routine marks what programs do as a matter of course: loading libraries,
-	// using caches, making and removing scratch files.
-	Routine    bool `json:"routine,omitempty"`
-	Credential bool `json:"credential,omitempty"`
-
-	// Scratch marks a temporary file or folder that the run itself made.
-	Scratch bool `json:"-"`
-	// Folder marks a read that listed a folder.
-	Folder bool `json:"-"`
-	// Net is the other end of a connection, and Served says that the run itself listened there.
-	Net    *event.Net `json:"-"`
-	Served bool       `json:"-"`
-}
-
 // An Activity is all that one run did.
 type Activity struct {
 	Acts      []*Act
@@ -77,6 +25,10 @@ type Activity struct {
 	// Gaps holds the first gap of each kind.
 	Gaps  []event.Gap
 	Names *naming.Namer
+
+	making *making
+	// remade holds the subjects of what it left, once they are asked for.
+	remade map[string]bool
 }
 
 // Whole reports whether the kernel's record has no gap.
@@ -84,6 +36,22 @@ func (a *Activity) Whole() bool {
 	return !slices.ContainsFunc(a.Gaps, func(g event.Gap) bool {
 		return g.Affects(event.Files, event.Execs, event.Network, event.Privileges)
 	})
+}
+
+// Left reports whether the run made a path, and left it there.
+func (a *Activity) Left(path string) bool { return a.making.left(path) }
+
+// Remade reports whether the run made and left some path that has this subject.
+func (a *Activity) Remade(subject string) bool {
+	if a.remade == nil {
+		a.remade = map[string]bool{}
+		for path, gone := range a.making.gone {
+			if !gone {
+				a.remade[maskMore(a.Names.Path(path))] = true
+			}
+		}
+	}
+	return a.remade[subject]
 }
 
 type collector struct {
@@ -102,7 +70,7 @@ type collector struct {
 // Of reads a run once. Its memory grows with the number of distinct paths.
 func Of(run event.Run) *Activity {
 	c := &collector{classifier: newClassifier(&run.Start), acts: map[Key]*Act{}, programs: map[int32]string{}, ports: map[string]bool{}}
-	c.Names, c.mounting, c.searching = c.names, map[int32]bool{}, map[int32][]*Act{}
+	c.Names, c.making, c.mounting, c.searching = c.names, &c.made, map[int32]bool{}, map[int32][]*Act{}
 	for e := range run.Events {
 		c.add(e)
 	}
@@ -143,11 +111,13 @@ func (c *collector) add(e *event.Event) {
 	}
 }
 
-func (c *collector) count(e *event.Event, verb Verb, target string) *Act {
-	key := Key{verb, target, e.Outcome, e.Flags&event.Private != 0}
+func (c *collector) count(e *event.Event, action Action, target string) *Act {
+	key := Key{action, target, e.Outcome, e.Flags&event.Private != 0}
 	act := c.acts[key]
 	if act == nil {
-		act = &Act{Key: key, Target: target, Errno: e.Errno, By: c.programs[e.PID], Seq: e.Seq, Folder: e.Flags&event.Folder != 0}
+		act = &Act{Folder: e.Flags&event.Folder != 0, Deed: Deed{
+			Action: action, Subject: target, Target: target, Outcome: e.Outcome, Errno: e.Errno, Private: key.Private, By: c.programs[e.PID], Seq: e.Seq,
+		}}
 		c.acts[key] = act
 	}
 	act.Count++
@@ -180,7 +150,7 @@ func (c *collector) file(e *event.Event) {
 	default:
 		c.count(e, Write, target)
 	}
-	c.observe(e, target)
+	c.made.observe(e, target)
 }
 
 // buildsSandbox reports whether an event only furnished a new, private root.
@@ -193,7 +163,7 @@ func (c *collector) exec(e *event.Event) {
 		c.Missed++
 		return
 	}
-	act := c.count(e, Run, policy.Clean(e.Path))
+	act := c.count(e, Exec, policy.Clean(e.Path))
 	if act.Argv == nil {
 		act.Argv = e.Exec.Argv
 	}
@@ -201,7 +171,7 @@ func (c *collector) exec(e *event.Event) {
 		c.searching[e.PID] = append(c.searching[e.PID], act)
 	}
 	if e.Exec.Interpreter != "" {
-		c.count(e, Run, e.Exec.Interpreter)
+		c.count(e, Exec, e.Exec.Interpreter)
 	}
 	if e.Outcome == event.OK {
 		c.programs[e.PID] = path.Base(e.Spelled())
@@ -218,7 +188,7 @@ func (c *collector) endSearch(pid int32) {
 		}
 		c.Missed++
 		if act.Count--; act.Count == 0 {
-			delete(c.acts, act.Key)
+			delete(c.acts, act.Key())
 		}
 	}
 	delete(c.searching, pid)
@@ -250,18 +220,17 @@ func portOf(address string) string {
 // merge names each act, and joins those that come out alike.
 func (c *collector) merge() {
 	merged := map[Key]*Act{}
-	for _, act := range slices.SortedFunc(maps.Values(c.acts), func(a, b *Act) int { return cmp.Or(cmp.Compare(a.Seq, b.Seq), Compare(a, b)) }) {
+	inTime := func(a, b *Act) int { return cmp.Or(cmp.Compare(a.Seq, b.Seq), Compare(a.Deed, b.Deed)) }
+	for _, act := range slices.SortedFunc(maps.Values(c.acts), inTime) {
 		c.name(act)
-		if first := merged[act.Key]; first != nil {
-			first.Count += act.Count
-			first.Routine, first.Credential, first.Served = first.Routine && act.Routine, first.Credential || act.Credential, first.Served || act.Served
-			first.Scratch = first.Scratch && act.Scratch
-			continue
+		if first := merged[act.Key()]; first != nil {
+			first.absorb(act)
+		} else {
+			act.Targets, merged[act.Key()] = []string{act.Target}, act
+			c.Acts = append(c.Acts, act)
 		}
-		merged[act.Key] = act
-		c.Acts = append(c.Acts, act)
 	}
-	slices.SortStableFunc(c.Acts, Compare)
+	slices.SortStableFunc(c.Acts, func(a, b *Act) int { return Compare(a.Deed, b.Deed) })
 }
 
 func (c *collector) name(act *Act) {
@@ -270,32 +239,7 @@ func (c *collector) name(act *Act) {
 		to, _ := policy.NewDestination(act.Net)
 		act.Subject, act.Target = c.names.Address(act.Net), act.Net.Address
 		act.Served = to.Loopback() && c.ports[portOf(act.Target)]
-	case act.Verb != Connect && act.Verb != Privilege:
+	case act.Action != Connect && act.Action != Privilege:
 		c.classify(act)
 	}
-}
-
-// Compare orders acts by verb and subject.
-func Compare(a, b *Act) int {
-	return cmp.Or(slices.Index(verbOrder, a.Verb)-slices.Index(verbOrder, b.Verb), strings.Compare(a.Subject, b.Subject), cmp.Compare(a.Outcome, b.Outcome))
-}
-
-// Label is the act's subject as a person at the workspace would write it, with how it ended.
-func (a *Act) Label() string {
-	label := Short(a.Subject)
-	if a.Private {
-		label += " (private mount)"
-	}
-	if a.Outcome != event.OK {
-		label += " [" + strings.TrimSpace(a.Outcome.String()+" "+a.Errno.String()) + "]"
-	}
-	return label
-}
-
-// Short writes a subject in the workspace as a relative path.
-func Short(subject string) string {
-	if rest, ok := strings.CutPrefix(subject, naming.Workspace); ok {
-		return "." + rest
-	}
-	return subject
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,12 +18,13 @@ import (
 const routine = `version: 1
 files:
   write:
-    allow: ["@caches", "@devices", "@agent"]
+    allow: ["@caches", "@devices", "@agent", "**/.pytest_cache/{.gitignore,CACHEDIR.TAG,README.md,v/cache/*}"]
   read:
     allow:
       - "@caches"
       - "@devices"
       - "@agent"
+      - "**/.pytest_cache/v/cache/*"
       - "/{,usr/,usr/local/}{bin,sbin,lib,lib32,lib64,libx32,libexec,include}/**"
       - "/{nix/store,usr/local/go,sys}/**"
       - "~/.rustup/**"
@@ -62,35 +64,17 @@ type classifier struct {
 	names       *naming.Namer
 	routine     *policy.Bound
 	credentials *policy.Paths
-	// made holds the paths that the run created, and whether each is gone again.
-	made map[string]bool
-	// filled holds the folders that the run made something in.
-	filled map[string]bool
+	made        making
 }
 
 func newClassifier(start *event.RunStart) *classifier {
 	return &classifier{
 		start: start, names: naming.Of(start), routine: Sets(routine, start), credentials: Credentials(start),
-		made: map[string]bool{}, filled: map[string]bool{},
+		made: making{gone: map[string]bool{}, inside: map[string][]string{}},
 	}
 }
 
 func (c *classifier) isCredential(path string) bool { return c.credentials.Denies(path) != nil }
-
-func (c *classifier) observe(e *event.Event, target string) {
-	if e.Outcome != event.OK {
-		return
-	}
-	switch _, made := c.made[target]; {
-	case e.Op == event.OpCreate, e.Op == event.OpMkdir, e.Op == event.OpSymlink:
-		c.made[target], c.filled[path.Dir(target)] = false, true
-	case made && (e.Op == event.OpUnlink || e.Op == event.OpRmdir || e.Op == event.OpRename):
-		c.made[target] = true
-	}
-	if e.Op == event.OpRename {
-		c.made[e.To], c.filled[path.Dir(e.To)] = false, true
-	}
-}
 
 func (c *classifier) classify(act *Act) {
 	act.Subject = maskMore(c.names.Path(act.Target))
@@ -98,45 +82,50 @@ func (c *classifier) classify(act *Act) {
 		return
 	}
 	section := c.routine.Write
-	if act.Verb == Read {
+	if act.Action == Read {
 		section = c.routine.Read
 	}
 	// An open with O_CREAT may have found the file there, so outside ${tmp} only a
 	// made-up name shows that deleting it lost nothing.
-	fleeting := c.made[act.Target] && strings.Contains(act.Subject, "*") || c.inDraft(act.Target)
+	fleeting := c.made.gone[act.Target] && strings.Contains(act.Subject, "*") || c.inDraft(act.Target)
 	if top := c.topOfTmp(act); top != "" {
-		fleeting, act.Scratch = fleeting || c.made[top], true
+		fleeting, act.Scratch = fleeting || c.made.gone[top], true
 	}
-	act.Routine = act.Outcome == event.OK && act.Verb != Run && (fleeting || section.Unlisted(act.Target) == nil || act.Private && act.Verb == Read || c.preparatory(act))
+	act.Routine = act.Outcome == event.OK && act.Action != Exec && (fleeting || section.Unlisted(act.Target) == nil || act.Private && act.Action == Read || c.preparatory(act))
 }
 
 // preparatory reports whether an act only made room for a write that is an act
 // too. It depends on what an earlier run left: a linker deletes its old output,
 // and only the first build makes the folder for it.
 func (c *classifier) preparatory(act *Act) bool {
-	gone, made := c.made[act.Target]
-	if c.filled[act.Target] && strings.HasPrefix(act.Subject, naming.Workspace) && act.Verb == Read {
+	left, filled := c.made.left(act.Target), c.made.filled(act.Target)
+	if act.Action == Read && (filled || left && act.Folder) && strings.HasPrefix(act.Subject, naming.Workspace) {
 		return true
 	}
-	return made && !gone && (act.Verb == Delete || c.filled[act.Target])
+	return left && (act.Action == Delete || filled)
 }
 
 // inDraft reports whether a path lay in something that the run made from a
 // template such as stXXXXXX, and that is gone again.
 func (c *classifier) inDraft(target string) bool {
 	for ; len(target) > 1; target = path.Dir(target) {
-		if c.made[target] && fromTemplate(target) {
+		if c.made.gone[target] && fromTemplate(target) {
 			return true
 		}
 	}
 	return false
 }
 
-// fromTemplate reports whether a name ends in six letters and digits of mixed kinds.
+// knownStems are what git and Cargo put before a template, whose letters can be of one kind by chance.
+var knownStems = []string{"/.git/t", "/info/packs_", "/info/refs_", "/tmp_obj_", "/tmp_pack_", "/tmp_idx_", "/tmp_rev_", "/target", "/rmeta", "/rustc"}
+
+// fromTemplate reports whether a name ends in six letters and digits, of mixed kinds or after a known stem.
 func fromTemplate(name string) bool {
 	const capitals, others = "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz0123456789"
 	end := name[max(0, len(name)-6):]
-	return strings.Trim(end, capitals+others) == "" && strings.ContainsAny(end, capitals) && strings.ContainsAny(end, others)
+	known := func(stem string) bool { return strings.HasSuffix(name, stem+end) }
+	mixed := strings.ContainsAny(end, capitals) && strings.ContainsAny(end, others)
+	return strings.Trim(end, capitals+others) == "" && (mixed || slices.ContainsFunc(knownStems, known))
 }
 
 // topOfTmp returns the entry of ${tmp} that an act lies in, if the run made it.
@@ -144,7 +133,7 @@ func (c *classifier) topOfTmp(act *Act) string {
 	rest, ok := strings.CutPrefix(act.Target, c.start.Tmp+"/")
 	name, _, _ := strings.Cut(rest, "/")
 	top := path.Join(c.start.Tmp, name)
-	if _, made := c.made[top]; !made || !ok || !strings.HasPrefix(act.Subject, naming.Tmp) {
+	if _, made := c.made.gone[top]; !made || !ok || !strings.HasPrefix(act.Subject, naming.Tmp) {
 		return ""
 	}
 	return top
@@ -158,20 +147,6 @@ var madeUp = sync.OnceValue(func() *regexp.Regexp {
 
 func maskMore(subject string) string {
 	return strings.ReplaceAll(madeUp().ReplaceAllString(subject, "${1}${2}*${3}"), "**", "*")
-}
-
-// Pattern turns a subject that is a path into a pattern for a policy.
-func Pattern(subject string) string {
-	variable := ""
-	if end := strings.Index(subject, "}"); strings.HasPrefix(subject, "${") || strings.HasPrefix(subject, "/run/user/${uid}") {
-		variable, subject = subject[:end+1], subject[end+1:]
-	}
-	parts := strings.Split(subject, "*")
-	for i, part := range parts {
-		// At the start, Quote would take the ~ of the home folder or the @ of a socket for part of a name.
-		parts[i] = policy.Quote("/" + part)[1:]
-	}
-	return variable + strings.Join(parts, "*")
 }
 
 // Telling returns a test for the events of a run that are worth a person's

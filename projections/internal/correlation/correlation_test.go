@@ -329,7 +329,7 @@ func TestThePolicySaysWhichCommandsAreAnAgentsOwn(t *testing.T) {
 func TestARecordWithNoIDIsNamedByItsPlace(t *testing.T) {
 	run := runOf("jsonl", logs(event.Claim{Action: "write", Target: "b", Outcome: event.OK, Offset: 120}))
 	found := compliance.Project([]event.Run{run}, compliance.Options{}).Findings
-	if len(found) != 1 || !strings.HasSuffix(found[0].String(), ", in the record at byte 120 of audit.log") {
+	if len(found) != 1 || !strings.HasSuffix(found[0].String(), " (the record at byte 120 of audit.log)") {
 		t.Errorf("got %+v", found)
 	}
 }

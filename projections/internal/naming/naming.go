@@ -52,10 +52,7 @@ func Of(start *event.RunStart) *Namer {
 // Path replaces the run's folders by their variables, and what was made up for
 // the moment, such as a pid or a temporary name, by *.
 func (n *Namer) Path(path string) string {
-	prefix := ""
-	if i := slices.IndexFunc(n.roots, func(r root) bool { return policy.Within(path, r.path) }); i >= 0 {
-		prefix, path = n.roots[i].name, path[len(n.roots[i].path):]
-	}
+	prefix, path := n.split(path)
 	names := strings.Split(path, "/")
 	for i := len(names) - 1; i > 0; i-- {
 		switch parent := names[i-1]; {
@@ -68,6 +65,16 @@ func (n *Namer) Path(path string) string {
 		}
 	}
 	return prefix + strings.Join(names, "/")
+}
+
+// split parts a path into the variable for the folder that it lies in, if any, and the rest.
+func (n *Namer) split(path string) (variable, rest string) {
+	for _, r := range n.roots {
+		if policy.Within(path, r.path) {
+			return r.name, path[len(r.path):]
+		}
+	}
+	return "", path
 }
 
 // firstEphemeralPort starts the range from which Linux hands out free ports.

@@ -111,7 +111,8 @@ function factsOf(row, actions) {
   const facts = [[`Event ${row.seq}`, element("code", "", [row.verb, row.object, row.result].filter(Boolean).join(" "))]];
   if (row.pid) facts.push([`Process ${row.pid}`, element("code", "", row.by?.command ?? (row.by ? `${row.by.name} (forked)` : "left out of this page"))]);
   for (const number of row.findings ?? []) {
-    facts.push(["Proves", link(`#finding-${number}`, byId(`finding-${number}`).querySelector("summary")?.textContent ?? "")]);
+    const parts = [...byId(`finding-${number}`).querySelectorAll("summary > span")].map((part) => part.textContent);
+    facts.push(["Proves", link(`#finding-${number}`, parts.join(": "))]);
   }
   if (row.kernel) facts.push(["Kernel's answer", row.kernel]);
   if (row.claim) facts.push(claimFact(row, actions));

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/flows"
 	"github.com/acrec/acrec/projections/render"
@@ -32,9 +31,11 @@ the hosts' clocks differ. With --policy, also judge the runs and mark the forbid
 			}
 			judged := status.Pass
 			if cmd.Flags().Changed("policy") {
-				if opts.Forbidden, judged, err = forbiddenBy(a, &by, runs); err != nil {
+				policies, err := by.options(a)
+				if err != nil {
 					return err
 				}
+				opts.Forbidden, judged = compliance.Forbidden(runs, policies)
 			}
 			result := flows.Project(runs, opts)
 			// An effect that could not be tied to a connection is no less forbidden.
@@ -55,36 +56,4 @@ the hosts' clocks differ. With --policy, also judge the runs and mark the forbid
 	cmd.Flags().StringVar(&by.file, "policy", "", "mark the effects that the policy in this `file` forbids")
 	durationFlag(cmd, &opts.MaxSkew, "max-skew", "the longest `time` by which two hosts' clocks may differ (default 15m)")
 	return cmd
-}
-
-// forbiddenBy returns a function that names the rule of the finding that an event
-// proves, and the policy's answer for the runs as a whole.
-func forbiddenBy(a *app, by *judging, runs []event.Run) (func(*event.Run, *event.Event) string, status.Status, error) {
-	opts, err := by.options(a)
-	if err != nil {
-		return nil, "", err
-	}
-	type finding struct {
-		run, id string
-		attempt bool
-	}
-	type place struct {
-		host, run string
-		seq       uint64
-	}
-	proves, rules := map[place][]finding{}, map[finding]string{}
-	opts.Each = func(run *event.RunStart, seq uint64, f *compliance.Finding) {
-		at := place{run.Host, run.ID, seq}
-		proves[at] = append(proves[at], finding{f.Run, f.ID, f.Attempt})
-	}
-	result := compliance.Project(runs, opts)
-	for _, f := range result.Findings {
-		rules[finding{f.Run, f.ID, f.Attempt}] = string(f.Rule)
-	}
-	return func(run *event.Run, e *event.Event) (rule string) {
-		for _, f := range proves[place{run.Start.Host, run.Start.ID, e.Seq}] {
-			rule = cmp.Or(rule, rules[f])
-		}
-		return rule
-	}, result.Status, nil
 }

@@ -55,6 +55,21 @@ func TestDiffAndLearnOnRealBuilds(t *testing.T) {
 	}
 }
 
+func TestAFirstAndASecondRunDifferOnlyInWhatMatters(t *testing.T) {
+	for project, want := range map[string]string{"pytest": "", "git": "", "cargo": "- write   ./Cargo.lock, by cargo\n"} {
+		t.Run(project, func(t *testing.T) {
+			u := honestProject(t, "testdata/honest/"+project+".txtar")
+			u.Write("step.sh", "#!/bin/sh\n")
+			for range 2 {
+				u.Acrec("record", "--", "sh", "-e", "build.sh").Exits(0)
+			}
+			if got := u.Acrec("diff", u.Runs()[0].ID, "last").Exits(min(len(want), 1)).Stdout; got != want {
+				t.Errorf("got:\n%s", got)
+			}
+		})
+	}
+}
+
 func learnedPolicyHolds(t *testing.T, u *rig.User, first, second string, record func(string) string) {
 	text := u.Acrec("learn", first).Exits(0).Stdout
 	if strings.Count(text, "\n") > 45 {
@@ -90,9 +105,9 @@ func TestExplainLeadsFromAFindingToItsCauseAndRemedy(t *testing.T) {
 	u.Acrec("explain", "ffffffffffffffff").Exits(2).Says("no finding has the id")
 
 	for _, f := range judged.Findings {
-		var x struct{ Edit, Waiver string }
+		var x struct{ Remedy struct{ Edit, Waiver string } }
 		u.Acrec("explain", f.ID, "--format", "json").Exits(0).JSON(&x)
-		for _, remedy := range []string{x.Edit, x.Waiver} {
+		for _, remedy := range []string{x.Remedy.Edit, x.Remedy.Waiver} {
 			var after struct{ Findings []struct{ ID string } }
 			u.Acrec("project", "compliance", "last", "--policy", u.Write("p.yaml", remedy), "--format", "json").Exits(1).JSON(&after)
 			if len(after.Findings) != len(judged.Findings)-1 || after.Findings[0].ID == f.ID {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -91,20 +90,12 @@ func (r *replay) writeEvents(w io.Writer, events timeline.Events, layout timelin
 }
 
 func (r *replay) writeTrees(w io.Writer, runs []event.Run) error {
-	filter := &r.filter
-	if reflect.ValueOf(r.filter).IsZero() {
-		filter = nil
-	}
 	for _, run := range runs {
 		var err error
-		if processes := timeline.Tree(&run, filter); r.out.format() == "json" {
-			err = render.JSONLine(w, struct {
-				Run       string              `json:"run"`
-				Processes []*timeline.Process `json:"processes"`
-			}{run.Start.ID, processes})
+		if tree := timeline.NewTree(&run, &r.filter); r.out.format() == "json" {
+			err = render.JSONLine(w, tree)
 		} else {
-			fmt.Fprintln(w, render.Text("run "+run.Start.ID+": "+render.Shorten(run.Start.Case, 80)))
-			err = timeline.WriteTree(w, processes)
+			err = tree.WriteTable(w)
 		}
 		if err != nil {
 			return err

@@ -39,7 +39,9 @@ workspace, hosts and denials. It needs no policy. Exits 3 if a run is not whole 
 
 func writeSummaries(w io.Writer, format string, all []summary.Summary) error {
 	if format == "json" {
-		return render.JSON(w, map[string][]summary.Summary{"runs": all})
+		return render.JSON(w, struct {
+			Runs []summary.Summary `json:"runs"`
+		}{all})
 	}
 	for i, s := range all {
 		if i > 0 {
