@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/runner"
 )
 
 // An Agent is an agent CLI that was recognised in a command line.
@@ -42,9 +43,9 @@ func Detect(argv, env []string) (Agent, bool) {
 		if cli.volatile != "" && slices.Contains(argv, cli.volatile) && streams {
 			return Agent{cli.name, cli.name + ":" + event.StdoutLog}, true
 		}
-		folder := lookup(env, cli.variable)
+		folder := runner.Lookup(env, cli.variable)
 		if folder == "" {
-			folder = path.Join(lookup(env, "HOME"), cli.folder)
+			folder = path.Join(runner.Lookup(env, "HOME"), cli.folder)
 		}
 		return Agent{cli.name, cli.name + ":" + path.Join(EscapeGlob(folder), cli.glob)}, true
 	}
@@ -74,13 +75,4 @@ func programName(arg string) string {
 		return "@" + name
 	}
 	return path.Base(arg)
-}
-
-func lookup(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -86,9 +86,8 @@ func (t *Tailer) Close() {
 	t.sources, t.files, t.relay = nil, newFileSet(), nil
 }
 
-// The logs are polled, not watched: inotify has a small limit for each user,
-// misses writes on network mounts and to files that were moved away, and takes
-// longer to close than many commands take to run.
+// The logs are polled, because inotify misses writes on network mounts and to
+// files that were moved away. It serves to tell which files came and went.
 const (
 	pollInterval = 10 * time.Millisecond
 	maxScanRest  = 2 * time.Second
@@ -110,8 +109,7 @@ func (t *Tailer) watch() {
 				return
 			case <-ticker.C:
 			}
-			t.files.poll()
-			if !time.Now().Before(nextScan) {
+			if due := t.files.poll(); due || !time.Now().Before(nextScan) {
 				cost := t.files.scan()
 				nextScan = time.Now().Add(min(scanRest*cost, maxScanRest))
 			}

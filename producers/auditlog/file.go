@@ -35,6 +35,8 @@ type logFile struct {
 	shrunk bool
 	// touched means that an old file was written to, and has not grown.
 	touched bool
+	// resaved means that a longer copy has been renamed over the file.
+	resaved bool
 	buffer  []byte
 }
 
@@ -88,14 +90,17 @@ func openLog(m match) *logFile {
 	return &logFile{reader: newReader(m.source, cmp.Or(resolved, m.path)), file: file, info: info}
 }
 
-// skipToEnd passes over what the file holds. A document will be rewritten, so
-// its records can only be learned now, and are if learn is set.
-func (f *logFile) skipToEnd(learn bool) {
+// skipToEnd passes over what the file holds.
+func (f *logFile) skipToEnd() {
 	size := f.info.Size()
 	kept := min(size, markSize)
 	f.resume(position{size, readAt(f.file, 0, int(kept)), readAt(f.file, size-kept, int(kept))})
-	if learn && f.reader.opensDocument(f.at.head) {
-		f.reader.prime(f.file, size)
+}
+
+// learnDocument reads the old records of a document now, as it will be rewritten.
+func (f *logFile) learnDocument() {
+	if f.reader.opensDocument(f.at.head) {
+		f.reader.prime(f.file, f.at.offset)
 	}
 }
 

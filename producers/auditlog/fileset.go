@@ -3,6 +3,7 @@ package auditlog
 import (
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -27,7 +28,9 @@ type fileSet struct {
 	open    []*logFile
 	byInode map[inode]*logFile
 	// byPath holds the file last seen at each path.
-	byPath map[string]*logFile
+	byPath  map[string]*logFile
+	watcher *watcher
+	census  *census
 }
 
 type inode struct{ device, number uint64 }
@@ -38,7 +41,9 @@ func inodeOf(info fs.FileInfo) inode {
 }
 
 func newFileSet() *fileSet {
-	return &fileSet{byInode: map[inode]*logFile{}, byPath: map[string]*logFile{}}
+	set := &fileSet{byInode: map[inode]*logFile{}, byPath: map[string]*logFile{}}
+	set.census = newCensus(func(path string) bool { return set.byPath[path] != nil && set.byPath[path].file == nil })
+	return set
 }
 
 // A match is a file that a source's glob found.
@@ -69,23 +74,26 @@ func (set *fileSet) matches() []match {
 
 // skipExisting notes where each file ends, so that only what is added is read.
 func (set *fileSet) skipExisting() {
+	set.watcher = newWatcher(set.sources)
 	found := set.matches()
 	for i, m := range found {
 		if set.seen(m) != nil || compressed(m.path) {
 			continue
 		}
-		if f := openLog(m); f != nil {
-			held := i >= len(found)-maxHeld
-			set.add(m, f)
-			f.skipToEnd(held)
-			if held {
-				set.open = append(set.open, f)
-			} else {
-				f.file.Close()
-				f.file = nil
-			}
+		f := openLog(m)
+		if f == nil {
+			continue
+		}
+		set.add(m, f)
+		if f.skipToEnd(); i >= len(found)-maxHeld {
+			f.learnDocument()
+			set.open = append(set.open, f)
+		} else {
+			f.file.Close()
+			f.file = nil
 		}
 	}
+	set.census.credit(found, set.watcher.take())
 }
 
 // seen returns the file that a match is, if it is known.
@@ -109,10 +117,13 @@ func (set *fileSet) add(m match, f *logFile) {
 	}
 }
 
-func (set *fileSet) poll() {
+// poll reads what was added to the open files, and reports whether a new one waits to be found.
+func (set *fileSet) poll() (due bool) {
 	for _, f := range set.open {
 		f.poll()
 	}
+	set.census.note(set.watcher.take())
+	return set.census.due
 }
 
 // scan takes up the files that are new, and returns how long the search took.
@@ -120,24 +131,31 @@ func (set *fileSet) scan() time.Duration {
 	began := time.Now()
 	found := set.matches()
 	cost := time.Since(began)
-	for _, m := range found {
-		switch f := set.seen(m); {
-		case f != nil && f.file == nil && f.changed(m.info):
-			set.reopen(m, f)
-		case f == nil && m.source.opts.FromStart:
-			set.readWhole(m)
-		case f == nil && !compressed(m.path):
-			set.adopt(m)
-		}
-	}
+	taken := slices.DeleteFunc(found, func(m match) bool { return !set.take(m) })
+	set.census.credit(taken, set.watcher.take())
 	return cost
 }
 
-func (set *fileSet) reopen(m match, f *logFile) {
-	again := openLog(m)
-	if again == nil {
-		return
+// take reports false for a file that had to be opened, and could not be.
+func (set *fileSet) take(m match) bool {
+	known := set.seen(m)
+	if known != nil && (known.file != nil || !known.changed(m.info)) || compressed(m.path) && !m.source.opts.FromStart {
+		return true
 	}
+	f := openLog(m)
+	switch {
+	case f == nil:
+	case known != nil:
+		set.reopen(m, known, f)
+	case m.source.opts.FromStart:
+		set.readWhole(m, f)
+	default:
+		set.adopt(m, f)
+	}
+	return f != nil
+}
+
+func (set *fileSet) reopen(m match, f, again *logFile) {
 	// A file that was left closed may have been deleted, and its inode given to another.
 	if again.reader.log.Path == f.reader.log.Path || f.at.holds(again.file) {
 		again.info = f.info
@@ -149,11 +167,7 @@ func (set *fileSet) reopen(m match, f *logFile) {
 }
 
 // adopt starts on a new file: from its first byte, unless it repeats another.
-func (set *fileSet) adopt(m match) {
-	f := openLog(m)
-	if f == nil {
-		return
-	}
+func (set *fileSet) adopt(m match, f *logFile) {
 	if set.byInode[inodeOf(f.info)] != nil || set.replaces(m, f) || set.isCopy(m, f) {
 		if f.file != nil {
 			f.file.Close()
@@ -179,7 +193,7 @@ func (set *fileSet) replaces(m match, f *logFile) bool {
 	}
 	delete(set.byInode, inodeOf(old.info))
 	old.file.Close()
-	old.file, f.file = f.file, nil
+	old.file, f.file, old.resaved = f.file, nil, true
 	set.byInode[inodeOf(f.info)] = old
 	old.poll()
 	return true
@@ -209,11 +223,7 @@ func (set *fileSet) isCopy(m match, f *logFile) bool {
 	return false
 }
 
-func (set *fileSet) readWhole(m match) {
-	f := openLog(m)
-	if f == nil {
-		return
-	}
+func (set *fileSet) readWhole(m match, f *logFile) {
 	defer f.file.Close()
 	set.byInode[inodeOf(f.info)] = f
 	f.reader.announce()
@@ -237,6 +247,28 @@ func (set *fileSet) close() {
 	set.scan()
 	for _, f := range set.all {
 		f.close()
+	}
+	set.reportMissed()
+}
+
+func (set *fileSet) reportMissed() {
+	if err := set.watcher.close(); err != nil {
+		text := fmt.Sprintf("some of the audit logs' folders were not watched (%v), so a log that was there only for a moment may have been missed", err)
+		set.sources[0].pub.Publish(event.NewNote(event.SourceApp, "log-watch", text))
+	}
+	if set.census.overflowed {
+		set.sources[0].gap(event.Gap{Kind: event.GapLogMissing, Reason: "the audit logs' folders changed too fast to follow; give the logs a folder of their own"})
+	}
+	missed := set.census.missed(func(path string) bool {
+		f := set.byPath[path]
+		return f != nil && (f.resaved || f.reader.isDocument())
+	})
+	for _, o := range missed[:min(len(missed), maxGaps)] {
+		o.source.found = true
+		o.source.gap(o.gap())
+	}
+	if more := len(missed) - maxGaps; more > 0 {
+		missed[maxGaps].source.gap(event.Gap{Kind: event.GapLogMissing, Reason: fmt.Sprintf("%d more logs were gone before they could be read", more)})
 	}
 }
 

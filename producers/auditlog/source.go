@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,9 @@ type source struct {
 	// glob is absolute, and has the special characters of its folder escaped.
 	glob     string
 	wildcard bool
+	// root is the folder above the glob's first wildcard, and depth how many folders may lie between it and a log.
+	root  string
+	depth int
 	// found is set once a log of this run has been seen, and stale once any file has.
 	found, stale bool
 	// unreadable holds why each matching file could not be opened.
@@ -72,6 +76,10 @@ func (s *source) parse(dialects map[string]*dialect) error {
 		return errors.New("the glob has an unclosed [ or {")
 	}
 	s.glob, s.wildcard = filepath.Join(EscapeGlob(base), glob), hasWildcard(glob)
+	s.root, glob = doublestar.SplitPattern(s.glob)
+	if s.depth = strings.Count(glob, "/"); strings.Contains(glob, "**") {
+		s.depth = math.MaxInt
+	}
 	return nil
 }
 
@@ -123,10 +131,31 @@ func (s *source) list() []string {
 	if glob == s.glob {
 		return paths
 	}
-	return slices.DeleteFunc(paths, func(path string) bool {
-		original, _ := event.Unrotated(path)
-		return !s.matches(path) && !s.matches(original)
-	})
+	return slices.DeleteFunc(paths, func(path string) bool { return !s.follows(path) })
+}
+
+// follows reports whether a path is a log's, or one that rotation gives it.
+func (s *source) follows(path string) bool {
+	original, rotated := event.Unrotated(path)
+	return s.matches(path) || rotated && s.matches(original)
+}
+
+// searches reports whether a folder may hold a log, or lies on the way to one that may.
+func (s *source) searches(dir string) bool {
+	return within(s.root, dir) || within(dir, s.root) && s.depthOf(dir) <= s.depth
+}
+
+// searchesBelow reports whether that is true of some folder in dir.
+func (s *source) searchesBelow(dir string) bool {
+	return within(s.root, dir) && dir != s.root || within(dir, s.root) && s.depthOf(dir) < s.depth
+}
+
+func (s *source) depthOf(dir string) int {
+	return strings.Count(strings.TrimSuffix(dir, "/"), "/") - strings.Count(strings.TrimSuffix(s.root, "/"), "/")
+}
+
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 func (s *source) matches(path string) bool { return doublestar.MatchUnvalidated(s.glob, path) }
