@@ -1,6 +1,6 @@
 // Package compliance holds runs against a policy: what was done that the policy
-// forbids, what was tried and blocked, and what cannot be known. It reads each
-// run once, in bounded memory, and knows nothing of where runs and policies are kept.
+// forbids, what was tried and blocked, and what cannot be known. It reads a run
+// with no audit log once, in bounded memory, and knows nothing of where runs and policies are kept.
 package compliance
 
 import (
@@ -19,7 +19,8 @@ type Options struct {
 	// on which each run was recorded.
 	AsOf time.Time
 	// Each, if not nil, is told of every event that proves a finding or a blocked
-	// attempt, however many there are. The finding may yet be waived.
+	// attempt, however many there are. The finding is still being counted, and may yet
+	// be waived: keep its Run, ID and Attempt, and look it up in the Result.
 	Each func(run *event.RunStart, seq uint64, f *Finding)
 }
 

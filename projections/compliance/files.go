@@ -12,6 +12,7 @@ import (
 var (
 	verbRead  = verb{"read", "read"}
 	verbWrite = verb{"wrote", "write"}
+	verbRun   = verb{"ran", "run"}
 )
 
 func verbOf(op event.Op) verb {

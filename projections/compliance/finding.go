@@ -10,24 +10,6 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
-// A Rule is a way in which a run can be at fault.
-type Rule string
-
-// The rules.
-const (
-	FileRead        Rule = "file-read"
-	FileWrite       Rule = "file-write"
-	Exec            Rule = "exec"
-	Network         Rule = "network"
-	Privilege       Rule = "privilege"
-	EvidenceTouched Rule = "evidence-touched"
-	Actor           Rule = "actor"
-	Unlogged        Rule = "unlogged"
-	Unobserved      Rule = "unobserved"
-	Misreported     Rule = "misreported"
-	PhantomWrite    Rule = "phantom-write"
-)
-
 // A Finding is one forbidden thing in one run, however often it was repeated.
 // All but Count, Events and Also describe the first time.
 type Finding struct {
@@ -114,6 +96,7 @@ type Process struct {
 	called string
 }
 
+// String names the program and its pid. It holds recorded text.
 func (p Process) String() string {
 	switch {
 	case p.PID == 0:

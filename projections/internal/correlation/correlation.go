@@ -179,6 +179,7 @@ type Correlation struct {
 	names *naming.Namer
 	// own is the case that the run was made from, if any.
 	own       *event.Case
+	complete  bool
 	isStartup func(command string) bool
 	// recorded holds the run's gaps, but for those of logs that were passed over.
 	recorded []Gap
@@ -237,7 +238,7 @@ func (c *Correlation) Accounts(seq uint64, path string) bool {
 }
 
 // Complete reports whether the logs can be taken to hold all that was logged.
-func (c *Correlation) Complete() bool { return len(c.Logs) > 0 && !c.spoiled(event.Log) }
+func (c *Correlation) Complete() bool { return c.complete }
 
 // IsLog reports whether a path is that of a log. Keeping it is not an access to log.
 func (c *Correlation) IsLog(path string) bool { return c.logNames[path] != nil }

@@ -21,8 +21,8 @@ type moment struct {
 	logged bool
 }
 
-// A folder gathers a run's records into claims.
-type folder struct {
+// A gatherer gathers a run's records into claims.
+type gatherer struct {
 	*Correlation
 	logs map[string]*Log
 	byID map[claimKey]*Claim
@@ -35,7 +35,7 @@ type claimKey struct{ scope, session, id string }
 // fold reads the logs' side of the run. It returns the files that were renamed,
 // which may be drafts of files that were logged.
 func (c *Correlation) fold() (renamed map[string]bool) {
-	f := folder{c, map[string]*Log{}, map[claimKey]*Claim{}}
+	f := gatherer{c, map[string]*Log{}, map[claimKey]*Claim{}}
 	renamed = map[string]bool{}
 	for e := range c.run.Events {
 		switch {
@@ -59,7 +59,7 @@ func (c *Correlation) fold() (renamed map[string]bool) {
 	return renamed
 }
 
-func (f *folder) logNamed(path string) *Log {
+func (f *gatherer) logNamed(path string) *Log {
 	l := f.logs[path]
 	if l == nil {
 		l = &Log{LogFile: event.LogFile{Path: path, Window: defaultWindow}}
@@ -69,7 +69,7 @@ func (f *folder) logNamed(path string) *Log {
 }
 
 // describe adds up the counts of all the files that rotation put at one path.
-func (f *folder) describe(file event.LogFile) {
+func (f *gatherer) describe(file event.LogFile) {
 	l := f.logNamed(file.Path)
 	file.Records, file.Unknown, file.Latest = file.Records+l.Records, file.Unknown+l.Unknown, max(file.Latest, l.Latest)
 	if file.Format == "auto" && l.Format != "" {
@@ -78,7 +78,7 @@ func (f *folder) describe(file event.LogFile) {
 	l.LogFile = file
 }
 
-func (f *folder) record(e *event.Event) {
+func (f *gatherer) record(e *event.Event) {
 	r, l := e.Claim, f.logNamed(e.Claim.Log)
 	at := f.momentOf(e)
 	key := claimKey{l.Spec, r.Session, r.ID}
@@ -103,7 +103,7 @@ func (f *folder) record(e *event.Event) {
 	claim.conclude(r)
 }
 
-func (f *folder) newClaim(e *event.Event, l *Log, at moment) *Claim {
+func (f *gatherer) newClaim(e *event.Event, l *Log, at moment) *Claim {
 	r := e.Claim
 	claim := &Claim{
 		ID: r.ID, Time: cmp.Or(r.Logged, e.Time), Actor: r.Actor, Action: r.Action, Target: r.Target, Tool: r.Tool,
@@ -119,7 +119,7 @@ func (f *folder) newClaim(e *event.Event, l *Log, at moment) *Claim {
 
 // momentOf believes a record's time only if it lies within the run. A wrong zone
 // or clock then costs some precision, and no more.
-func (f *folder) momentOf(e *event.Event) moment {
+func (f *gatherer) momentOf(e *event.Event) moment {
 	logged := e.Claim.Logged
 	latest := logged
 	if logged%event.Time(time.Second) == 0 {
@@ -153,48 +153,6 @@ func (c *Claim) conclude(r *event.Claim) {
 	}
 }
 
-// settleLogs decides which logs are the recorded program's, and drops the claims
-// that are not this run's.
-func (c *Correlation) settleLogs() {
-	blind := c.spoiled(event.Files)
-	for _, l := range c.Logs {
-		// A log that stayed empty is nobody's; it is all that the program logged.
-		l.Foreign = c.Monitored() && !l.written && (l.Records > 0 || l.Wildcard)
-	}
-	c.Claims = slices.DeleteFunc(c.Claims, func(claim *Claim) bool {
-		l := claim.log
-		if c.copiedFromBefore(claim) {
-			l.Earlier++
-			return true
-		}
-		l.Claims++
-		claim.Foreign = l.Foreign
-		return l.PassedOver()
-	})
-	own := map[string]bool{}
-	for _, l := range c.Logs {
-		if !l.PassedOver() {
-			own[l.Spec] = true
-			c.recorded = append(c.recorded, l.gaps...)
-		}
-	}
-	for _, l := range c.Logs {
-		if !own[l.Spec] {
-			own[l.Spec] = true
-			c.gap(0, event.GapLogMissing, "the audit log %s never appeared: the recorded program wrote no file that matches it", l.Spec)
-		} else if l.Foreign && blind {
-			c.gap(0, event.GapUnresolved, "whether the recorded program wrote %s is lost in a gap", l.Path)
-		}
-	}
-}
-
-// copiedFromBefore recognises the calls that an agent copies into a new log when
-// it resumes a conversation: they predate the run, in a log whose clock is right.
-func (c *Correlation) copiedFromBefore(claim *Claim) bool {
-	l, start := claim.log, c.run.Start.Time
-	return c.Monitored() && l.Agent && l.Latest >= start && claim.Time < start.Add(-time.Second) && !claim.end.logged
-}
-
 // gap records what keeps the log from being judged.
 func (c *Correlation) gap(seq uint64, kind event.GapKind, format string, args ...any) {
 	g := event.Gap{Kind: kind, Spoils: []event.Evidence{event.Log}, Reason: fmt.Sprintf(format, args...)}
@@ -210,24 +168,3 @@ func (c *Correlation) spoiled(evidence ...event.Evidence) bool {
 
 // checkable reports whether the claim is about this machine, and by the recorded program.
 func (c *Claim) checkable() bool { return !c.log.Foreign && c.log.Format != "k8s-audit" }
-
-// span is when the claim's effects may have begun, give or take slack. A tool
-// call that has no result may still be running.
-func (c *Claim) span(slack time.Duration) (from, to event.Time) {
-	from, to = min(c.begin.earliest, c.end.earliest).Add(-slack), max(c.begin.latest, c.end.latest).Add(slack)
-	if c.log.Agent && len(c.Events) == 1 && !decided(c.Outcome) {
-		to = forever
-	}
-	return from, to
-}
-
-// nearSlack is how far a tool's work may lie outside the times that an agent logs for it.
-const nearSlack = 100 * time.Millisecond
-
-// near is the span in which an effect can be laid at the claim's door.
-func (c *Claim) near() (from, to event.Time) {
-	if c.log.Agent && c.begin.logged {
-		return c.span(nearSlack)
-	}
-	return c.span(c.log.Window)
-}

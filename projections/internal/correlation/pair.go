@@ -2,36 +2,11 @@ package correlation
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 
 	"github.com/acrec/acrec/bus/event"
 )
-
-const forever = event.Time(math.MaxInt64)
-
-// A span is when a claim's effect may have happened, and when it most likely did.
-type span struct{ from, to, at event.Time }
-
-func wide(c *Claim) span {
-	from, to := c.span(c.log.Window)
-	return span{from, to, c.begin.latest}
-}
-
-func near(c *Claim) span {
-	from, to := c.near()
-	return span{from, to, c.begin.latest}
-}
-
-// earlier is any time up to the end of the claim's window.
-func earlier(c *Claim) span {
-	s := wide(c)
-	s.from = 0
-	return s
-}
-
-func anytime(c *Claim) span { return span{0, forever, c.begin.latest} }
 
 // pair gives as many spans as it can one of the sorted times each, and no time
 // to two. It returns the index of each span's time, or -1.

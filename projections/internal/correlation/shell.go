@@ -74,17 +74,19 @@ func shellCall(argv []string) (s script, at int, ok bool) {
 // wrappers capture the command in each known wrapper. They are anchored, so that
 // nothing can be run beside the command and pass for part of the wrapper.
 var wrappers = []struct {
-	hint    string
-	kind    wrapper
+	hint string
+	kind wrapper
+	// unquote undoes the quoting that the wrapper puts on the command.
+	unquote func(string) string
 	pattern func() *regexp.Regexp
 }{
 	// Claude Code: source SNAPSHOT && ... && eval 'COMMAND' < /dev/null && pwd -P >| FILE
-	{"pwd -P", agentWrapper, lazy(`(?s)^(?:.*?(?:&&|;|\n) *)??eval (.*) && pwd -P \\?>\\?\|? *\S+$`)},
+	{"pwd -P", agentWrapper, dequote, lazy(`(?s)^(?:.*?(?:&&|;|\n) *)??eval (.*) && pwd -P \\?>\\?\|? *\S+$`)},
 	// Gemini CLI: ( trap ...; COMMAND ); __code=$?; ...; exit $__code
-	{"__code=", agentWrapper, lazy(`(?s)^(?:shopt [\w -]+; *)?(?:_bgpids_file=[^\n;&|]+\n)?[({]\s*(?:trap '[^']*' EXIT\n)?(.*)` +
+	{"__code=", agentWrapper, strings.TrimSpace, lazy(`(?s)^(?:shopt [\w -]+; *)?(?:_bgpids_file=[^\n;&|]+\n)?[({]\s*(?:trap '[^']*' EXIT\n)?(.*)` +
 		`[)}];?\s*__code=\$\?[;\s]*(?:(?:pgrep|jobs) [^;\n]*[;\s]*)?exit \$__code;?\s*$`)},
-	{"eval ", plainWrapper, lazy(`(?s)^(?:(?:source|\.|shopt|set|export|cd) [^;&|\n]*(?:\|\| true *)?(?:&&|;|\n)\s*)*eval (.*)$`)},
-	{"(", plainWrapper, lazy(`(?s)^\s*\((.*)\)\s*$`)},
+	{"eval ", plainWrapper, dequote, lazy(`(?s)^(?:(?:source|\.|shopt|set|export|cd) [^;&|\n]*(?:\|\| true *)?(?:&&|;|\n)\s*)*eval (.*)$`)},
+	{"(", plainWrapper, strings.TrimSpace, lazy(`(?s)^\s*\((.*)\)\s*$`)},
 }
 
 func lazy(expression string) func() *regexp.Regexp {
@@ -97,10 +99,7 @@ func unwrap(whole string) (string, wrapper) {
 			continue
 		}
 		if groups := w.pattern().FindStringSubmatch(whole); groups != nil {
-			if w.hint == "pwd -P" || w.hint == "eval " {
-				return dequote(groups[1]), w.kind
-			}
-			return strings.TrimSpace(groups[1]), w.kind
+			return w.unquote(groups[1]), w.kind
 		}
 	}
 	return whole, bare

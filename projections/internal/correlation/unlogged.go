@@ -26,7 +26,7 @@ func (c *Correlation) findUnlogged() {
 	if !slices.ContainsFunc(c.Logs, func(l *Log) bool { return l.Agent && !l.Foreign }) {
 		return
 	}
-	isUsual, complete := c.usualManner(), c.Complete()
+	isUsual := c.usualManner()
 	for _, l := range c.launches {
 		s := l.last()
 		if l.within != nil && l.claim == nil {
@@ -36,7 +36,7 @@ func (c *Correlation) findUnlogged() {
 			continue
 		}
 		if (l.marked() || isUsual(l)) && (l.callID != "" || !c.isAgentsOwn(l)) {
-			c.omitted(l, complete)
+			c.omitted(l)
 		}
 	}
 }
@@ -82,10 +82,10 @@ func (c *Correlation) usualManner() func(*launch) bool {
 	}
 }
 
-func (c *Correlation) omitted(l *launch, complete bool) {
+func (c *Correlation) omitted(l *launch) {
 	s := l.last()
 	switch l.omission = new(Discrepancy); {
-	case !complete:
+	case !c.complete:
 		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", quote(s.text))
 	case l.callID == "" && mayBeStartup(s.script):
 		c.gap(s.seq, event.GapUnresolved, "the agent ran %s, which is not logged, and looks like a command of its own; if it is, list it under audit.startup", quote(s.text))
