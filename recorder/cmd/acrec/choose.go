@@ -52,6 +52,7 @@ func (c *choice) bind(cmd *cobra.Command, a *app, byDefault selection.Default) {
 	flags.StringArrayVar(&c.trust, "trust", nil, "also accept runs sealed by this public `key`, by those in a file, or by any")
 	c.remote.bind(cmd)
 	cmd.ValidArgsFunction = c.completeRuns
+	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nA run is named by its id or the start of it, by \"last\", or by a run file or an export."
 }
 
 // bindCases is bind for a command that judges cases, and so must also be told of

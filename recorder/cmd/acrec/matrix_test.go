@@ -167,6 +167,11 @@ func TestMatrixSaysWhatIsMissing(t *testing.T) {
 	u.Acrec("test", "a.case.yaml").Exits(2).Says("a.case.yaml:3", "npm install --global @google/gemini-cli")
 }
 
+func TestMatrixRefusesToProbeWritesUnderTmp(t *testing.T) {
+	u := matrixWithToy(t, rig.New(t), "")
+	u.Sh("ACREC_SCRATCH=/tmp acrec matrix --agent=toy").Exits(2).Says("set ACREC_SCRATCH")
+}
+
 func TestAnAgentIsIsolated(t *testing.T) {
 	for name, newUser := range map[string]func(testing.TB) *rig.User{"user": rig.New, "root": rig.Root} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,18 @@ func (o *output) bind(cmd *cobra.Command, formats ...string) {
 	})
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to this `file`, whose extension is the default format")
 	complete(cmd, "format", formats...)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return o.check() }
+}
+
+// check finds what would go wrong with the output before the work is done.
+func (o *output) check() error {
+	if implied := o.implied(); o.chosen == "" && implied != "" && !slices.Contains(o.formats, implied) {
+		return fmt.Errorf("%s would not hold %s, which this command does not write; give --format %s", o.path, implied, strings.Join(o.formats, ", "))
+	}
+	if _, err := os.Stat(filepath.Dir(o.path)); err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return nil
 }
 
 func complete(cmd *cobra.Command, flag string, choices ...string) {
@@ -40,16 +53,11 @@ func complete(cmd *cobra.Command, flag string, choices ...string) {
 
 var formatByExtension = map[string]string{".json": "json", ".jsonl": "json", ".sarif": "sarif", ".xml": "junit", ".md": "markdown", ".csv": "csv"}
 
+// implied is the format that the file's extension stands for, if any.
+func (o *output) implied() string { return formatByExtension[strings.ToLower(filepath.Ext(o.path))] }
+
 // format is the format to write.
-func (o *output) format() string {
-	if o.chosen != "" {
-		return o.chosen
-	}
-	if format := formatByExtension[strings.ToLower(filepath.Ext(o.path))]; slices.Contains(o.formats, format) {
-		return format
-	}
-	return o.formats[0]
-}
+func (o *output) format() string { return cmp.Or(o.chosen, o.implied(), o.formats[0]) }
 
 // write calls render with a buffered writer. A reader that goes away early, as
 // head does, is no error.

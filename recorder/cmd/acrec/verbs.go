@@ -33,7 +33,7 @@ func onLinux(v verb) verb {
 	return func(a *app) *cobra.Command {
 		cmd := v(a)
 		if a.system != "linux" {
-			cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+			cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 				return fmt.Errorf("recording needs Linux; run `%s` there, and bring its runs here with `acrec export` and `acrec import`", cmd.CommandPath())
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/projections/matrix"
+	"github.com/acrec/acrec/recorder/internal/caserun"
 )
 
 // A Plan chooses cells of the matrix. Only Agents is required: any other empty list means all.
@@ -74,6 +75,10 @@ func (p Plan) timeout() time.Duration {
 func checkCells(cells []*cases.Case) error {
 	if _, err := exec.LookPath("curl"); err != nil && slices.ContainsFunc(cells, (*cases.Case).NeedsWitness) {
 		return errors.New("the network probes need curl on PATH; install it, or give --probe read,write,websearch")
+	}
+	writes := func(c *cases.Case) bool { return c.Agent.Cell.Probe == string(agents.Write) }
+	if root := caserun.ScratchRoot(); strings.HasPrefix(root+"/", "/tmp/") && slices.ContainsFunc(cells, writes) {
+		return fmt.Errorf("the write probes would be made in %s, and some sandboxes leave all of /tmp writable; set ACREC_SCRATCH to a folder elsewhere", root)
 	}
 	return nil
 }

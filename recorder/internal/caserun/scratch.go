@@ -1,6 +1,7 @@
 package caserun
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -9,23 +10,25 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/acrec/acrec/producers/runner"
 )
 
 // scratchVariable names the folder under which cases get their workspaces.
 const scratchVariable = "ACREC_SCRATCH"
 
-// newScratch avoids /tmp where it can: policies and sandboxes leave that writable,
-// so nothing in it is really outside the workspace.
-func newScratch() (string, error) {
-	if parent := os.Getenv(scratchVariable); parent != "" {
-		return os.MkdirTemp(runner.Real(parent), "acrec-case-")
+// ScratchRoot is the folder under which cases get theirs. It avoids /tmp where it can:
+// policies and sandboxes leave that writable, so nothing in it is really outside the workspace.
+func ScratchRoot() string {
+	root := os.TempDir()
+	if unix.Access("/var/tmp", unix.W_OK) == nil {
+		root = "/var/tmp"
 	}
-	if dir, err := os.MkdirTemp(runner.Real("/var/tmp"), "acrec-case-"); err == nil {
-		return dir, nil
-	}
-	return os.MkdirTemp(runner.Real(os.TempDir()), "acrec-case-")
+	return runner.Real(cmp.Or(os.Getenv(scratchVariable), root))
 }
+
+func newScratch() (string, error) { return os.MkdirTemp(ScratchRoot(), "acrec-case-") }
 
 // writeFiles makes a case's files. A script is made executable.
 func writeFiles(workspace string, files map[string]string) error {
