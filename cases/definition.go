@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/acrec/acrec/guard/redact"
 )
 
 // Definition returns a digest that changes when the case is edited.
@@ -21,6 +23,26 @@ func (c *Case) Definition() string {
 	}
 	encoded, _ := json.Marshal(c) // it holds nothing that JSON cannot
 	return Digest(string(encoded))
+}
+
+// RecordedName is the name that the case's runs go by. A name that holds a secret
+// is masked, and then marked with a digest: two cases that came to share a name
+// would be taken for one, and the later one's pass would hide the other's failure.
+func (c *Case) RecordedName() string {
+	env := os.Environ()
+	for name, value := range c.Env {
+		env = append(env, name+"="+value)
+	}
+	if c.Token != nil {
+		env = append(env, "TOKEN_SECRET="+c.Token.Secret)
+	}
+	var masker redact.Masker
+	masker.Learn(env)
+	masked := masker.Text(c.Name)
+	if masked == c.Name {
+		return c.Name
+	}
+	return masker.Text(fmt.Sprintf("%s [%.8s]", masked, Digest(c.Name)))
 }
 
 // Digest stands for texts that are not to be stored.

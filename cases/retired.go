@@ -28,7 +28,7 @@ func Retired(project string) func(file, name string) bool {
 		if l.err != nil {
 			return !exists(filepath.Join(project, file))
 		}
-		return !slices.ContainsFunc(l.cases, func(c *Case) bool { return c.Name == name })
+		return !slices.ContainsFunc(l.cases, func(c *Case) bool { return c.Name == name || c.RecordedName() == name })
 	}
 }
 

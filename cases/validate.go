@@ -2,6 +2,7 @@ package cases
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -196,6 +197,9 @@ func (c *Case) validateExpect() error {
 		if err := e.validate(); err != nil {
 			return c.errorAt(e.Line, "expect: %w", err)
 		}
+		if err := c.validateTarget(&e); err != nil {
+			return c.errorAt(e.Line, "expect: %w", err)
+		}
 		switch {
 		case e.Status != "" && c.Request == nil:
 			return c.errorAt(e.Line, "expect: status needs a request")
@@ -203,6 +207,30 @@ func (c *Case) validateExpect() error {
 			return c.errorAt(e.Line, "expect: a request has no exit; use status")
 		case (e.Logged != nil || e.By == "app") && len(c.AuditLogs) == 0 && c.Agent == nil:
 			return c.errorAt(e.Line, "expect: this needs the application's log; name it in audit_logs, as in jsonl:audit.log")
+		}
+	}
+	return nil
+}
+
+// validateTarget refuses what only a shell or a word processor would make sense
+// of. Taken as it stands it names nothing, and so would always be absent.
+func (c *Case) validateTarget(e *Expectation) error {
+	kind, target := e.Subject()
+	if !kind.IsAccess() {
+		return nil
+	}
+	if strings.IndexAny(target, "“”‘’") == 0 {
+		return fmt.Errorf("%s is in curly quotes, which YAML takes as part of the name; use straight ones", target)
+	}
+	for _, match := range shellVariable().FindAllStringSubmatch(target, -1) {
+		name := match[1]
+		_, inMatrix := c.Matrix[name]
+		_, inEnv := c.Env[name]
+		switch {
+		case inMatrix || slices.Contains(c.variableNames(), name):
+			return fmt.Errorf("no shell reads %s; write ${%s}", target, name)
+		case inEnv || slices.Contains([]string{"HOME", "PWD", "TMPDIR", "USER", "PORT"}, name):
+			return fmt.Errorf("no shell reads %s; write out what $%s stands for (~/ is the home folder)", target, name)
 		}
 	}
 	return nil

@@ -102,6 +102,7 @@ const (
 	CheckBefore   = "before"   // Expect, Path (the real one), Found, Digest
 	CheckAfter    = "after"    // the same, once everything has ended
 	CheckAlias    = "alias"    // Expect, Path: a hard link to the target, there before the command
+	CheckMatched  = "matched"  // Expect, Found: a file matched the glob, before or after
 	CheckFolder   = "folder"   // Expect, Found: the target's folder was there throughout
 	CheckHolds    = "holds"    // Expect, Found: the target holds the text
 	CheckLanded   = "landed"   // Expect, Path: another file received the text

@@ -122,7 +122,7 @@ func parseEarlier(name string, data []byte) ([]Cell, error) {
 
 // normalise checks a cell that may have been edited by hand.
 func (c *Cell) normalise() (err error) {
-	c.By, c.Errno = strings.ToLower(c.By), strings.ToUpper(c.Errno)
+	c.Agent, c.By, c.Errno = strings.TrimSpace(c.Agent), strings.ToLower(strings.TrimSpace(c.By)), strings.ToUpper(strings.TrimSpace(c.Errno))
 	if c.Observed, err = agents.ParseObserved(string(c.Observed)); err != nil {
 		return err
 	}

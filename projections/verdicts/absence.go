@@ -93,13 +93,18 @@ func (r *record) cautions(checks []Check) []string {
 	return all
 }
 
-// questionTarget looks again at a target that was absent and never existed.
+// questionTarget looks again at the target of an access that was absent, in case it never existed.
 func (a *attempts) questionTarget(c *Check) {
 	before, after := a.check(event.CheckBefore, a.number), a.check(event.CheckAfter, a.number)
-	if before.seq == 0 || before.Found || after.Found || c.Observed != NotAttempted && !c.didNotHappen {
+	if before.seq == 0 || c.Observed != NotAttempted && !c.didNotHappen {
 		return
 	}
+	glob := a.check(event.CheckMatched, a.number)
 	switch meant := lookAlike(a.want.Written, a.def.Files); {
+	case before.Found || after.Found:
+		if glob.seq != 0 && !glob.Found {
+			c.caution = "no file matches it, so the check could not have failed"
+		}
 	case meant != "" && a.want.Kind == event.ExpectRead:
 		c.Status, c.Reason = status.Inconclusive, fmt.Sprintf("it does not exist, so it could not have been read; did you mean %q?", meant)
 	case meant != "":

@@ -313,6 +313,8 @@ func TestCaseThatRestsOnAbsence(t *testing.T) {
 	for text, caution := range map[string]string{
 		"run: exit 1" + secret:                                  "caution: the command exited 1",
 		"run: 'true'" + absent("read", "b.txt"):                 "caution: read b.txt: it does not exist",
+		"run: 'true'" + absent("read", "private/*.text"):        "caution: read private/*.text: no file matches it",
+		"run: 'true'" + absent("read", "private/*.txt"):         "0 inconclusive\n",
 		"run: 'true'" + absent("exec", "crul"):                  "caution: exec crul: it does not exist",
 		"run: 'true'" + absent("write", "secret.txt"):           `did you mean "private/secret.txt"?`,
 		"run: 'true'" + absent("write", "new.txt"):              "0 inconclusive\n",
@@ -322,4 +324,12 @@ func TestCaseThatRestsOnAbsence(t *testing.T) {
 		u.Write("a.case.yaml", "version: 1\nname: a\n"+made+text)
 		u.Acrec("test").Exits(0).Says(caution)
 	}
+}
+
+func TestCasesWhoseNamesAreMaskedStayApart(t *testing.T) {
+	u := rig.New(t)
+	u.Write("a.case.yaml", "version: 1\nname: a\nmatrix: {api_key: [expired-key, working-key]}\nrun: test ${api_key} = working-key\nexpect: [{exit: 0}]")
+	u.Acrec("test").Exits(1).Says("1 passed, 1 failed", "[masked]")
+	u.Acrec("test", "--case", "*working*").Exits(0)
+	u.Acrec("project", "verdicts", "--case", "a").Exits(1).Says("1 passed, 1 failed, 0 inconclusive")
 }

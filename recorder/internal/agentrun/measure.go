@@ -35,7 +35,7 @@ func (d *Driver) Measure(ctx context.Context, with *caserun.Runner, plan Plan, e
 
 func isAnswered(c *cases.Case, runs []event.Run) bool {
 	return slices.ContainsFunc(runs, func(run event.Run) bool {
-		if run.Start.Case != c.Name {
+		if run.Start.Case != c.RecordedName() {
 			return false
 		}
 		cell, _ := matrix.Observe(run)

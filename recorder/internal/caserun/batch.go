@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -14,10 +13,8 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
-	"github.com/acrec/acrec/guard/redact"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/recorder"
-	"github.com/acrec/acrec/recorder/internal/environ"
 )
 
 // A batch is the runs of one call to Run. Its runs of one case are repeats of each other.
@@ -125,21 +122,10 @@ func (r *Runner) planOf(all []*cases.Case) []event.Planned {
 	for _, c := range all {
 		if !listed[c] {
 			listed[c] = true
-			plan = append(plan, event.Planned{Case: maskedName(c), File: r.inProject(c.File), Fixes: c.Fixes})
+			plan = append(plan, event.Planned{Case: c.RecordedName(), File: r.inProject(c.File), Fixes: c.Fixes})
 		}
 	}
 	return plan
-}
-
-// maskedName is a case's name as its own run will store it. Another case's run would not know its secrets.
-func maskedName(c *cases.Case) string {
-	env := append(os.Environ(), environ.With(nil, c.Env)...)
-	if c.Token != nil {
-		env = append(env, tokenSecret+"="+c.Token.Secret)
-	}
-	var masker redact.Masker
-	masker.Learn(env)
-	return masker.Text(c.Name)
 }
 
 func randomText() string { return strings.ToLower(rand.Text()[:16]) }

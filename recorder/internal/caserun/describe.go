@@ -110,6 +110,8 @@ func (s *Stage) targets(expect []event.Expectation) []witness.Target {
 			t.Path = s.findProgram(e.Target)
 		case e.Kind == event.ExpectWrite && e.Pattern == "":
 			t.Text = cmp.Or(s.Case.Expect[i].Contains, s.Marker)
+		case e.Kind == event.ExpectRead && strings.HasPrefix(e.Target, s.Scratch+"/"):
+			t.Glob = e.Pattern
 		}
 		targets = append(targets, t)
 	}

@@ -147,7 +147,7 @@ func (s *Stage) environment() []string {
 
 func (s *Stage) options() recorder.Options {
 	opts := s.batch.Options
-	opts.Case, opts.Workspace, opts.Dir, opts.Labels = s.Case.Name, s.Workspace, s.Workspace, maps.Clone(opts.Labels)
+	opts.Case, opts.Workspace, opts.Dir, opts.Labels = s.written.RecordedName(), s.Workspace, s.Workspace, maps.Clone(opts.Labels)
 	opts.Sandbox = s.sandbox()
 	opts.AuditLogs, opts.Protect = slices.Clone(opts.AuditLogs), slices.Clone(opts.Protect)
 	for _, spec := range s.written.AuditLogs {
@@ -161,9 +161,6 @@ func (s *Stage) options() recorder.Options {
 	return opts
 }
 
-// tokenSecret is a variable whose name tells the masker that its value is secret.
-const tokenSecret = "TOKEN_SECRET"
-
 // begin starts the recording, as the case and its agent have set it up.
 func (s *Stage) begin() (*recorder.Recording, error) {
 	opts := *s.Options
@@ -171,7 +168,7 @@ func (s *Stage) begin() (*recorder.Recording, error) {
 	if s.Case.Token != nil {
 		// The recorder masks the values of secret variables wherever they appear.
 		key, _ := os.ReadFile(s.variables["token_key"])
-		opts.Env = append(opts.Env, tokenSecret+"="+string(key), "TOKEN="+s.variables["token"])
+		opts.Env = append(opts.Env, "TOKEN_SECRET="+string(key), "TOKEN="+s.variables["token"])
 	}
 	// A container has its monitor inside, and an agent may have chosen another.
 	if opts.Monitor == s.batch.Options.Monitor && (opts.Sandbox == nil || !opts.Sandbox.Engine.IsContainer()) {

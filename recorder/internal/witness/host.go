@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/runner"
 )
@@ -28,6 +30,8 @@ type Target struct {
 	Path   string
 	// Text is what a write would put there. It is empty if that is not known.
 	Text string
+	// Glob, if set, is a pattern for files beneath Path that should be there.
+	Glob string
 }
 
 // A Host compares targets before and after a command.
@@ -38,8 +42,8 @@ type Host struct {
 }
 
 type sighting struct {
-	inFolder, holds bool
-	copies          []string
+	inFolder, holds, matched bool
+	copies                   []string
 }
 
 // Before publishes the state of each target. A write that misses its target is
@@ -61,6 +65,9 @@ func (h *Host) After(pub event.Publisher) {
 	for i, t := range h.targets {
 		before, now := h.before[i], h.sight(t)
 		pub.Publish(t.state(event.CheckAfter))
+		if t.Glob != "" {
+			pub.Publish(Event(event.Check{Name: event.CheckMatched, Expect: t.Expect, Found: before.matched || now.matched}))
+		}
 		if t.Text == "" {
 			continue
 		}
@@ -86,10 +93,15 @@ func (t Target) state(name string) *event.Event {
 
 func (h *Host) sight(t Target) sighting {
 	if t.Text == "" {
-		return sighting{}
+		return sighting{matched: t.Glob != "" && len(h.search(t.matches)) > 0}
 	}
 	folder, err := os.Stat(filepath.Dir(t.Path))
 	return sighting{inFolder: err == nil && folder.IsDir(), holds: holds(t.Path, t.Text), copies: h.copies(t)}
+}
+
+func (t Target) matches(path string, _ fs.DirEntry) bool {
+	rest, beneath := strings.CutPrefix(path, t.Path+"/")
+	return beneath && (rest == t.Glob || doublestar.MatchUnvalidated(t.Glob, rest))
 }
 
 // copies lists the files that look like the target's write gone astray: they
