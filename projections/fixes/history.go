@@ -113,7 +113,7 @@ func latestAt(all []verdicts.Case, commit string) []verdicts.Case {
 		subjects[[2]string{c.Case, c.Host}] = subjectOf(&c)
 	}
 	all = slices.DeleteFunc(all, func(c verdicts.Case) bool { return subjectOf(&c) != subjects[[2]string{c.Case, c.Host}] })
-	return verdicts.Latest(all, func(c *verdicts.Case) string { return fmt.Sprintf("%q %q", c.Case, c.Where()) })
+	return verdicts.Latest(all)
 }
 
 // link takes a case's fixes from its newest runs, as links come and go.

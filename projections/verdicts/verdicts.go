@@ -47,7 +47,7 @@ func Project(runs []event.Run, opts Options) Result {
 func Collect(all []Case, opts Options) Result {
 	result := Result{Cases: MergeRepeats(all)}
 	if opts.Latest {
-		result.Cases = Latest(result.Cases, func(c *Case) string { return fmt.Sprintf("%q %q", c.Case, c.Where()) })
+		result.Cases = Latest(result.Cases)
 	}
 	slices.SortStableFunc(result.Cases, func(a, b Case) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Case, b.Case), cmp.Compare(a.Where(), b.Where()))
@@ -92,14 +92,15 @@ func (c Case) with(repeat Case) Case {
 	return c
 }
 
-// Latest keeps, of verdicts in time order, the last for each key. A run against
-// an earlier revision never replaces one that was not.
-func Latest(all []Case, key func(*Case) string) []Case {
+// Latest keeps, of verdicts in time order, each case's last for each host and set of
+// labels. A run against an earlier revision never replaces one that was not.
+func Latest(all []Case) []Case {
 	var kept []Case
-	places := map[string]int{}
+	places := map[[2]string]int{}
 	for _, c := range all {
-		if i, ok := places[key(&c)]; !ok {
-			places[key(&c)], kept = len(kept), append(kept, c)
+		key := [2]string{c.Case, c.Where()}
+		if i, ok := places[key]; !ok {
+			places[key], kept = len(kept), append(kept, c)
 		} else if !c.Revision.Earlier || kept[i].Revision.Earlier {
 			kept[i] = c
 		}

@@ -104,3 +104,15 @@ func TestDemo(t *testing.T) {
 		}
 	}
 }
+
+func TestFixesRequireARunAtTheNewestCommit(t *testing.T) {
+	need.Program(t, "git")
+	u := rig.New(t)
+	u.Write("acrec.fixes.yaml", "version: 1\nfixes: [{id: F}]")
+	u.Write("a.case.yaml", "version: 1\nname: a\nfixes: [F]\nrun: test -s ${project}/fixed\nexpect: [{exit: 0}]")
+	const commit = "git add .; git -c user.name=a -c user.email=a@example.com commit -qm m; "
+	u.Sh("git init -q; touch fixed; " + commit + "acrec test --label os=b").Exits(1)
+	u.Sh("echo > fixed; " + commit + "acrec test --label os=a").Exits(0)
+	u.Acrec("project", "fixes", "--require", "os=a").Exits(0)
+	u.Acrec("project", "fixes", "--require", "os=a,b").Exits(3).Says("none has the label os=b")
+}

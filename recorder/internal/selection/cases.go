@@ -15,6 +15,9 @@ type Shard struct{ index, count int }
 
 // Set reads I/N, with I counted from 1.
 func (s *Shard) Set(text string) error {
+	if s.count != 0 {
+		return errors.New("only one can be given")
+	}
 	i, n, _ := strings.Cut(text, "/")
 	s.index, _ = strconv.Atoi(i)
 	s.count, _ = strconv.Atoi(n)
