@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/ebpf"
 	"github.com/acrec/acrec/producers/sysmon/internal/ptrace"
 )
 
 func open(name Backend) (backend.Backend, error) {
 	switch name {
 	case EBPF:
-		return openEBPF()
+		return ebpf.Open()
 	case Ptrace:
 		return ptrace.Open()
 	case None:

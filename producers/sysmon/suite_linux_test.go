@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -38,16 +37,11 @@ type bed struct {
 	runs           int
 }
 
-var probeEBPF = sync.OnceValue(func() error { return sysmon.Probe(sysmon.EBPF) })
-
 // conform runs a test once for each backend.
 func conform(t *testing.T, test func(b *bed)) {
 	t.Run("ptrace", func(t *testing.T) { test(newBed(t, sysmon.Ptrace)) })
 	t.Run("ebpf", func(t *testing.T) {
-		need.Root(t)
-		if err := probeEBPF(); err != nil {
-			need.Missing(t, "a kernel that loads the eBPF monitor")
-		}
+		rig.NeedEBPF(t)
 		test(newBed(t, sysmon.EBPF))
 	})
 }

@@ -180,6 +180,19 @@ func (c *Call) Outcome() event.Outcome {
 	return c.Errno().Outcome()
 }
 
+// RemovesFolder tells the unlinkat that is an rmdir.
+func (c *Call) RemovesFolder() bool {
+	const atRemoveDir = 0x200
+	return c.Spec.Op == event.OpUnlink && c.Flags()&atRemoveDir != 0
+}
+
+// Restarts reports whether a result is one of the errors by which the kernel tells
+// itself to restart a call. The program sees at most EINTR.
+func Restarts(result int64) bool {
+	const first, last = -516, -512
+	return result >= first && result <= last
+}
+
 // InstallsFilter reports whether the call asks for a seccomp mode.
 func (c *Call) InstallsFilter() bool {
 	return c.Spec.Name == "seccomp" || c.Spec.Name == "prctl" && uint32(c.Args[0]) == prSetSeccomp

@@ -42,14 +42,14 @@ func accessOf(flags uint64) event.Access {
 }
 
 func (d *Decoder) change(c *calls.Call) {
-	const atRemoveDir, renameExchange = 0x200, 0x2
+	const renameExchange = 0x2
 	e := d.begin(c, event.KindFile)
 	e.Access = event.Write
 	if !d.place(c, e, event.Files) {
 		return
 	}
 	switch {
-	case e.Op == event.OpUnlink && c.Flags()&atRemoveDir != 0:
+	case c.RemovesFolder():
 		e.Op = event.OpRmdir
 	case e.Op == event.OpRename && c.Flags()&renameExchange != 0:
 		e.Flags |= event.Exchange

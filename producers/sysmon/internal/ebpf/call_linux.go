@@ -41,10 +41,8 @@ func (t *tree) handleCall(r *record) {
 	}
 }
 
-// resultOf hides the errors by which the kernel tells itself to restart a call.
 func resultOf(r *record) int64 {
-	const firstRestart, lastRestart = 512, 516
-	if r.Result <= -firstRestart && r.Result >= -lastRestart {
+	if calls.Restarts(r.Result) {
 		return -int64(syscall.EINTR)
 	}
 	return r.Result

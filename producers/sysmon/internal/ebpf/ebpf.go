@@ -1,4 +1,4 @@
-// Package ebpf watches a process tree from BTF tracepoints. The programs in bpf/
+// Package ebpf watches a process tree from tracepoints. The programs in bpf/
 // report each call as it returns, with its paths already resolved, so that
 // nothing here depends on a process that may be gone. What a call means is left
 // to package decode.

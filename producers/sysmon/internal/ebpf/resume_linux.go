@@ -139,9 +139,8 @@ func (l *links) consult(file string) {
 
 // changed takes a successful call, and returns a path that it changed too soon, if any.
 func (l *links) changed(c *calls.Call, at uint64) string {
-	const atRemoveDir = 0x200
 	switch op := c.Spec.Op; {
-	case op == event.OpUnlink && c.Flags()&atRemoveDir == 0, op == event.OpRename, op == event.OpSymlink, op == event.OpLink:
+	case op == event.OpUnlink && !c.RemovesFolder(), op == event.OpRename, op == event.OpSymlink, op == event.OpLink:
 		for _, f := range c.Files {
 			if until, _ := l.consulted.get(f.Path); at <= until {
 				return f.Path

@@ -173,12 +173,11 @@ func (t *tracer) intervene(k *task, info *syscallInfo) {
 }
 
 func (t *tracer) leave(k *task, result int64) {
-	const firstRestart, lastRestart = -516, -512
 	c := &k.call
 	if c.ABI == calls.I386 {
 		result = int64(int32(result))
 	}
-	if c.Result = result; result >= firstRestart && result <= lastRestart {
+	if c.Result = result; calls.Restarts(result) {
 		// The call will be made again, or fail with EINTR. Only a connect goes on meanwhile.
 		if c.Result = -int64(unix.EINTR); c.Spec == nil || c.Spec.Class != calls.Connect {
 			c.active = false
