@@ -39,8 +39,7 @@ const (
 	LeaveSurvivors Survivors = "leave" // a gap; ptrace cannot do it
 )
 
-// DefaultGrace is how long survivors get to end by themselves.
-const DefaultGrace = 2 * time.Second
+const defaultGrace = 2 * time.Second
 
 // Start wraps these errors when the fault is the command's. Any other error is the monitor's.
 var (
@@ -59,7 +58,7 @@ type Command struct {
 	Files      []*os.File
 	Credential *syscall.Credential
 	Survivors  Survivors
-	// Grace is DefaultGrace if zero.
+	// Grace is how long survivors get to end by themselves: two seconds if zero.
 	Grace time.Duration
 	// NewGroup gives the command a process group of its own.
 	NewGroup bool

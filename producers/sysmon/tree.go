@@ -31,7 +31,7 @@ type Tree struct {
 
 func newTree(watched backend.Tree, cmd *Command, job *job, pub event.Publisher) *Tree {
 	t := &Tree{
-		watched: watched, pub: pub, survivors: cmd.Survivors, grace: cmp.Or(cmd.Grace, DefaultGrace),
+		watched: watched, pub: pub, survivors: cmd.Survivors, grace: cmp.Or(cmd.Grace, defaultGrace),
 		killed: make(chan struct{}), done: make(chan struct{}),
 	}
 	job.standInFor(watched)
