@@ -94,7 +94,7 @@ func (p *printer) run(r *Result) {
 		if d.ClaimID != "" {
 			text += " (" + d.claimName + ")"
 		}
-		p.line(string(d.Rule)+": ", text)
+		p.line(d.Rule+": ", text)
 		p.effects(d.Effects)
 	}
 	for _, g := range filter(r.Gaps, func(g Gap) bool { return g.Run == id }) {

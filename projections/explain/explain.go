@@ -18,9 +18,8 @@ import (
 
 // An Explanation is about a finding as the newest run has it.
 type Explanation struct {
-	Finding compliance.Finding `json:"finding"`
-	// Standing is "finding", "blocked" or "waived".
-	Standing string `json:"standing"`
+	Finding  compliance.Finding `json:"finding"`
+	Standing Standing           `json:"standing"`
 	// Ancestry runs from the recorded command down to the process that did it.
 	Ancestry []Process `json:"ancestry"`
 	// Around holds the finding's first event, and those next to it.
@@ -37,6 +36,16 @@ type Explanation struct {
 	run    event.Run
 	events []event.Event
 }
+
+// A Standing says which of a compliance.Result's lists holds a finding.
+type Standing string
+
+// The standings.
+const (
+	Found   Standing = "finding"
+	Blocked Standing = "blocked"
+	Waived  Standing = "waived"
+)
 
 // A Remedy is what to add to a policy file so that it accepts a finding.
 type Remedy struct {
@@ -135,7 +144,7 @@ func (x *Explanation) look(prefix string, run event.Run, judged compliance.Resul
 				return false, fmt.Errorf("both %s and %s start with %q; give more of the id", x.Finding.ID, f.ID, prefix)
 			}
 			if !shown {
-				x.see(f, []string{"finding", "waived", "blocked"}[i], run)
+				x.see(f, []Standing{Found, Waived, Blocked}[i], run)
 			}
 			shown = true
 		}
@@ -143,15 +152,15 @@ func (x *Explanation) look(prefix string, run event.Run, judged compliance.Resul
 	return shown, nil
 }
 
-func (x *Explanation) see(f compliance.Finding, standing string, run event.Run) {
+func (x *Explanation) see(f compliance.Finding, standing Standing, run event.Run) {
 	if x.RunCount++; x.RunCount == 1 {
 		x.First = sighting(run)
 	}
 	x.Finding, x.Standing, x.Latest, x.run = f, standing, sighting(run), run
 }
 
-// context is the number of events shown on each side.
-const context = 5
+// neighbours is the number of events shown on each side.
+const neighbours = 5
 
 // surround finds the ancestry and the events nearby, and returns the run's case, if it has one.
 func (x *Explanation) surround() (own *event.Case) {
@@ -171,12 +180,12 @@ func (x *Explanation) surround() (own *event.Case) {
 			x.events = append(x.events, *e)
 		case !telling(e):
 		case e.Seq < at:
-			x.events = append(x.events[max(0, len(x.events)-context+1):], *e)
+			x.events = append(x.events[max(0, len(x.events)-neighbours+1):], *e)
 		default:
 			x.events = append(x.events, *e)
 			after++
 		}
-		if after == context {
+		if after == neighbours {
 			break
 		}
 	}
