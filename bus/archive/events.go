@@ -60,7 +60,7 @@ type cursor struct {
 }
 
 // maxSources bounds the frames that are held at once.
-const maxSources = 8
+const maxSources = int(event.SourceRecorder)
 
 func (m *merge) start(r io.ReaderAt, spans []runfile.Span) {
 	m.r = r
@@ -68,7 +68,7 @@ func (m *merge) start(r io.ReaderAt, spans []runfile.Span) {
 		i := slices.IndexFunc(m.cursors, func(c *cursor) bool { return c.source == s.Source })
 		if i < 0 {
 			if i = len(m.cursors); i == maxSources {
-				m.fault = errors.New("it has too many sources")
+				m.fault = errors.New("it has more sources than this acrec knows: upgrade acrec")
 				continue
 			}
 			m.cursors = append(m.cursors, &cursor{source: s.Source})

@@ -11,7 +11,6 @@ const (
 	EPERM        Errno = 1
 	ENOENT       Errno = 2
 	EACCES       Errno = 13
-	EEXIST       Errno = 17
 	EROFS        Errno = 30
 	ENETUNREACH  Errno = 101
 	ECONNREFUSED Errno = 111

@@ -67,9 +67,15 @@ type Detail struct {
 	Note      *Note      `json:"note,omitempty"`
 }
 
-// Complete gives e an empty Detail of its kind if it has none. Readers call it,
-// so that no run, however it was made, can surprise a projection with a nil.
+// Complete gives e an empty Detail of its kind if it has none, and turns an event
+// that only a later acrec knows into a gap. Readers call it, so that no run,
+// however it was made, can surprise a projection or slip past it.
 func (e *Event) Complete() {
+	if int(e.Kind) >= len(kindNames) || int(e.Op) >= len(opNames) || int(e.Outcome) >= len(outcomeNames) {
+		gap := NewGap(e.Source, GapDamaged, "the run has an event that this acrec does not know: upgrade acrec", Everything)
+		gap.Seq, gap.Time = e.Seq, e.Time
+		*e = *gap
+	}
 	switch e.Kind {
 	case KindRunStart:
 		fill(&e.Start)

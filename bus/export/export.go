@@ -1,18 +1,16 @@
-// Package export packs any number of run files into one portable file. It knows
-// nothing of what is in them: each is still checked by its own seal.
-//
-// An export is a version byte, "acrec-export\r\n" and a 4-byte count, then each
-// run file, unchanged, after its 8-byte length. Numbers are big-endian. Nothing
-// follows the last run, so no byte can change or go missing unnoticed.
+// Package export packs any number of run files into one portable file. It never
+// unpacks a run: each is still checked by its own seal. docs/run-format.md
+// describes the bytes.
 package export
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/internal/durable"
@@ -22,81 +20,133 @@ const (
 	version = 1
 	// The line ending shows up a transfer that rewrote the file as text.
 	name       = "acrec-export\r\n"
-	headerSize = 1 + len(name) + 4
 	lengthSize = 8
-	// MaxRuns bounds the runs in one export.
-	MaxRuns = 1_000_000
+	maxRuns    = 1_000_000
 	// smallestRun is less than any run file: a seal alone is longer.
 	smallestRun = 200
 )
 
-// Write writes an export. The same runs always give the same bytes.
-func Write(w io.Writer, runs []*archive.File) error {
-	if len(runs) == 0 || len(runs) > MaxRuns {
-		return fmt.Errorf("an export holds from 1 to %d runs, not %d", MaxRuns, len(runs))
-	}
-	if _, err := w.Write(binary.BigEndian.AppendUint32(append([]byte{version}, name...), uint32(len(runs)))); err != nil {
-		return err
-	}
-	for _, run := range runs {
-		size, err := run.Size()
-		if err == nil {
-			err = binary.Write(w, binary.BigEndian, size)
-		}
-		if err == nil {
-			_, err = run.WriteTo(w)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+type header struct {
+	Version byte
+	Name    [len(name)]byte
+	Count   uint32
+	// Digest is of the runs' seals.
+	Digest [sha256.Size]byte
 }
 
-// Save writes an export that takes its name only when it is whole and synced.
-func Save(path string, runs []*archive.File) error {
-	draft := filepath.Join(filepath.Dir(path), "."+archive.NewID())
-	defer os.Remove(draft)
-	err := durable.Write(draft, func(w io.Writer) error { return Write(w, runs) })
-	if err == nil {
-		err = durable.Rename(draft, path)
+// Write writes an export. The same runs always give the same bytes.
+func Write(w io.Writer, runs []*archive.File) error {
+	if len(runs) == 0 || len(runs) > maxRuns {
+		return fmt.Errorf("an export holds from 1 to %d runs, not %d", maxRuns, len(runs))
 	}
-	if cause, ok := errors.AsType[*os.PathError](err); ok && cause.Path == draft {
-		return fmt.Errorf("cannot write %s: %w", path, cause.Err)
+	digest, err := digestOf(runs)
+	if err == nil {
+		err = binary.Write(w, binary.BigEndian, header{version, [len(name)]byte([]byte(name)), uint32(len(runs)), digest})
+	}
+	for i := 0; err == nil && i < len(runs); i++ {
+		err = writeRun(w, runs[i])
 	}
 	return err
 }
 
-// Open returns the runs in an export, unchecked. Any other file is taken as one
-// run file. With an error it also returns the runs that lie before the damage.
+func writeRun(w io.Writer, run *archive.File) error {
+	size, err := run.Size()
+	if err == nil {
+		err = binary.Write(w, binary.BigEndian, size)
+	}
+	if err == nil {
+		_, err = run.WriteTo(w)
+	}
+	return err
+}
+
+func digestOf(runs []*archive.File) (digest [sha256.Size]byte, err error) {
+	hash := sha256.New()
+	for _, run := range runs {
+		seal, err := run.Seal()
+		if err != nil {
+			return digest, err
+		}
+		fmt.Fprintln(hash, seal.Text)
+	}
+	return [sha256.Size]byte(hash.Sum(nil)), nil
+}
+
+// Save writes an export that takes its name only when it is whole and synced.
+func Save(path string, runs []*archive.File) error {
+	return durable.Replace(path, func(w io.Writer) error { return Write(w, runs) })
+}
+
+// Open returns the runs in an export, for the caller to check. Any other file is
+// taken as one run file. With an error it also returns the runs that it could find.
 func Open(path string) ([]*archive.File, error) {
-	single := []*archive.File{archive.Open(path)}
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return single, nil // reading it will say what is wrong
+	file, h := open(path)
+	if file == nil {
+		return []*archive.File{archive.Open(path)}, nil // reading it will say what is wrong
+	}
+	defer file.Close()
+	switch {
+	case h.Version > version:
+		return nil, fmt.Errorf("the export is in format %d, and this acrec reads format %d: upgrade acrec", h.Version, version)
+	case h.Version != version || h.Count == 0:
+		return nil, errors.New("the export's header is cut short or broken")
+	case h.Count > maxRuns:
+		return nil, fmt.Errorf("the export claims more than the limit of %d runs", maxRuns)
+	}
+	runs, err := sections(file, h.Count)
+	if err != nil {
+		return runs, err
+	}
+	// A run whose seal is broken says so itself.
+	if digest, broken := digestOf(runs); broken == nil && digest != h.Digest {
+		return runs, errors.New("the export's runs are not the ones that it was made of")
+	}
+	return runs, nil
+}
+
+// Digest identifies the runs that an export was made of, so that a damaged copy
+// can be told to be a copy of a whole one. It is empty for any other file.
+func Digest(path string) string {
+	file, h := open(path)
+	if file == nil {
+		return ""
+	}
+	defer file.Close()
+	if h.Version != version || h.Count == 0 {
+		return ""
+	}
+	return hex.EncodeToString(h.Digest[:])
+}
+
+// open returns no file unless path begins as an export does. A header that is cut short has no Count.
+func open(path string) (*os.File, header) {
+	var h header
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, h
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, h
 	}
-	defer file.Close()
-	var header [headerSize]byte
-	if _, err := file.ReadAt(header[:], 0); err != nil || string(header[1:1+len(name)]) != name {
-		return single, nil
+	data := make([]byte, binary.Size(h))
+	_, cut := io.ReadFull(file, data)
+	if _, err := binary.Decode(data, binary.BigEndian, &h); err != nil || string(h.Name[:]) != name {
+		file.Close()
+		return nil, h
 	}
-	count := binary.BigEndian.Uint32(header[1+len(name):])
-	switch {
-	case header[0] > version:
-		return nil, fmt.Errorf("the export is in format %d, and this acrec reads format %d: upgrade acrec", header[0], version)
-	case header[0] != version || count == 0 || count > MaxRuns:
-		return nil, errors.New("the export's header is broken")
+	if cut != nil {
+		h.Count = 0
 	}
-	return sections(file, info.Size(), count)
+	return file, h
 }
 
-func sections(file *os.File, end int64, count uint32) ([]*archive.File, error) {
+func sections(file *os.File, count uint32) ([]*archive.File, error) {
+	end, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
 	var runs []*archive.File
-	offset := int64(headerSize)
+	offset := int64(binary.Size(header{}))
 	for range count {
 		var length [lengthSize]byte
 		_, err := file.ReadAt(length[:], offset)

@@ -41,8 +41,6 @@ func LoadCredentials(path string) (*Credentials, error) {
 	switch {
 	case bytes.Contains(data, []byte("PRIVATE KEY")): // the parser's error would quote it
 		return nil, fmt.Errorf("%s is a private key (%s)", path, hint)
-	case file.Version > 1:
-		return nil, fmt.Errorf("%s is in format %d, and this acrec reads format 1: upgrade acrec", path, file.Version)
 	case err != nil:
 		return nil, fmt.Errorf("%w (%s)", err, hint)
 	case file.Token == "":

@@ -54,7 +54,7 @@ func checkOwner(dir, name string) error {
 	text, err := os.ReadFile(path)
 	switch owner := strings.TrimSpace(string(text)); {
 	case errors.Is(err, fs.ErrNotExist):
-		return writeFile(path, []byte(name+"\n"))
+		return durable.WriteFile(path, []byte(name+"\n"))
 	case err != nil, owner == name:
 		return err
 	case owner == alone:

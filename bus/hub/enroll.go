@@ -13,6 +13,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/durable"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -41,7 +42,7 @@ func (f *Folder) Enroll(g Grant) (*Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	return credentials, writeFile(f.path(enrolledFolder, e.ID), []byte(credentials.token))
+	return credentials, durable.WriteFile(f.path(enrolledFolder, e.ID), []byte(credentials.token))
 }
 
 func (f *Folder) issue(e *wire.Enrolment) (*Credentials, error) {
@@ -138,7 +139,7 @@ func (f *Folder) noteRevocation(machine string) (wire.Revocation, error) {
 	if revocation.Until == 0 {
 		return revocation, fmt.Errorf("no machine named %.60q was enrolled from %s; `acrec hub machines %[2]s` lists them", machine, f.dir)
 	}
-	return revocation, writeFile(f.path(revokedFolder, fmt.Sprintf("%s@%d", machine, revocation.Until)), nil)
+	return revocation, durable.WriteFile(f.path(revokedFolder, fmt.Sprintf("%s@%d", machine, revocation.Until)), nil)
 }
 
 func (f *Folder) tell(ctx context.Context, addresses []string, revocation wire.Revocation) error {

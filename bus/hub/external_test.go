@@ -121,6 +121,9 @@ func TestServeRefusesWhatWouldLoseRuns(t *testing.T) {
 	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: ledger.FramesStream, MaxAge: time.Hour})
 	check(t, err)
 	fails(ServeOptions{NATS: ExternalNATS{URL: address}}, "would lose evidence")
+	_, err = js.UpdateStream(t.Context(), jetstream.StreamConfig{Name: ledger.FramesStream, Metadata: map[string]string{ledger.FormatKey: "2"}})
+	check(t, err)
+	fails(ServeOptions{NATS: ExternalNATS{URL: address}}, "upgrade acrec")
 }
 
 func TestAFullHubSaysSoAndKeepsWhatItHas(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/archive"
-	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/frame"
 )
@@ -187,9 +186,9 @@ func (f *Feed) take() []byte {
 
 // nameOf reads a run's name from its first frame.
 func nameOf(first []byte) (wire.Name, error) {
-	events, err := new(frame.Decoder).Decode(first)
-	if err != nil || len(events) == 0 || events[0].Kind != event.KindRunStart {
+	start, _ := frame.ReadStart(first)
+	if start == nil {
 		return wire.Name{}, wire.Refuse("the first frame does not start a run")
 	}
-	return wire.Name{Host: events[0].Start.Host, ID: events[0].Start.ID}, nil
+	return wire.Name{Host: start.Host, ID: start.ID}, nil
 }

@@ -1,7 +1,3 @@
-// Package hub gathers the runs of many machines in one place: a NATS server with
-// JetStream, alone or as one of three, and the client that pushes runs to it and
-// reads them back. It knows nothing of what the events mean. docs/hub.md says
-// what it promises.
 package hub
 
 import (
@@ -13,10 +9,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/acrec/acrec/bus/hub/internal/wire"
@@ -34,7 +31,10 @@ const (
 	revokedFolder   = "revoked"  // an empty file, MACHINE@TIME, for each revocation
 	servingFolder   = "serving"  // an empty file named after the address of each running node
 	dataFolder      = "data"
+	formatFile      = "format" // the version of all these; without it, the first
 )
+
+const folderFormat = 1
 
 // A Folder holds a hub's keys and certificate.
 type Folder struct {
@@ -60,12 +60,13 @@ func Init(dir string) (*Folder, error) {
 		return nil, err
 	}
 	// The public key comes last, and so marks a folder that is complete.
-	err = errors.Join(writeFile(filepath.Join(dir, tlsKeyFile), tlsKey), writeFile(filepath.Join(dir, certificateFile), certificate))
-	if err == nil {
-		err = writeFile(filepath.Join(dir, publicKeyFile), []byte(key.Public()+"\n"))
-	}
-	if err != nil {
-		return nil, err
+	for _, file := range []struct {
+		name string
+		data []byte
+	}{{formatFile, fmt.Appendln(nil, folderFormat)}, {tlsKeyFile, tlsKey}, {certificateFile, certificate}, {publicKeyFile, fmt.Appendln(nil, key.Public())}} {
+		if err := durable.WriteFile(filepath.Join(dir, file.name), file.data); err != nil {
+			return nil, err
+		}
 	}
 	return OpenFolder(dir)
 }
@@ -78,7 +79,8 @@ func newCertificate() (certificate, key []byte, err error) {
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: wire.ServerName, SerialNumber: rand.Text()}, DNSNames: []string{wire.ServerName},
-		NotBefore: time.Now().AddDate(0, 0, -7), NotAfter: time.Now().AddDate(30, 0, 0),
+		// Machines pin it, so dates would add nothing but a way for a wrong clock to shut them out.
+		NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	certificate, err1 := x509.CreateCertificate(rand.Reader, template, template, public, private)
@@ -87,22 +89,13 @@ func newCertificate() (certificate, key []byte, err error) {
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), errors.Join(err1, err2)
 }
 
-// writeFile makes a file that is either whole or absent after a crash, and the folder above it.
-func writeFile(path string, data []byte) error {
-	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
-		return err
-	}
-	draft := filepath.Join(filepath.Dir(path), "."+rand.Text())
-	defer os.Remove(draft)
-	if err := durable.Write(draft, func(w io.Writer) error { _, err := w.Write(data); return err }); err != nil {
-		return err
-	}
-	return durable.Rename(draft, path)
-}
-
 // OpenFolder reads a folder that Init made.
 func OpenFolder(dir string) (*Folder, error) {
 	f := &Folder{dir: dir}
+	text, _ := os.ReadFile(f.path(formatFile))
+	if format, _ := strconv.Atoi(strings.TrimSpace(string(text))); format > folderFormat {
+		return nil, fmt.Errorf("%s is in format %d, and this acrec reads format %d: upgrade acrec", dir, format, folderFormat)
+	}
 	text, err := os.ReadFile(f.path(publicKeyFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a hub's folder; `acrec hub init %[1]s` makes one", dir)

@@ -178,6 +178,27 @@ func TestDamageOnTheHubNeverPasses(t *testing.T) {
 			t.Error("an entry was lost, and nothing says so")
 		}
 	})
+	t.Run("the end of the list", func(t *testing.T) {
+		h := newHub(t, ServeOptions{})
+		a, last := h.enroll("a"), newRun("a", "2")
+		a.mustPush(newRun("a", "1"))
+		h.stop()
+		catalog, shorter := h.path(dataFolder, "jetstream", "store", "streams", "ACREC_CATALOG"), filepath.Join(t.TempDir(), "catalog")
+		check(t, os.CopyFS(shorter, os.DirFS(catalog)))
+		h.start(ServeOptions{})
+		a.mustPush(last)
+		h.stop()
+		check(t, errors.Join(os.RemoveAll(catalog), os.Rename(shorter, catalog)))
+		h.start(ServeOptions{})
+		if runs := a.runs(); len(runs) != 2 || runs[1].Start.ID != "lost-on-hub" || !slices.Contains(gapsOf(runs[1]), event.GapDamaged) {
+			t.Errorf("the last run was lost from the list, and the hub has %+v", runs)
+		}
+		a.mustPush(last)
+		a.has(last)
+		if runs := a.runs(); len(runs) != 2 || gapsOf(runs[1]) != nil {
+			t.Errorf("the run was pushed again, and the hub has %+v", runs)
+		}
+	})
 }
 
 func TestADamagedFileIsNotSent(t *testing.T) {

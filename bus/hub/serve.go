@@ -16,6 +16,7 @@ import (
 	"github.com/acrec/acrec/bus/hub/internal/node"
 	"github.com/acrec/acrec/bus/hub/internal/service"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/durable"
 )
 
 // clusterSize is the number of nodes in a cluster, each with a copy of every run.
@@ -65,7 +66,7 @@ func (f *Folder) Serve(ctx context.Context, o ServeOptions) error {
 	}
 	defer n.Stop()
 	// This precedes the reading of revocations, so that Revoke cannot fall between the two.
-	if serving := f.path(servingFolder, n.Address()); writeFile(serving, nil) == nil { // a folder of keys may be read-only
+	if serving := f.path(servingFolder, n.Address()); durable.WriteFile(serving, nil) == nil { // a folder of keys may be read-only
 		defer os.Remove(serving)
 	}
 	return f.serve(ctx, n, settings.Data, o)

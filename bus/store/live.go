@@ -84,11 +84,9 @@ func (l *Live) announce() error {
 	if err := l.publisher.Flush(); err != nil {
 		return err
 	}
-	draft := filepath.Join(l.folder.path, "draft")
-	if err := durable.Write(draft, func(w io.Writer) error { return runfile.NewWriter(w).Add(frame.Of(1, first)) }); err != nil {
-		return err
-	}
-	return durable.Rename(draft, filepath.Join(l.folder.path, startFile))
+	return durable.Replace(filepath.Join(l.folder.path, startFile), func(w io.Writer) error {
+		return runfile.NewWriter(w).Add(frame.Of(1, first))
+	})
 }
 
 // Publish implements event.Publisher.

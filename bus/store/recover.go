@@ -13,9 +13,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/durable"
-	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
-	"github.com/acrec/acrec/bus/internal/stream"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -62,29 +60,38 @@ func (s *Store) leftover(name string) bool {
 
 func (s *Store) recoverRun(id string, dead *folder, key func() (token.Key, error)) error {
 	salvaged := salvage{dir: dead.path, start: readStart(dead.path, id)}
-	removeCopies(dead.path)
-	signer, err := key()
-	if err == nil {
-		err = s.install(id, dead.path, func(w io.Writer) error {
-			file := runfile.NewWriter(w)
-			if err := salvaged.copyTo(file, filepath.Join(dead.path, "copy-"+archive.NewID())); err != nil {
-				return err
-			}
-			return file.Sign(signer, salvaged.start, nil)
-		})
-	}
+	err := s.sealSalvage(&salvaged, key)
 	if err == nil && !salvaged.damaged {
 		dead.remove()
 		return nil
 	}
 	defer dead.unlock()
 	if err == nil {
-		err = durable.MkdirAll(filepath.Join(s.dir, "damaged"))
+		err = durable.MkdirAll(s.damagedDir())
 	}
 	if err == nil {
-		err = durable.Rename(dead.path, filepath.Join(s.dir, "damaged", id))
+		err = durable.Rename(dead.path, filepath.Join(s.damagedDir(), id))
 	}
 	return err
+}
+
+func (s *Store) sealSalvage(salvaged *salvage, key func() (token.Key, error)) error {
+	// All that this acrec could make of a later one's stream is gaps.
+	if _, err := archive.Open(filepath.Join(salvaged.dir, startFile)).Seal(); errors.Is(err, runfile.ErrNewer) {
+		return err
+	}
+	signer, err := key()
+	if err != nil {
+		return err
+	}
+	removeCopies(salvaged.dir)
+	return s.install(salvaged.start.ID, salvaged.dir, func(w io.Writer) error {
+		file := runfile.NewWriter(w)
+		if err := salvaged.copyTo(file, filepath.Join(salvaged.dir, "copy-"+archive.NewID())); err != nil {
+			return err
+		}
+		return file.Sign(signer, salvaged.start, nil)
+	})
 }
 
 // removeCopies deletes what earlier attempts left. Each has a name of its own, as
@@ -100,47 +107,4 @@ func readStart(dir, id string) event.RunStart {
 	start := archive.Open(filepath.Join(dir, startFile)).Unsealed(event.Live).Start
 	start.ID = id
 	return start
-}
-
-// A salvage is one reading of an unsealed stream.
-type salvage struct {
-	dir     string
-	start   event.RunStart
-	damaged bool
-}
-
-// maxHole bounds the frames that one damaged frame number can declare lost.
-const maxHole = 1 << 16
-
-// copyTo writes the frames that can be read, and a gap in place of each that cannot.
-func (s *salvage) copyTo(file *runfile.Writer, scratch string) error {
-	defer os.RemoveAll(scratch)
-	err := stream.Salvage(filepath.Join(s.dir, streamFolder), scratch, func(data []byte) error {
-		header, err := frame.ReadHeader(data)
-		number := header.Number
-		if err != nil || number <= file.Frames() || number > file.Frames()+maxHole {
-			s.damaged = true
-			return nil
-		}
-		for file.Frames()+1 < number {
-			if err := s.lose(file, "a frame of the interrupted stream was lost"); err != nil {
-				return err
-			}
-		}
-		return file.Add(data)
-	})
-	switch {
-	case errors.Is(err, stream.ErrUnreadable):
-		return s.lose(file, err.Error())
-	case err == nil && file.Frames() == 0:
-		return s.lose(file, "the interrupted stream was empty")
-	}
-	return err
-}
-
-func (s *salvage) lose(file *runfile.Writer, reason string) error {
-	s.damaged = true
-	gap := event.NewGap(event.SourceRecorder, event.GapDamaged, reason, event.Everything)
-	gap.Time = s.start.Time + 1
-	return file.Add(frame.Of(file.Frames()+1, gap))
 }

@@ -4,9 +4,11 @@
 //	runs/ID.acrec   a sealed run
 //	live/ID/        the stream of a run in progress, locked by its recorder
 //	damaged/ID/     a stream that could not be read whole, kept for inspection
+//	incomplete/ID   a note that an import has not brought in all of its runs
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,12 +35,15 @@ func At(dir string) *Store { return &Store{dir} }
 func (s *Store) Dir() string { return s.dir }
 
 // Path returns where the sealed file of a run is, or would be.
-func (s *Store) Path(id string) string { return filepath.Join(s.dir, "runs", id+archive.Extension) }
+func (s *Store) Path(id string) string { return filepath.Join(s.runsDir(), id+archive.Extension) }
 
-func (s *Store) liveDir() string { return filepath.Join(s.dir, "live") }
+func (s *Store) runsDir() string       { return filepath.Join(s.dir, "runs") }
+func (s *Store) liveDir() string       { return filepath.Join(s.dir, "live") }
+func (s *Store) damagedDir() string    { return filepath.Join(s.dir, "damaged") }
+func (s *Store) incompleteDir() string { return filepath.Join(s.dir, "incomplete") }
 
 func (s *Store) create() error {
-	for _, dir := range []string{s.liveDir(), filepath.Join(s.dir, "runs")} {
+	for _, dir := range []string{s.liveDir(), s.runsDir()} {
 		if err := durable.MkdirAll(dir); err != nil {
 			return s.unwritable(err)
 		}
@@ -56,15 +61,15 @@ func (s *Store) unwritable(err error) error {
 // List returns the runs whose ids start with prefix, in no order. Call Recover first.
 func (s *Store) List(prefix string, trust token.Trust) ([]archive.Entry, error) {
 	// Live runs are listed first: one that is sealed meanwhile is then seen twice, not never.
-	live, err := names(s.liveDir(), prefix, "")
-	if err != nil {
+	live, err1 := names(s.liveDir(), prefix, "")
+	// An import may end, or begin, while its runs are being listed.
+	before, err2 := names(s.incompleteDir(), prefix, "")
+	sealed, err3 := names(s.runsDir(), prefix, archive.Extension)
+	after, err4 := names(s.incompleteDir(), prefix, "")
+	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
-	sealed, err := names(filepath.Join(s.dir, "runs"), prefix, archive.Extension)
-	if err != nil {
-		return nil, err
-	}
-	var entries []archive.Entry
+	entries := s.incompleteEntries(slices.Concat(before, after))
 	for _, id := range sealed {
 		entries = append(entries, archive.Open(s.Path(id)).Entry(trust))
 	}
@@ -95,32 +100,6 @@ func names(dir, prefix, suffix string) ([]string, error) {
 	return found, nil
 }
 
-// Add copies a run file into the store, and reports whether it was new. It
-// refuses a damaged file, and a second, different run with the same id. It
-// replaces a damaged copy.
-func (s *Store) Add(file *archive.File) (added bool, err error) {
-	seal, err := file.Verify()
-	if err != nil {
-		return false, fmt.Errorf("the run is damaged: %w", err)
-	}
-	id := seal.Start.ID
-	if old, err := archive.Open(s.Path(id)).Verify(); err == nil {
-		if old.Text != seal.Text {
-			return false, fmt.Errorf("the store already holds a different run with the id %s", id)
-		}
-		return false, nil
-	}
-	work, err := s.newWorkFolder("." + archive.NewID())
-	if err != nil {
-		return false, err
-	}
-	defer work.remove()
-	return true, s.install(id, work.path, func(w io.Writer) error {
-		_, err := file.WriteTo(w)
-		return err
-	})
-}
-
 // install writes a run file in work, and gives it its name only when it is
 // synced and verified.
 func (s *Store) install(id, work string, write func(io.Writer) error) error {
@@ -139,12 +118,15 @@ func (s *Store) install(id, work string, write func(io.Writer) error) error {
 	return durable.Rename(draft, s.Path(id))
 }
 
-// Remove deletes one of the store's run files, and what was kept of its damaged
-// stream. It goes by the file, as the id inside may be the damage.
+// Remove deletes a listed run, and what was kept of its damaged stream. It goes
+// by the run's File, as the id inside may be the damage.
 func (s *Store) Remove(file string) error {
+	if filepath.Dir(file) == s.incompleteDir() {
+		return os.Remove(file)
+	}
 	id := strings.TrimSuffix(filepath.Base(file), archive.Extension)
 	if file != s.Path(id) || strings.HasPrefix(id, ".") || id == "" {
 		return fmt.Errorf("%s is not a run of the store", file)
 	}
-	return errors.Join(os.Remove(file), os.RemoveAll(filepath.Join(s.dir, "damaged", id)))
+	return errors.Join(os.Remove(file), os.RemoveAll(filepath.Join(s.damagedDir(), id)))
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/export"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -132,20 +135,67 @@ func TestADamagedStreamNeitherHangsNorHidesOtherRuns(t *testing.T) {
 	}
 }
 
-func TestAddIsIdempotentAndRefusesDamage(t *testing.T) {
-	path, err := beginRun(t, At(t.TempDir()), 1).Seal(testKey, event.RunEnd{})
+func TestAnImportIsIncompleteUntilAWholeCopyComes(t *testing.T) {
+	var runs []*archive.File
+	for range 3 {
+		path, err := beginRun(t, At(t.TempDir()), 1).Seal(testKey, event.RunEnd{})
+		check(t, err)
+		runs = append(runs, archive.Open(path))
+	}
+	var one, two, others bytes.Buffer
+	_, err := runs[0].WriteTo(&one)
+	check(t, errors.Join(err, export.Write(&two, runs[:2]), export.Write(&others, []*archive.File{runs[0], runs[2]})))
+	type file struct {
+		name string
+		data []byte
+	}
+	cutRun, cutExport := file{"a", one.Bytes()[:one.Len()-1]}, file{"a", two.Bytes()[:two.Len()-1]}
+	for name, test := range map[string]struct {
+		imports         []file
+		sealed, damaged int
+	}{
+		"twice":                               {[]file{{"a", two.Bytes()}, {"a", two.Bytes()}}, 2, 0},
+		"a cut export":                        {[]file{cutExport}, 1, 1},
+		"then a whole copy":                   {[]file{cutExport, {"b", two.Bytes()}}, 2, 0},
+		"then another under its name":         {[]file{cutExport, {"a", others.Bytes()}}, 2, 1},
+		"a cut run":                           {[]file{cutRun}, 0, 1},
+		"then an export that holds it":        {[]file{cutRun, {"b", two.Bytes()}}, 2, 0},
+		"an empty file, and another":          {[]file{{"a", nil}, {"b", two.Bytes()}}, 2, 1},
+		"an empty file that is fetched again": {[]file{{"a", nil}, {"a", two.Bytes()}}, 2, 0},
+	} {
+		s, dir := At(t.TempDir()), t.TempDir()
+		for _, f := range test.imports {
+			check(t, os.WriteFile(filepath.Join(dir, f.name), f.data, 0o600))
+			_, err := s.Import(filepath.Join(dir, f.name))
+			check(t, err)
+		}
+		entries, err := s.List("", token.TrustAny)
+		states := map[event.State]int{}
+		for _, e := range entries {
+			states[e.Load().State]++
+		}
+		if err != nil || states[event.Sealed] != test.sealed || states[event.Damaged] != test.damaged {
+			t.Errorf("%s: got %v, %v", name, states, err)
+		}
+	}
+}
+
+func TestRecoveryNamesARunFromItsStreamIfItMust(t *testing.T) {
+	s := At(t.TempDir())
+	live := beginRun(t, s, 2)
+	abandon(live)
+	check(t, os.Truncate(filepath.Join(live.folder.path, startFile), 20))
+	_, err := s.Recover(getKey)
+	check(t, err)
+	if run, opens, _ := loadRun(t, s, ""); run.Start.Case != "c" || run.Start.ID != live.start.ID || opens != 2 {
+		t.Errorf("%d opens of %+v", opens, run.Start)
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-	s := At(t.TempDir())
-	info, _ := os.Stat(path)
-	if _, err := s.Add(archive.OpenSection(path, 0, info.Size()-1)); err == nil {
-		t.Error("a cut file was added")
-	}
-	for _, want := range []bool{true, false} {
-		if added, err := s.Add(archive.Open(path)); added != want || err != nil {
-			t.Errorf("added %v, %v; want %v", added, err, want)
-		}
 	}
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -16,12 +17,15 @@ import (
 // be sealed. A run that is only just being set up is not listed.
 func (s *Store) unsealedEntry(id string, trust token.Trust) (archive.Entry, bool) {
 	dir := filepath.Join(s.liveDir(), id)
-	state := s.unsealedState(dir)
-	run := archive.Open(filepath.Join(dir, startFile)).Unsealed(state)
-	run.Start.ID, run.File = id, ""
-	if _, err := os.Stat(filepath.Join(dir, startFile)); err != nil {
+	// A folder that this user may not read is still a run.
+	if _, err := os.Stat(filepath.Join(dir, startFile)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return archive.Open(s.Path(id)).Entry(trust), s.sealed(id)
 	}
+	run := archive.Open(filepath.Join(dir, startFile)).Unsealed(s.unsealedState(dir))
+	if s.sealed(id) { // and its folder may have gone while it was read
+		return archive.Open(s.Path(id)).Entry(trust), true
+	}
+	run.Start.ID, run.File = id, ""
 	return archive.Entry{Run: run, Load: func() event.Run {
 		read, err := snapshot(dir, run)
 		if s.sealed(id) {

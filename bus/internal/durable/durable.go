@@ -3,6 +3,7 @@ package durable
 
 import (
 	"bufio"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -60,4 +61,29 @@ func Rename(from, to string) error {
 		return err
 	}
 	return SyncDir(filepath.Dir(to))
+}
+
+// Replace makes a private file that after a crash is either whole or as it was.
+func Replace(path string, write func(io.Writer) error) error {
+	draft := filepath.Join(filepath.Dir(path), "."+rand.Text())
+	defer os.Remove(draft)
+	err := Write(draft, write)
+	if err == nil {
+		err = Rename(draft, path)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Path == draft {
+		return &fs.PathError{Op: "cannot write", Path: path, Err: cause.Err}
+	}
+	return err
+}
+
+// WriteFile is Replace for a small file, and makes the folders above it.
+func WriteFile(path string, data []byte) error {
+	if err := MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return Replace(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }

@@ -3,7 +3,10 @@ package frame
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/acrec/acrec/bus/event"
 )
@@ -24,11 +27,8 @@ func (d *Decoder) Decode(data []byte) ([]event.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.packed, err = decompressor().DecodeAll(data[HeaderSize:], d.packed[:0]); err != nil {
-		return nil, err
-	}
 	var b body
-	if err := Unmarshal(d.packed, &b); err != nil {
+	if err := d.unpack(data[headerSize:], &b); err != nil {
 		return nil, err
 	}
 	d.strings = d.strings[:0]
@@ -55,6 +55,26 @@ func (d *Decoder) Decode(data []byte) ([]event.Event, error) {
 		return nil, errMalformed // the header counts fewer events than there are
 	}
 	return d.events, nil
+}
+
+func (d *Decoder) unpack(compressed []byte, b *body) error {
+	packed, err := decompressor().DecodeAll(compressed, d.packed[:0])
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return fmt.Errorf("its unpacked size is over the limit of %d MiB", MaxSize>>20)
+	}
+	if err != nil {
+		return err
+	}
+	if len(packed) <= 2*fullWeight { // the memory of a rare, large frame is not kept
+		d.packed = packed
+	}
+	if err := Unmarshal(packed, b); err != nil {
+		return err
+	}
+	if tooManyValues(b.Details) {
+		return fmt.Errorf("it holds over the limit of %d values", maxValues)
+	}
+	return nil
 }
 
 func (d *Decoder) paths(b *body, e *event.Event) error {
@@ -106,4 +126,13 @@ func next(column *[]byte) uint64 {
 func signed(column *[]byte) int64 {
 	v := next(column)
 	return int64(v>>1) ^ -int64(v&1)
+}
+
+// ReadStart returns the start of the run that a frame begins, or nil if it begins none.
+func ReadStart(data []byte) (*event.RunStart, error) {
+	events, err := new(Decoder).Decode(data)
+	if err != nil || events[0].Kind != event.KindRunStart {
+		return nil, err
+	}
+	return events[0].Start, nil
 }

@@ -22,11 +22,8 @@ type Builder struct {
 // fullWeight closes a frame of large events early, so that it stays a small message.
 const fullWeight = 512 << 10
 
-// Len is the number of events added.
-func (b *Builder) Len() int { return b.count }
-
 // Full reports whether the frame should take no more events.
-func (b *Builder) Full() bool { return b.count >= MaxEvents || b.weight+len(b.Text) >= fullWeight }
+func (b *Builder) Full() bool { return b.count >= maxEvents || b.weight+len(b.Text) >= fullWeight }
 
 // Add appends an event, as of the given time.
 func (b *Builder) Add(e *event.Event, at event.Time) {
@@ -81,7 +78,7 @@ func (b *Builder) intern(s string) int {
 func (b *Builder) Finish(number uint64) []byte {
 	defer b.reset()
 	packed, err := Marshal(&b.body)
-	if err != nil || b.broken || len(packed) > MaxSize-MaxSize/64 {
+	if err != nil || b.broken || tooManyValues(b.Details) || len(packed) > MaxSize-MaxSize/64 {
 		gap := event.NewGap(b.source, event.GapLostEvents, fmt.Sprintf("%d events were too large to store", b.count), event.Everything)
 		gap.Time = b.time
 		return Of(number, gap)

@@ -21,12 +21,11 @@ import (
 const (
 	version = 1
 
-	// HeaderSize is the length of a frame's header.
-	HeaderSize = 12
+	headerSize = 12
 	// MaxSize bounds a frame, both compressed and not.
 	MaxSize = 32 << 20
-	// MaxEvents is the number of events in a full frame.
-	MaxEvents = 1024
+	// maxEvents is the number of events in a full frame.
+	maxEvents = 1024
 )
 
 // A Header is what can be read of a frame without unpacking it.
@@ -40,7 +39,7 @@ type Header struct {
 
 // ReadHeader reads the start of a frame.
 func ReadHeader(data []byte) (Header, error) {
-	if len(data) < HeaderSize || data[0] != version {
+	if len(data) < headerSize || data[0] != version {
 		return Header{}, errors.New("not a frame")
 	}
 	h := Header{
@@ -48,7 +47,7 @@ func ReadHeader(data []byte) (Header, error) {
 		Count:  int(binary.BigEndian.Uint16(data[2:])),
 		Number: binary.BigEndian.Uint64(data[4:]),
 	}
-	if h.Count == 0 || h.Count > MaxEvents {
+	if h.Count == 0 || h.Count > maxEvents {
 		return Header{}, fmt.Errorf("a frame cannot hold %d events", h.Count)
 	}
 	return h, nil
@@ -93,7 +92,7 @@ var (
 		return must(cbor.EncOptions{String: cbor.StringToByteString, Sort: cbor.SortCoreDeterministic}.EncMode())
 	})
 	cborDecoder = sync.OnceValue(func() cbor.DecMode {
-		return must(cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 19}.DecMode())
+		return must(cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: maxValues}.DecMode())
 	})
 	compressor = sync.OnceValue(func() *zstd.Encoder {
 		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,9 +16,9 @@ func anyEvent(t *rapid.T) event.Event {
 	bytes := rapid.OneOf(rapid.SampledFrom([]string{"", "/a", "/\xfe", "/\xff"}),
 		rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }))
 	e := event.Event{
-		Source: event.SourceKernel, Time: event.Time(rapid.Int64().Draw(t, "time")), Kind: event.Kind(rapid.Uint8().Draw(t, "kind")),
-		PID: rapid.Int32().Draw(t, "pid"), Parent: rapid.Int32().Draw(t, "parent"), Op: event.Op(rapid.Uint8().Draw(t, "op")),
-		Access: event.Access(rapid.Uint8().Draw(t, "access")), Outcome: event.Outcome(rapid.Uint8().Draw(t, "outcome")),
+		Source: event.SourceKernel, Time: event.Time(rapid.Int64().Draw(t, "time")), Kind: event.Kind(rapid.Uint8Max(15).Draw(t, "kind")),
+		PID: rapid.Int32().Draw(t, "pid"), Parent: rapid.Int32().Draw(t, "parent"), Op: event.Op(rapid.Uint8Max(26).Draw(t, "op")),
+		Access: event.Access(rapid.Uint8().Draw(t, "access")), Outcome: event.Outcome(rapid.Uint8Max(6).Draw(t, "outcome")),
 		Errno: event.Errno(rapid.Uint16().Draw(t, "errno")), Flags: event.Flags(rapid.Uint16().Draw(t, "flags")),
 		Path: bytes.Draw(t, "path"), Given: bytes.Draw(t, "given"), To: bytes.Draw(t, "to"), ToGiven: bytes.Draw(t, "to given"),
 	}
@@ -50,10 +51,28 @@ func TestEventsComeBackAsTheyWent(t *testing.T) {
 	})
 }
 
-func TestAnEventTooLargeToStoreBecomesAGap(t *testing.T) {
-	got, err := new(Decoder).Decode(Of(1, &event.Event{Source: event.SourceApp, Kind: event.KindFile, Path: strings.Repeat("x", MaxSize)}))
-	if err != nil || len(got) != 1 || got[0].Gap == nil || !got[0].Gap.Affects(event.Files) {
-		t.Fatalf("got %d events, %v", len(got), err)
+func TestWhatAReaderCannotTakeBecomesAGap(t *testing.T) {
+	arguments := func(n int, text string) event.Detail {
+		return event.Detail{Exec: &event.Exec{Argv: slices.Repeat([]string{text}, n)}}
+	}
+	for name, test := range map[string]struct {
+		event event.Event
+		gap   string
+	}{
+		"too large":           {event.Event{Kind: event.KindFile, Path: strings.Repeat("x", MaxSize)}, "too large"},
+		"too many values":     {event.Event{Kind: event.KindExec, Detail: arguments(maxValues, "")}, "too large"},
+		"a long command line": {event.Event{Kind: event.KindExec, Detail: arguments(200_000, strings.Repeat("x", 30))}, ""},
+		"a later kind":        {event.Event{Kind: 200}, "upgrade acrec"},
+		"a later operation":   {event.Event{Kind: event.KindFile, Op: 200}, "upgrade acrec"},
+		"a later outcome":     {event.Event{Kind: event.KindFile, Outcome: 200}, "upgrade acrec"},
+	} {
+		got, err := new(Decoder).Decode(Of(1, &test.event))
+		if err != nil || len(got) != 1 {
+			t.Fatalf("%s: got %d events, %v", name, len(got), err)
+		}
+		if gap := got[0].Gap; (gap != nil) != (test.gap != "") || gap != nil && (!gap.Affects(event.Files) || !strings.Contains(gap.Reason, test.gap)) {
+			t.Errorf("%s: got the gap %+v", name, gap)
+		}
 	}
 }
 
@@ -73,7 +92,7 @@ func TestAColumnFromALaterVersionIsPassedOver(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	seed, _ := decompressor().DecodeAll(Of(1, event.NewNote(event.SourceApp, "a", "b"), &event.Event{Path: "/a", To: "/a"})[HeaderSize:], nil)
+	seed, _ := decompressor().DecodeAll(Of(1, event.NewNote(event.SourceApp, "a", "b"), &event.Event{Path: "/a", To: "/a"})[headerSize:], nil)
 	f.Add(seed, uint8(2))
 	f.Fuzz(func(t *testing.T, packed []byte, count uint8) {
 		events, err := new(Decoder).Decode(compressor().EncodeAll(packed, Header{event.SourceApp, int(count), 1}.bytes()))

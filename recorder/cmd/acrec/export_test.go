@@ -41,10 +41,15 @@ func TestExportAndImport(t *testing.T) {
 	} {
 		b.Write("bad.acrec", damaged)
 		b.acrec("import", "bad.acrec", "--store", name).Exits(3).Says("imported 2 runs", "bad.acrec")
+		b.acrec("project", "compliance", "--store", name, "--host", "a", trust).Exits(3).Says("bad.acrec", "is incomplete")
+		b.acrec("prune", "--older-than", "1h", "--store", name).Exits(0).Says("deleted 0 runs")
+		b.acrec("import", "in/all.acrec", "--store", name).Exits(0).Says("imported 1 run; 2 already")
 		b.acrec("verify", "--store", name, trust).Exits(0)
 		b.acrec("verify", "bad.acrec", trust).Exits(3).Says("damaged")
 		b.acrec("project", "compliance", "bad.acrec", "--host", "a", trust).Exits(3)
 		b.acrec("export", "bad.acrec", "-o", "again.acrec").Exits(3).Says("nothing was exported")
 	}
+	b.acrec("import", "bad.acrec").Exits(3)
+	b.acrec("prune", "--keep", "0").Exits(0).Says("deleted 4 runs")
 	b.acrec("import", "nowhere.acrec").Exits(2).Says("no such file")
 }

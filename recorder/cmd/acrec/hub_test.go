@@ -194,16 +194,18 @@ func TestImportLeavesNoCutRunWhenKilled(t *testing.T) {
 	a.acrec("export", "-o", "all.acrec").Exits(0)
 	began := time.Now()
 	a.acrec("import", "all.acrec", "--store", "s").Exits(0)
-	whole := time.Since(began)
+	lasts := time.Since(began)
 	for range rig.Kills() {
 		a.Sh("rm -rf s")
 		p := a.start("import", "all.acrec", "--store", "s")
-		time.Sleep(time.Duration(random.Int64N(int64(whole))))
+		time.Sleep(time.Duration(random.Int64N(int64(lasts))))
 		p.kill()
-		if got := a.acrec("verify", "--store", "s"); got.Code != 0 && got.Stdout != "" {
-			t.Fatalf("a killed import left:\n%s", got.Stdout)
+		got := a.acrec("verify", "--store", "s")
+		whole, notes := strings.Count(got.Stdout, " ok: "), strings.Count(got.Stdout, "is incomplete")
+		if whole+notes != strings.Count(got.Stdout, "\n") || got.Code == 0 && whole != 8 {
+			t.Fatalf("a killed import left, with exit status %d:\n%s", got.Code, got.Stdout)
 		}
 		a.acrec("import", "all.acrec", "--store", "s").Exits(0)
-		a.Sh(`acrec export --store s -o - | cmp - all.acrec; test -z "$(ls -A s/live)"`).Exits(0)
+		a.Sh(`acrec export --store s -o - | cmp - all.acrec; test -z "$(ls -A s/live)"; acrec verify --store s`).Exits(0)
 	}
 }

@@ -1,30 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/acrec/acrec/bus/archive"
-	"github.com/acrec/acrec/bus/export"
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
-
-// An importing is the adding of some files' runs to the store.
-type importing struct {
-	Status   status.Status `json:"status"`
-	Imported []string      `json:"imported"`
-	Present  []string      `json:"present"`
-
-	store  *store.Store
-	trust  token.Trust
-	warned map[token.PublicKey]bool
-}
 
 func newImport(a *app) *cobra.Command {
 	var out output
@@ -33,27 +22,25 @@ func newImport(a *app) *cobra.Command {
 		Use:   "import FILE...",
 		Short: "Add the runs in exports or run files to the store",
 		Long: `Check each run against its seal and add it to the store, unless it is there already.
-A damaged run is left out, and the command exits 3. To import a run is not to trust it:
-whatever reads it still asks who sealed it.`,
+A damaged run is left out, and the command exits 3. The store's results are then inconclusive
+until a whole copy is imported. To import a run is not to trust it: whatever reads it still
+asks who sealed it.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
 			site, err := a.site()
 			if err != nil {
 				return err
 			}
-			i := importing{Status: status.Pass, store: site.Store, warned: map[token.PublicKey]bool{}}
-			if i.trust, err = site.Trust(trusted); err != nil {
+			trust, err := site.Trust(trusted)
+			if err != nil {
 				return err
 			}
-			for _, path := range paths {
-				if err := i.file(path); err != nil {
-					return err
-				}
-			}
-			if err := out.write(func(w io.Writer) error { return i.write(w, out.format()) }); err != nil {
+			result, err := site.Store.Import(paths...)
+			if err != nil {
 				return err
 			}
-			return exitWith(i.Status)
+			warnOfSigners(slices.Concat(result.Added, result.Present), trust)
+			return reportImport(&out, result)
 		},
 	}
 	cmd.Flags().StringArrayVar(&trusted, "trust", nil, "do not warn of runs sealed by this public `key`, by those in a file, or by any")
@@ -61,52 +48,41 @@ whatever reads it still asks who sealed it.`,
 	return cmd
 }
 
-func (i *importing) file(path string) error {
-	if info, err := os.Stat(path); err != nil {
-		return err
-	} else if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a file; name exports or run files", path)
-	}
-	files, err := export.Open(path)
-	if err != nil {
-		i.refuse("%s: %v", path, err)
-	}
-	for n, file := range files {
-		if seal, err := file.Verify(); err != nil {
-			i.refuse("%s: run %d of %d is damaged, and was not imported: %v", path, n+1, len(files), err)
-		} else if err := i.add(file, seal); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+func warnOfSigners(seals []*archive.Seal, trust token.Trust) {
+	warned := map[token.PublicKey]bool{}
+	for _, seal := range seals {
+		if !trust(seal.Signer, seal.Start.Host) && !warned[seal.Signer] {
+			warned[seal.Signer] = true
+			say("the runs of %s are inconclusive until you trust their signer: list %s under trust: in acrec.yaml", seal.Start.Host, seal.Signer)
 		}
 	}
-	return nil
 }
 
-func (i *importing) refuse(format string, args ...any) {
-	say(format, args...)
-	i.Status = status.Inconclusive
-}
-
-func (i *importing) add(file *archive.File, seal *archive.Seal) error {
-	added, err := i.store.Add(file)
-	switch {
-	case err != nil:
+func reportImport(out *output, result store.Imported) error {
+	answer := status.Pass
+	for _, damage := range result.Damage {
+		say("%v", damage)
+		answer = status.Inconclusive
+	}
+	if answer != status.Pass {
+		say("until a whole copy is imported, the store lists a damaged run for what is missing; `acrec verify` names it")
+	}
+	return cmp.Or(out.write(func(w io.Writer) error {
+		if out.format() == "json" {
+			return render.JSON(w, struct {
+				Status   status.Status `json:"status"`
+				Imported []string      `json:"imported"`
+				Present  []string      `json:"present"`
+			}{answer, sealedIDs(result.Added), sealedIDs(result.Present)})
+		}
+		_, err := fmt.Fprintf(w, "imported %s; %d already in the store\n", render.Count(len(result.Added), "run"), len(result.Present))
 		return err
-	case added:
-		i.Imported = append(i.Imported, seal.Start.ID)
-	default:
-		i.Present = append(i.Present, seal.Start.ID)
-	}
-	if !i.trust(seal.Signer, seal.Start.Host) && !i.warned[seal.Signer] {
-		i.warned[seal.Signer] = true
-		say("the runs of %s are inconclusive until you trust their signer: list %s under trust: in acrec.yaml", seal.Start.Host, seal.Signer)
-	}
-	return nil
+	}), exitWith(answer))
 }
 
-func (i *importing) write(w io.Writer, format string) error {
-	if format == "json" {
-		return render.JSON(w, i)
+func sealedIDs(seals []*archive.Seal) (ids []string) {
+	for _, seal := range seals {
+		ids = append(ids, seal.Start.ID)
 	}
-	_, err := fmt.Fprintf(w, "imported %s; %d already in the store\n", render.Count(len(i.Imported), "run"), len(i.Present))
-	return err
+	return ids
 }

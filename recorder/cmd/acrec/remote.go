@@ -20,8 +20,6 @@ import (
 // remote is the flags that name a hub.
 type remote struct {
 	addresses, creds string
-	// named tells `--hub "$UNSET"`, which must not quietly read the local store, from no --hub.
-	named func() bool
 	// destination means that the hub is where runs go, and the store where they come from.
 	destination bool
 	client      *hub.Client
@@ -34,10 +32,9 @@ func (r *remote) bind(cmd *cobra.Command) {
 	r.failed = new(atomic.Bool)
 	flags.StringVar(&r.addresses, "hub", "", "`address` of a hub, like nats://HOST:4222; put commas between a cluster's nodes")
 	flags.StringVar(&r.creds, "creds", "", "this machine's credentials `file` for the hub")
-	r.named = func() bool { return flags.Changed("hub") || flags.Changed("creds") }
 }
 
-func (r *remote) wanted() bool { return r.named != nil && r.named() }
+func (r *remote) wanted() bool { return r.addresses != "" || r.creds != "" }
 
 func (r *remote) target(site *recorder.Site) (target hub.Target, err error) {
 	if r.addresses == "" || r.creds == "" {

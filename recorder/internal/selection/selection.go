@@ -104,7 +104,7 @@ func (q Query) byDefault(source Source, which Default) ([]archive.Entry, error) 
 
 // undated reports whether a run is too damaged to say what it was. No filter
 // can rule it out, and it may have been the last.
-func undated(e archive.Entry) bool { return e.Run.State == event.Damaged && e.Run.Start.Host == "" }
+func undated(e archive.Entry) bool { return e.Run.Start.Host == "" }
 
 func (q Query) narrow(entries []archive.Entry) []archive.Entry {
 	matchCase := casePattern(q.Case)

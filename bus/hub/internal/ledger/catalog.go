@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 )
@@ -31,6 +29,10 @@ type index struct {
 	places  map[wire.Name]int
 	revoked map[string]event.Time
 	lost    uint64
+	// unlisted holds the subjects of runs that have frames and no entry. A run is
+	// listed before it has frames, so these have been lost, even from the very end
+	// of the catalog, where no missing number shows it.
+	unlisted map[string]uint64
 }
 
 type listed struct {
@@ -71,6 +73,7 @@ func (x *index) apply(e entry, seq uint64) {
 		x.revoked[e.Revocation.Machine] = max(x.revoked[e.Revocation.Machine], e.Revocation.Until)
 	case e.Record != nil:
 		run := listed{e.Record.Summary, seq}
+		delete(x.unlisted, subjectOf(framesPrefix, run.summary.Run))
 		if i, ok := x.places[run.summary.Run]; !ok {
 			x.places[run.summary.Run] = len(x.runs)
 			x.runs = append(x.runs, run)
@@ -100,13 +103,10 @@ func (l *Ledger) Revoke(ctx context.Context, r wire.Revocation) error {
 // enter stores a subject's only entry, unless it has one.
 func (l *Ledger) enter(ctx context.Context, subject string, e entry) error {
 	body, err := wire.Encode(e)
-	if err == nil {
-		_, err = l.put(ctx, subject, nats.Header{}, body, 0)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, errConflict) { // the other write may yet fail
-		_, err = l.catalog.GetLastMsgForSubject(ctx, subject)
-	}
-	return err
+	return l.putOnce(ctx, l.catalog, subject, body)
 }
 
 // Revoked reports whether a token has been revoked.
@@ -121,7 +121,7 @@ func (l *Ledger) Revoked(e *wire.Enrolment) bool {
 func (l *Ledger) List(prefix string, cursor uint64) wire.Reply {
 	l.index.mu.RLock()
 	defer l.index.mu.RUnlock()
-	reply, total := wire.Reply{Cursor: cursor, Lost: l.index.lost}, uint64(len(l.index.runs))
+	reply, total := wire.Reply{Cursor: cursor, Lost: max(l.index.lost, uint64(len(l.index.unlisted)))}, uint64(len(l.index.runs))
 	for size := 0; reply.Cursor < total && size < wire.BatchSize; reply.Cursor++ {
 		if s := l.index.runs[reply.Cursor].summary; strings.HasPrefix(s.Run.ID, prefix) {
 			reply.Summaries = append(reply.Summaries, s)

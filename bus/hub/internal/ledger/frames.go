@@ -37,6 +37,17 @@ type Tail struct {
 	last    uint64
 }
 
+// runsWithFrames counts the messages of each run, by its subject.
+func (l *Ledger) runsWithFrames(ctx context.Context) (map[string]uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*StepTimeout) // the reply is long
+	defer cancel()
+	info, err := l.frames.Info(ctx, jetstream.WithSubjectFilter(framesPrefix+".>"))
+	if err != nil {
+		return nil, err
+	}
+	return info.State.Subjects, nil
+}
+
 // Tail finds the end of a run, which may be empty.
 func (l *Ledger) Tail(ctx context.Context, run wire.Name) (*Tail, error) {
 	t := &Tail{subject: subjectOf(framesPrefix, run)}

@@ -35,6 +35,12 @@ const (
 	CatalogStream = "ACREC_CATALOG"
 )
 
+// FormatKey gives the version of a stream's content, in its metadata. A stream
+// that its user made has none, and is in the first.
+const FormatKey = "acrec_format"
+
+const format = 1
+
 // StepTimeout is for each request to JetStream, which answers none during an
 // election. It is less than a machine waits, so that the machine hears why.
 const StepTimeout = 3 * time.Second
@@ -58,15 +64,20 @@ type Ledger struct {
 	index           index
 }
 
-// Open attaches to the streams, first making them if need be.
+// Open attaches to the streams, first making them if need be, and reads the catalog.
 func Open(ctx context.Context, js jetstream.JetStream, replicas int) (*Ledger, error) {
 	l := &Ledger{js: js, index: index{turn: make(chan struct{}, 1), places: map[wire.Name]int{}, revoked: map[string]event.Time{}}}
 	var err error
 	if l.frames, err = attach(ctx, js, FramesStream, replicas, "acrec.frames.>", "acrec.pieces.>"); err != nil {
 		return nil, err
 	}
-	l.catalog, err = attach(ctx, js, CatalogStream, replicas, "acrec.catalog.>")
-	return l, err
+	if l.catalog, err = attach(ctx, js, CatalogStream, replicas, "acrec.catalog.>"); err != nil {
+		return nil, err
+	}
+	if l.index.unlisted, err = l.runsWithFrames(ctx); err != nil {
+		return nil, err
+	}
+	return l, l.CatchUp(ctx)
 }
 
 func attach(ctx context.Context, js jetstream.JetStream, name string, replicas int, subjects ...string) (jetstream.Stream, error) {
@@ -76,6 +87,7 @@ func attach(ctx context.Context, js jetstream.JetStream, name string, replicas i
 		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: name, Subjects: subjects, Storage: jetstream.FileStorage, Replicas: replicas,
 			Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true,
+			Metadata: map[string]string{FormatKey: strconv.Itoa(format)},
 		})
 	}
 	if hopeless(err) {
@@ -84,12 +96,18 @@ func attach(ctx context.Context, js jetstream.JetStream, name string, replicas i
 	if err != nil {
 		return nil, err
 	}
-	c := stream.CachedInfo().Config
+	return stream, checkConfig(stream.CachedInfo().Config)
+}
+
+func checkConfig(c jetstream.StreamConfig) error {
+	if theirs, _ := strconv.Atoi(c.Metadata[FormatKey]); theirs > format {
+		return wire.Refuse("the stream %s is in format %d, and this acrec reads format %d: upgrade acrec", c.Name, theirs, format)
+	}
 	limited := c.Discard == jetstream.DiscardOld && (c.MaxMsgs > 0 || c.MaxBytes > 0)
 	if limited || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 || c.Retention != jetstream.LimitsPolicy || c.Storage != jetstream.FileStorage {
-		return nil, wire.Refuse("the stream %s is set to discard messages, and would lose evidence; give it file storage and no limit on age or count", name)
+		return wire.Refuse("the stream %s is set to discard messages, and would lose evidence; give it file storage and no limit on age or count", c.Name)
 	}
-	return stream, nil
+	return nil
 }
 
 // hopeless tells a server that is set up wrongly from a cluster that is not ready.
@@ -112,7 +130,7 @@ func (l *Ledger) put(ctx context.Context, subject string, header nats.Header, bo
 	if len(body) > pieceSize {
 		digest, count := fmt.Sprintf("%x", sha256.Sum256(body)), 0
 		for piece := range slices.Chunk(body, pieceSize) {
-			if err := l.putOnce(ctx, pieceSubject(digest, count), piece); err != nil {
+			if err := l.putOnce(ctx, l.frames, pieceSubject(digest, count), piece); err != nil {
 				return 0, err
 			}
 			count++
@@ -130,11 +148,11 @@ func (l *Ledger) put(ctx context.Context, subject string, header nats.Header, bo
 	return ack.Sequence, nil
 }
 
-// putOnce stores a piece unless it is there.
-func (l *Ledger) putOnce(ctx context.Context, subject string, piece []byte) error {
-	_, err := l.put(ctx, subject, nats.Header{}, piece, 0)
+// putOnce stores a subject's only message, unless it has one.
+func (l *Ledger) putOnce(ctx context.Context, stream jetstream.Stream, subject string, body []byte) error {
+	_, err := l.put(ctx, subject, nats.Header{}, body, 0)
 	if errors.Is(err, errConflict) { // the other write may yet fail
-		_, err = l.frames.GetLastMsgForSubject(ctx, subject)
+		_, err = stream.GetLastMsgForSubject(ctx, subject)
 	}
 	return err
 }

@@ -92,15 +92,14 @@ func (c *call) chains() ([]runfile.Chain, error) {
 }
 
 func (c *call) open(ctx context.Context) error {
-	events, err := new(frame.Decoder).Decode(c.Frames[0])
+	start, err := frame.ReadStart(c.Frames[0])
 	if err != nil {
 		return wire.Refuse("frame 1 cannot be read: %v", err)
 	}
 	// A stream that was recovered with damage may have lost its first event.
-	record := wire.Record{Token: c.Token, Summary: wire.Summary{Run: c.Run, State: event.Live}}
-	if len(events) > 0 && events[0].Kind == event.KindRunStart {
-		record.Start = events[0].Start
-		record.Summary = wire.Summarize(record.Start, event.Live)
+	record := wire.Record{Token: c.Token, Start: start, Summary: wire.Summary{Run: c.Run, State: event.Live}}
+	if start != nil {
+		record.Summary = wire.Summarize(start, event.Live)
 	}
 	if err := checkStart(record.Start); err != nil {
 		return err

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/frame"
+	"github.com/acrec/acrec/bus/internal/runfile"
+	"github.com/acrec/acrec/bus/internal/stream"
+)
+
+// A salvage is one reading of an unsealed stream.
+type salvage struct {
+	dir     string
+	start   event.RunStart
+	damaged bool
+}
+
+// maxHole bounds the frames that one damaged frame number can declare lost.
+const maxHole = 1 << 16
+
+// copyTo writes the frames that can be read, and a gap in place of each that cannot.
+func (s *salvage) copyTo(file *runfile.Writer, scratch string) error {
+	defer os.RemoveAll(scratch)
+	err := stream.Salvage(filepath.Join(s.dir, streamFolder), scratch, func(data []byte) error {
+		header, err := frame.ReadHeader(data)
+		number := header.Number
+		if err != nil || number <= file.Frames() || number > file.Frames()+maxHole {
+			s.damaged = true
+			return nil
+		}
+		for file.Frames()+1 < number {
+			if err := s.lose(file, "a frame of the interrupted stream was lost"); err != nil {
+				return err
+			}
+		}
+		if number == 1 && s.start.Host == "" {
+			s.readStart(data)
+		}
+		return file.Add(data)
+	})
+	switch {
+	case errors.Is(err, stream.ErrUnreadable):
+		return s.lose(file, err.Error())
+	case err == nil && file.Frames() == 0:
+		return s.lose(file, "the interrupted stream was empty")
+	}
+	return err
+}
+
+func (s *salvage) lose(file *runfile.Writer, reason string) error {
+	s.damaged = true
+	gap := event.NewGap(event.SourceRecorder, event.GapDamaged, reason, event.Everything)
+	gap.Time = s.start.Time + 1
+	return file.Add(frame.Of(file.Frames()+1, gap))
+}
+
+// readStart takes the run's description from its first frame, for want of a whole startFile.
+func (s *salvage) readStart(first []byte) {
+	if start, err := frame.ReadStart(first); err == nil && start != nil && start.ID == s.start.ID {
+		s.start = *start
+	}
+}
