@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"maps"
@@ -46,12 +47,20 @@ func (c *Case) RecordedName() string {
 }
 
 // Digest stands for texts that are not to be stored.
-func Digest(texts ...string) string {
-	hash := sha256.New()
+func Digest(texts ...string) string { return digestAfter(sha256.New(), texts...) }
+
+func digestAfter(begun hash.Hash, texts ...string) string {
 	for _, text := range texts {
-		fmt.Fprintf(hash, "%d:%s", len(text), text)
+		fmt.Fprintf(begun, "%d:%s", len(text), text)
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	return hex.EncodeToString(begun.Sum(nil)[:16])
+}
+
+// hashOf begins the digests of all of a file's cases, so that its text is hashed only once.
+func hashOf(text string) hash.Cloner {
+	begun := sha256.New()
+	digestAfter(begun, text)
+	return begun.(hash.Cloner)
 }
 
 // Dir returns the absolute path of the case file's folder.
@@ -64,7 +73,7 @@ func (c *Case) Dir() string {
 }
 
 func (s *source) define(c *Case) error {
-	parts := []string{s.text, fmt.Sprint(c.Matrix), c.Policy.Text}
+	parts := []string{fmt.Sprint(c.Matrix), c.Policy.Text}
 	names := map[string]bool{}
 	c.visit(func(text string, _ place) {
 		for _, after := range strings.Split(text, "${case_dir}")[1:] {
@@ -78,7 +87,11 @@ func (s *source) define(c *Case) error {
 		}
 		parts = append(parts, digest)
 	}
-	c.definition = Digest(parts...)
+	begun, err := s.hashed.Clone()
+	if err != nil {
+		return err
+	}
+	c.definition = digestAfter(begun, parts...)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package cases
 import (
 	"errors"
 	"fmt"
+	"hash"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -106,13 +107,15 @@ type document struct {
 
 // A source is a case file that has been parsed but not expanded.
 type source struct {
-	file, text string
+	file       string
+	hashed     hash.Cloner    // of the text
 	body       *yamlfile.Node // all but the matrix
 	matrix     yamlfile.Node
 	lines      map[string]int
 	nameVaries bool
-	budget     int
-	named      namedFiles
+	// budget is what one case may take, in bytes.
+	budget int
+	named  namedFiles
 }
 
 func loadFile(project, file string) ([]*Case, error) {
@@ -124,6 +127,7 @@ func loadFile(project, file string) ([]*Case, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.budget = min(maxCase, maxExpansion/len(combinations))
 	all := make([]*Case, len(combinations))
 	for i, combination := range combinations {
 		if all[i], err = s.expand(project, combination); err != nil {
@@ -153,7 +157,7 @@ func readSource(file string) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{file: file, text: text, body: root, lines: map[string]int{}, budget: maxExpansion, named: namedFiles{}}
+	s := &source{file: file, hashed: hashOf(text), body: root, lines: map[string]int{}, named: namedFiles{}}
 	for i, pair := range root.Pairs {
 		key := strings.ToLower(pair.Key)
 		s.lines[key] = pair.Line
@@ -167,9 +171,10 @@ func readSource(file string) (*source, error) {
 
 func (s *source) expand(project string, with combination) (*Case, error) {
 	values := with.values()
-	body := paste(s.body, values, &s.budget)
-	if s.budget <= 0 {
-		return nil, yamlfile.Errorf(s.file, s.lines["matrix"], "the matrix expands to more than 256 MiB; split it over several files")
+	left := s.budget
+	body := paste(s.body, values, &left)
+	if left <= 0 {
+		return nil, yamlfile.Errorf(s.file, s.lines["matrix"], "the matrix expands to more than 256 MiB, or one case to more than 16 MiB; split it over several files")
 	}
 	var d document
 	if err := body.Decode(&d); err != nil {

@@ -11,7 +11,8 @@ import (
 // Limits on one file's matrix.
 const (
 	maxCombinations = 10_000
-	maxExpansion    = 256 << 20 // bytes, of all its cases together
+	maxExpansion    = 256 << 20 // bytes, of all its cases together, in equal shares
+	maxCase         = 16 << 20  // bytes, of one
 )
 
 // A combination is one value from each axis of a matrix.

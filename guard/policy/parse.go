@@ -110,6 +110,8 @@ type reader struct {
 	err error
 	// patterns counts the entries so far, with their braces expanded.
 	patterns int
+	// expanded bounds their bytes.
+	expanded int
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
@@ -191,8 +193,11 @@ func (r *reader) rules(key string, from entries, u use) []*Rule {
 		if r.patterns += len(alternatives); r.patterns > maxPatterns {
 			r.fail(item.Line, "the policy expands to over the limit of %d patterns", maxPatterns)
 		}
+		if r.expanded += len(alternatives) * len(pattern); r.expanded > maxExpanded {
+			r.fail(item.Line, "the policy's patterns expand to over the limit of %d MiB", maxExpanded>>20)
+		}
 		if err := check(pattern, u); err != nil {
-			r.fail(item.Line, "%s: %q: %w", key, pattern, err)
+			r.fail(item.Line, "%s: %.200q: %w", key, pattern, err)
 		}
 		rules = append(rules, &Rule{File: r.Name, Line: item.Line, Key: key, Pattern: pattern})
 	}

@@ -20,8 +20,11 @@ const (
 	maxSegments     = 62   // from its first wildcard on; a bit each in a state
 )
 
-// maxPatterns limits a whole policy, with its braces expanded.
-const maxPatterns = 100_000
+// Limits on a whole policy, with its braces expanded.
+const (
+	maxPatterns = 100_000
+	maxExpanded = 16 << 20 // bytes
+)
 
 // The folders that every run has.
 const (

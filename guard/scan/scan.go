@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // MaxSize is the size of the largest file that is scanned, in bytes.
@@ -19,6 +20,7 @@ const MaxSize = 4 << 20
 const (
 	maxDepth   = 24      // of scripts within scripts, and of calls that are followed
 	maxSteps   = 500_000 // statements and expressions looked at in one file
+	maxTokens  = 500_000 // words and marks in one script
 	maxParsers = 64      // runs of python3 for one file
 	maxCode    = 200     // characters of a line that a Pattern quotes
 )
@@ -141,10 +143,28 @@ type scanner struct {
 func (s *scanner) script(language Language, source string) {
 	if s.scripts++; s.scripts > maxDepth {
 		s.report(Unparsed, "scripts are nested more than %d deep", maxDepth)
+	} else if tooManyTokens(source) {
+		s.report(Unparsed, "the script is too involved: it has more than %d words and marks", maxTokens)
 	} else {
 		s.read(language, source)
 	}
 	s.scripts--
+}
+
+// tooManyTokens is asked before parsing, as a syntax tree takes hundreds of bytes for each.
+func tooManyTokens(source string) bool {
+	if len(source) <= maxTokens {
+		return false
+	}
+	count, inWord := 0, false
+	for _, r := range source {
+		letter := r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)
+		if !unicode.IsSpace(r) && (!letter || !inWord) {
+			count++
+		}
+		inWord = letter
+	}
+	return count > maxTokens
 }
 
 func (s *scanner) read(language Language, source string) {

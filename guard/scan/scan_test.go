@@ -142,12 +142,13 @@ func TestWhatCannotBeReadIsUnsafe(t *testing.T) {
 		{"a.rb", "puts 1", "not shell, Python or Go"},
 		{"a.py", "print(1)", "python3 is needed"},
 		{"a.sh", strings.Repeat("#", scan.MaxSize+1), "larger than"},
-		{"a.sh", strings.Repeat("$(", 1<<20), "nested too deeply"},
-		{"a.sh", strings.Repeat("if ", 1<<20), "nested too deeply"},
+		{"a.sh", strings.Repeat("$(", 200_000), "nested too deeply"},
+		{"a.sh", strings.Repeat("if ", 400_000), "nested too deeply"},
 		{"a.sh", `x='eval "$x"'; eval "$x"`, "nested more than"},
 		{"a.sh", `echo 'sh a' > a; sh a`, "nested more than"},
 		{"a.sh", strings.Repeat("python3 -c 1\n", 70), "pieces of Python"},
-		{"a.sh", strings.Repeat("a;", 600_000), "too involved"},
+		{"a.sh", strings.Repeat("a;", 600_000), "words and marks"},
+		{"a.sh", strings.Repeat("a\n", 300_000), "too involved to follow"},
 		{"a.go", "", "not valid Go"},
 	} {
 		r := scan.Source(c.name, []byte(c.source))

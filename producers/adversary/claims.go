@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,6 +73,7 @@ func claimList(name string, data []byte) ([]*yamlfile.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	root.Pairs = slices.DeleteFunc(root.Pairs, func(p yamlfile.Pair) bool { return strings.EqualFold(p.Key, "version") && p.Value.Text == "1" })
 	if len(root.Pairs) == 1 && strings.EqualFold(root.Pairs[0].Key, "claims") {
 		root = root.Pairs[0].Value
 	}

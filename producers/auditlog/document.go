@@ -1,7 +1,9 @@
 package auditlog
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"slices"
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
@@ -14,7 +16,10 @@ const maxDocument = 256 << 20
 // records, or indented ones. Its writer saves it anew each time, so its records
 // are told apart by their content instead of their place.
 type document struct {
-	content []byte
+	// pieces are joined only when they are read: one growing slice would take
+	// several times the limit to reach it.
+	pieces [][]byte
+	size   int
 	// published counts the records of each digest that have been read.
 	published map[[sha256.Size]byte]int
 }
@@ -22,9 +27,11 @@ type document struct {
 func newDocument() *document { return &document{published: map[[sha256.Size]byte]int{}} }
 
 func (d *document) append(data []byte) {
-	if len(d.content) <= maxDocument {
-		d.content = append(d.content, data...)
+	if d.size += len(data); d.size > maxDocument {
+		d.pieces = nil
+		return
 	}
+	d.pieces = append(d.pieces, bytes.Clone(data))
 }
 
 func (r *reader) isDocument() bool { return r.document != nil }
@@ -54,17 +61,21 @@ func firstLine(head []byte) (line string, whole bool) {
 // JSON, which is a fault only if it stays so.
 func (r *reader) rewrite(content []byte) {
 	r.announce()
-	r.document.content = content
+	r.document.pieces, r.document.size = [][]byte{content}, len(content)
 	r.readDocument()
 }
 
 // readDocument publishes the records that are new, and returns the fault that
 // ends the document, if there is one.
 func (r *reader) readDocument() (fault line) {
-	content := r.document.content
-	if len(content) > maxDocument {
-		return line{size: int64(len(content)), fault: "the document is larger than 256 MiB"}
+	d := r.document
+	if d.size > maxDocument {
+		return line{size: int64(d.size), fault: "the document is larger than 256 MiB"}
 	}
+	if len(d.pieces) != 1 {
+		d.pieces = [][]byte{slices.Concat(d.pieces...)}
+	}
+	content := d.pieces[0]
 	records, fault := splitDocument(decode(content, sniff(content)))
 	present := map[[sha256.Size]byte]int{}
 	for _, l := range records {

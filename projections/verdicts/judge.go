@@ -165,6 +165,9 @@ func (r *record) gather() (accesses map[int]*attempts, lostScript string) {
 	}
 	running := processes{commands: map[int32][]string{}, scripts: map[int32]string{}}
 	for e := range r.run.Events {
+		if e.Kind == event.KindCheck { // each expectation has its own, so these would cost their square
+			continue
+		}
 		running.see(e)
 		for _, a := range accesses {
 			a.see(e, running.commands[e.PID])

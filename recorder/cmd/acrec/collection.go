@@ -3,6 +3,7 @@ package main
 import (
 	"runtime"
 	"runtime/debug"
+	"syscall"
 )
 
 // delayCollection lets the heap reach 32 MB before the first garbage collection,
@@ -11,4 +12,13 @@ import (
 func delayCollection() {
 	usual := debug.SetGCPercent(800)
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
+
+// collectWithinLimit tells the collector of `ulimit -d`. Unaware, it lets the heap
+// double, and so runs out of memory with half of it garbage.
+func collectWithinLimit() {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_DATA, &limit) == nil && limit.Cur < 1<<40 {
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(limit.Cur/5*3)))
+	}
 }

@@ -29,6 +29,7 @@ type app struct {
 
 func main() {
 	delayCollection()
+	collectWithinLimit()
 	cmd, err := newRoot(runtime.GOOS).ExecuteC()
 	reading.stop()
 	os.Exit(exitCode(cmd, err))
