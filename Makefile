@@ -20,10 +20,11 @@ demo: build
 test:
 	@sh .ci/test ./...
 
-# The fault tests at full size: 200 kills of each kind.
+# The fault tests at full size: 200 kills of each kind, and every change to every byte.
 stress:
-	@ACREC_TEST_KILLS=200 sh .ci/test -timeout 2h -v -run 'Kill|Oversized|ReadOnlyStore|FullDisk|EveryChangedByte|DamagedStream' \
-		./fixtures/stress ./bus/archive ./bus/store $(MAIN)
+	@ACREC_TEST_KILLS=200 ACREC_TEST_EVERY_BYTE=1 sh .ci/test -timeout 2h -v \
+		-run 'Kill|UnderACap|ReadOnlyStore|FullDisk|EveryChangedByte|DamagedStream|LostItsStart|AddingAGap' \
+		./fixtures/stress ./bus/store $(MAIN)
 
 race:
 	@CGO_ENABLED=1 sh .ci/test -race -timeout 1h ./...
