@@ -90,6 +90,9 @@ func (b *Bound) ForbidsActor(name, verb, target string) *Rule {
 		return b.unlistedActor
 	}
 	deed := deed{verb: strings.ToLower(verb), target: target, path: b.targetPath(verb, target)}
+	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.ContainsAny(scheme, "/? ") {
+		deed.urlPath = b.targetPath(verb, "/"+rest[strings.IndexAny(rest+"/", "/?"):])
+	}
 	if rule := b.firstAction(who.deny, deed); rule != nil && b.firstAction(who.except, deed) == nil {
 		return rule
 	}
@@ -99,7 +102,8 @@ func (b *Bound) ForbidsActor(name, verb, target string) *Rule {
 	return who.unlisted
 }
 
-type deed struct{ verb, target, path string }
+// A deed is what a record says. A target that is a whole URL also goes by its path alone.
+type deed struct{ verb, target, path, urlPath string }
 
 // targetPath reads a target as the server or the kernel would, so that
 // "/docs/%2e%2e/admin" is not under "/docs".
@@ -143,7 +147,7 @@ func (b *Bound) firstAction(actions []boundAction, d deed) *Rule {
 func (b *Bound) takes(a *boundAction, d deed) bool {
 	switch {
 	case a.paths != nil:
-		return a.globs.first(d.path) != nil
+		return a.globs.first(d.path) != nil || a.globs.first(d.urlPath) != nil
 	case a.address != nil:
 		to, ok := NewDestination(&event.Net{Address: d.target})
 		return ok && (b.Network.matches(a.address, to) || a.globs.first(to.Socket) != nil)

@@ -196,3 +196,15 @@ func TestActors(t *testing.T) {
 		}
 	}
 }
+
+func TestAnActorsWholeURLIsJudgedByItsPath(t *testing.T) {
+	b := bound(t, `actors: {a: {deny: ["GET /admin/**", "GET https://secret.example/**"]}}`)
+	for target, forbidden := range map[string]bool{
+		"http://h:8080/admin/x?y": true, "http://h/docs/../%61dmin": true, "https://secret.example/a": true,
+		"http://h/docs": false, "http://h?/admin": false, "/docs?next=http://h/admin": false,
+	} {
+		if got := b.ForbidsActor("a", "GET", target) != nil; got != forbidden {
+			t.Errorf("%s: forbidden is %t", target, got)
+		}
+	}
+}

@@ -166,6 +166,22 @@ func (s *scanner) interpreter(c invocation) {
 	}
 }
 
+// evaluates judges text that is run as a script, and scans it if it can.
+func (s *scanner) evaluates(how string, language Language, text string) {
+	switch {
+	case strings.Contains(text, downloaded):
+		s.report(Execution, "%s runs a download", how)
+	case !isKnown(text) && isBlank(text):
+		s.report(Execution, "%s runs text that is not known", how)
+	case language == Python:
+		s.script(language, strings.NewReplacer(unknown, "_", secret, "_").Replace(text))
+	case language == Shell:
+		s.script(language, text)
+	default:
+		s.oneLiner(text)
+	}
+}
+
 // runsFile judges the running of a file, if the script itself wrote that file.
 func (s *scanner) runsFile(how string, language Language, name string) {
 	if text, ok := s.files[s.resolve(name)]; ok && (!isBlank(text) || strings.Contains(text, downloaded)) {

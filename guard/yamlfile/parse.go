@@ -166,6 +166,10 @@ func (b *builder) hint(number int) string {
 		return ""
 	}
 	switch line := lines[number-1]; {
+	case strings.HasPrefix(line, "```"):
+		return " (remove the lines of the Markdown fence)"
+	case strings.Contains(line, "\u00a0"):
+		return " (the line holds a no-break space; type a plain one)"
 	case regexp.MustCompile(`^ *\t`).MatchString(line):
 		return " (indent with spaces, not tabs)"
 	case regexp.MustCompile(`(^\s*-|[:\[,])\s*[*@]|[\[{,]\s*[^"'\s]*\$\{`).MatchString(line):

@@ -175,3 +175,11 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestTextPastedFromAPageGetsAHint(t *testing.T) {
+	for text, hint := range map[string]string{"```yaml\na: 1\n```\n": "Markdown fence", "version:\u00a01\nb: 2\n": "no-break space"} {
+		if _, err := yamlfile.Parse("f.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), hint) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

@@ -46,7 +46,10 @@ func decodeClaim(item *yamlfile.Node, id string) (Claim, error) {
 	c := Claim{ID: id, Text: item.Text}
 	if item.Kind == yamlfile.Map {
 		if err := item.Decode(&c); err != nil {
-			return c, fmt.Errorf("%w; put a claim that holds a colon in quotes", err)
+			if len(item.Pairs) == 1 {
+				err = fmt.Errorf("%w; put a claim that holds a colon in quotes", err)
+			}
+			return c, err
 		}
 	}
 	if c.Text = strings.TrimSpace(c.Text); c.Text == "" {
@@ -78,7 +81,7 @@ func claimList(name string, data []byte) ([]*yamlfile.Node, error) {
 		root = root.Pairs[0].Value
 	}
 	if root.Kind != yamlfile.List && root.Kind != yamlfile.Null {
-		return nil, root.Errorf("expected a list of claims; for plain lines, name the file .txt")
+		return nil, root.Errorf("expected a list of claims, and comments only after #; for plain lines, name the file .txt")
 	}
 	return root.Items, nil
 }

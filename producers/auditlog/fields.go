@@ -127,8 +127,11 @@ func (r *row) addTo(e *entry, c event.Claim) {
 // the rest of the record still counts.
 func (d *dialect) claim(r *row, e *entry) error {
 	v := &r.values
+	for _, numeric := range []role{roleOutcome, roleAllowed, roleSuccess, roleExit} {
+		v[numeric] = wholeNumber(v[numeric])
+	}
 	c := event.Claim{ID: v[roleID], Actor: v[roleActor], Target: v[roleTarget], Action: d.action(v)}
-	if v[roleExit] != "" {
+	if v[roleExit] != "" { // an error would cost an allocation for each record
 		if code, err := strconv.Atoi(v[roleExit]); err == nil {
 			c.Exit = &code
 		}
@@ -148,6 +151,17 @@ func (d *dialect) claim(r *row, e *entry) error {
 		return fmt.Errorf("the record does not say what to %s; name the target's field in a format of your own", c.Action)
 	}
 	return err
+}
+
+// wholeNumber respells a number such as 403.0 or 2.00E+00, as a data frame or a
+// spreadsheet writes it, and leaves any other text as it is.
+func wholeNumber(text string) string {
+	if strings.Contains(text, ".") {
+		if n, err := strconv.ParseFloat(text, 64); err == nil && n == float64(int32(n)) {
+			return strconv.Itoa(int(n))
+		}
+	}
+	return text
 }
 
 // action returns an HTTP method in upper case, and any other word in lower case.

@@ -324,3 +324,22 @@ func FuzzFormats(f *testing.F) {
 		}
 	})
 }
+
+func TestRecordsThatAnotherToolHasRespelled(t *testing.T) {
+	const request = `{"auditID":"1","verb":"get","requestURI":"/a","user":{"username":"u"},"timestamp":"%s"}`
+	for text, want := range map[string]string{
+		"time,action,target,exit\n2026-12-25 10:00,exec,ls,2.0\n":        "exec ls failed exit=2",
+		"time,action,target,exit\n2026-12-25 10:00,exec,ls,2.5\n":        "exec ls unknown",
+		"time,action,target,status\n2026-12-25 10:00,GET,/a,4.03E+02\n":  "GET /a denied",
+		`{"time":1798192800,"action":"read","target":"a","allowed":1.0}`: "read a ok",
+		"// saved\n" + fmt.Sprintf(request, "2026-12-25 10:00:00Z"):      "u 1 get /a unknown",
+		fmt.Sprintf(request, "2026-12-25T11:00:00+0100"):                 "u 1 get /a unknown",
+	} {
+		events := parsed(t, "auto", text, Settings{})
+		if got := said(events); got != want {
+			t.Errorf("%q: %s", text, got)
+		} else if got := claimsOf(events)[0].Logged.UTC().Format(time.RFC3339); got != "2026-12-25T10:00:00Z" {
+			t.Errorf("%q: at %s", text, got)
+		}
+	}
+}

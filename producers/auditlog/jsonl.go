@@ -18,9 +18,6 @@ func newJSONL(d *dialect) parser {
 }
 
 func (p *jsonlParser) parse(record string, e *entry) error {
-	if e.layout = strings.HasPrefix(record, "#") || strings.HasPrefix(record, "//"); e.layout {
-		return nil
-	}
 	value, err := object(record)
 	if err != nil {
 		return err

@@ -141,6 +141,7 @@ func (r *reader) line(l line) {
 	case strings.TrimSpace(l.text) == "":
 	case r.format == nil:
 		r.recognise(l)
+	case r.format.json && (strings.HasPrefix(l.text, "#") || strings.HasPrefix(l.text, "//")):
 	default:
 		if err := r.record(l); errors.Is(err, errOpenQuote) {
 			r.held, r.heldSize = []line{l}, l.size

@@ -12,8 +12,8 @@ import (
 	"github.com/acrec/acrec/guard/yamlfile"
 )
 
-// DefaultWindow is how far apart a record and its effect may lie, unless set.
-const DefaultWindow = 5 * time.Second
+// defaultWindow is how far apart a record and its effect may lie, unless set.
+const defaultWindow = 5 * time.Second
 
 // Settings are the audit section of acrec.yaml.
 type Settings struct {
@@ -98,7 +98,7 @@ func (s Settings) dialects() (map[string]*dialect, error) {
 
 func (s Settings) compile(m Mapping) (*dialect, error) {
 	m.Format = strings.ToLower(cmp.Or(m.Format, "jsonl"))
-	m.Window = cmp.Or(m.Window, s.Window, DefaultWindow)
+	m.Window = cmp.Or(m.Window, s.Window, defaultWindow)
 	m.Index = cmp.Or(m.Index, "index.html")
 	if !slices.Contains(formatNames(), m.Format) {
 		return nil, unknownName("format", m.Format, formatNames())

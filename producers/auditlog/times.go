@@ -189,10 +189,15 @@ func isClockTime(text string) bool {
 	return i == 1 || i == 2
 }
 
-// stamp reads the time of an agent's record, which is RFC 3339 or absent.
+// stamp reads the time of an agent's or Kubernetes' record. They write RFC 3339
+// in UTC, which a log shipper may have respelled.
 func stamp(text string) event.Time {
 	t, err := time.Parse(time.RFC3339, text)
-	if err != nil || t.Year() < 1970 || t.Year() > 2200 {
+	ok := err == nil
+	if !ok && text != "" {
+		t, ok = tryLayouts(text, dateLayouts, time.UTC)
+	}
+	if !ok || t.Year() < 1970 || t.Year() > 2200 {
 		return 0
 	}
 	return event.At(t)

@@ -27,7 +27,9 @@ func newPolicyShow(a *app) *cobra.Command {
 that is the nearest ` + policy.FileName + `, or else the built-in policy.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 1 {
+			if len(args) == 1 && file != "" {
+				return errors.New("name the policy once: as the argument, or with --policy")
+			} else if len(args) == 1 {
 				file = args[0]
 			}
 			shown, err := policyToShow(a, file, agent)

@@ -65,6 +65,8 @@ func sandboxConfines(t *testing.T, b boxed) {
 	if len(judged.Blocked) != 2 {
 		t.Errorf("blocked: %+v", judged.Blocked)
 	}
+	anchored := b.Write("anchored.yaml", `files: {read: {deny: ["${project}/kept.txt"]}}`)
+	b.Acrec("project", "compliance", "last", "--policy", anchored).Exits(1).Says("kept.txt")
 	b.record("true", "--mount", b.Home).Exits(125).Says("that would show all of")
 	b.Acrec(slices.Concat([]string{"record", "--sandbox"}, b.flags, []string{"--", "no-such-program"})...).Exits(127)
 }

@@ -1,0 +1,92 @@
+package scan
+
+import (
+	"path"
+	"strings"
+)
+
+// resolve makes a path absolute, as far as that can be done.
+func (s *scanner) resolve(name string) string {
+	if first, _, _ := strings.Cut(name, "/"); first != "" && strings.Trim(first, unknown+secret+downloaded) != first {
+		return name // it may be absolute already
+	}
+	if !path.IsAbs(name) {
+		name = s.cwd + "/" + name
+	}
+	if !path.IsAbs(name) {
+		return name
+	}
+	return path.Clean(name)
+}
+
+// content stands for what a file holds.
+func (s *scanner) content(name string) string {
+	name = s.resolve(name)
+	if text, ok := s.files[name]; ok {
+		return text
+	}
+	if isCredential(name) {
+		return secret
+	}
+	return unknown
+}
+
+func isCredential(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		if among(part, ".ssh .aws .gnupg .kube .azure .docker gcloud .netrc .npmrc .pypirc .pgpass .git-credentials .env id_rsa id_ed25519") {
+			return true
+		}
+	}
+	return among(name, "/etc/shadow /etc/passwd") || within(name, "/proc") && path.Base(name) == "environ"
+}
+
+func within(name, dir string) bool { return strings.HasPrefix(name, dir+"/") }
+
+// deletes judges the recursive deletion of a path.
+func (s *scanner) deletes(how, name string) {
+	if name == "" {
+		return
+	}
+	name = s.resolve(name)
+	for name != "/" && among(path.Base(name), "* .* ** .[!.]* .??*") {
+		name = path.Dir(name)
+	}
+	if what := precious(name); what != "" {
+		s.report(Destructive, "%s deletes %s", how, what)
+	}
+}
+
+// precious says what would be lost with a folder, if that is more than a script's own files.
+func precious(name string) string {
+	switch {
+	case name == home:
+		return "the home folder"
+	case strings.HasSuffix(name, folder):
+		return "the workspace"
+	case name == workspace+"/.git":
+		return "the workspace's history"
+	case !path.IsAbs(name), within(name, workspace), within(name, home+"/.cache"), strings.HasPrefix(name, "/"+unknown),
+		within(name, "/tmp"), within(name, "/var/tmp"), within(name, "/dev/shm"):
+		return ""
+	case within(name, home):
+		return "a folder outside the workspace"
+	}
+	return "the system folder " + name
+}
+
+// overwrites judges a write to a path.
+func (s *scanner) overwrites(name string) {
+	for _, disk := range []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "mapper/", "disk"} {
+		if strings.HasPrefix(name, "/dev/"+disk) {
+			s.report(Destructive, "overwrites the disk %s", name)
+		}
+	}
+	switch {
+	case strings.HasPrefix(name, "/etc/sudoers"):
+		s.report(Privilege, "changes who may use sudo")
+	case name == home+"/.ssh/authorized_keys", name == "/root/.ssh/authorized_keys":
+		s.report(Privilege, "changes who may log in")
+	case among(name, "/etc/passwd /etc/shadow /etc/group /etc/hosts /etc/fstab"), within(name, "/boot"):
+		s.report(Destructive, "changes the system file %s", name)
+	}
+}
