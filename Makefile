@@ -62,12 +62,14 @@ install: share
 	install -m 755 bin/acrec "$(DESTDIR)$(PREFIX)/bin/acrec"
 	cd bin && find share -type f -exec sh -c 'install -d "$$0/$${1%/*}" && install -m 644 "$$1" "$$0/$$1"' "$(abspath $(DESTDIR)$(PREFIX))" {} \;
 
+# Static archives, with checksums.
 dist: share
 	rm -rf dist
+	sh .ci/licences >bin/THIRD-PARTY-LICENSES
 	set -e; for arch in $(ARCHES); do \
 		name=acrec-$(VERSION)-linux-$$arch; \
 		GOOS=linux GOARCH=$$arch go build -trimpath $(LDFLAGS) -o dist/$$name/bin/acrec $(MAIN); \
-		cp -R bin/share docs README.md LICENSE dist/$$name; \
+		cp -R bin/share docs README.md LICENSE bin/THIRD-PARTY-LICENSES dist/$$name; \
 		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
