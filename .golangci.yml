@@ -19,7 +19,7 @@ linters:
           allow: [$gostd]
         guard:
           list-mode: lax
-          files: ["**/guard/**", "!$test"]
+          files: ["${base-path}/guard/**", "!$test"]
           allow: [github.com/acrec/acrec/bus/event, github.com/acrec/acrec/guard/]
           deny:
             - {pkg: github.com/acrec/acrec/, desc: guard may import only bus/event}

@@ -93,6 +93,7 @@ func newPolicyCheck(a *app) *cobra.Command {
 		},
 	}
 	by.bind(cmd)
+	cmd.Flags().Lookup("policy").Usage = "a policy `file`, as an argument"
 	out.bind(cmd, "table", "json")
 	return cmd
 }
