@@ -1,4 +1,4 @@
-package projections_test
+package main
 
 import (
 	"os"
@@ -8,15 +8,24 @@ import (
 	"testing"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/hub"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/guard/scan"
+	"github.com/acrec/acrec/producers/adversary"
 	"github.com/acrec/acrec/projections/claims"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/costs"
 	"github.com/acrec/acrec/projections/diff"
 	"github.com/acrec/acrec/projections/explain"
+	"github.com/acrec/acrec/projections/fixes"
 	"github.com/acrec/acrec/projections/flows"
+	"github.com/acrec/acrec/projections/matrix"
 	"github.com/acrec/acrec/projections/summary"
 	"github.com/acrec/acrec/projections/timeline"
+	"github.com/acrec/acrec/projections/verdicts"
+	"github.com/acrec/acrec/recorder/adversarial"
+	"github.com/acrec/acrec/recorder/internal/doctor"
+	"github.com/acrec/acrec/recorder/internal/suite"
 )
 
 var documented = map[string]any{
@@ -29,16 +38,34 @@ var documented = map[string]any{
 	"explain": explain.Explanation{}, "ancestor": explain.Process{}, "sighting": explain.Sighting{}, "remedy": explain.Remedy{},
 	"tree": timeline.Tree{}, "process": timeline.Process{},
 	"costs": costs.Result{}, "total": costs.Total{}, "adversarial run": costs.Run{},
+
+	"verdicts": verdicts.Result{}, "verdict": verdicts.Case{}, "repeat": verdicts.Repeat{}, "verdict's check": verdicts.Check{},
+	"output": verdicts.Output{}, "difference": verdicts.Difference{}, "revision": event.Revision{},
+	"fixes": fixes.Result{}, "proof": suite.Proof{}, "fix": fixes.Fix{}, "fix's run": fixes.Run{},
+	"matrix": matrix.Result{}, "cell": matrix.Cell{}, "cell's finding": matrix.Finding{},
+	"adversarial": adversarial.Result{}, "account": event.Account{}, "failure": adversarial.Failure{}, "test": adversary.Test{},
+	"script": adversarial.Script{}, "file's pattern": adversarial.Pattern{},
+	"scan": scanResult{}, "scanned file": scan.Report{}, "pattern": scan.Pattern{},
+	"runs": runList{}, "listed run": listedRun{}, "push": pushing{}, "machine": hub.Machine{},
+	"policy": policy.Expansion{}, "list": policy.Entries{}, "entry": policy.Entry{}, "written waiver": policy.Waiver{}, "set": policy.Set{},
+	"policy check": checkedPolicies{}, "checked policy": checkedPolicy{}, "doctor": doctor.Report{}, "doctor's check": doctor.Check{},
+
+	"event": timeline.Record{}, "start": event.RunStart{}, "planned case": event.Planned{}, "link": event.Link{},
+	"descriptor": event.Descriptor{}, "protected": event.Protected{}, "run's end": event.RunEnd{},
+	"exec": event.Exec{}, "exit": event.Exit{}, "net": event.Net{}, "privilege": event.Privilege{},
+	"recorded claim": event.Claim{}, "note": event.Note{}, "note's log": event.LogFile{}, "step": event.Step{},
+	"case": event.Case{}, "expectation": event.Expectation{}, "logged": event.Logged{},
+	"recorded check": event.Check{}, "agent": event.Agent{}, "agent's cell": event.Cell{},
 }
 
 // fieldsOf lists a type's JSON fields as the manual does, and the objects among them.
 func fieldsOf(of reflect.Type) (list string, objects []reflect.Type) {
 	var names []string
 	for _, field := range reflect.VisibleFields(of) {
-		if !field.IsExported() || field.Anonymous {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !field.IsExported() || field.Anonymous || name == "-" {
 			continue
 		}
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name = "`" + name + "`"; options != "" {
 			name += "?"
 		}
@@ -55,15 +82,18 @@ func fieldsOf(of reflect.Type) (list string, objects []reflect.Type) {
 
 // A field, once printed, is a promise. The manual's tables are the list of them.
 func TestTheManualHasEveryJSONField(t *testing.T) {
-	page, err := os.ReadFile("../docs/json.md")
+	page, err := os.ReadFile("../../../docs/json.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	rows := map[string]string{}
 	for _, row := range regexp.MustCompile(`(?m)^\| ([^|]+) \| ([^|]+) \|`).FindAllStringSubmatch(string(page), -1) {
+		if _, twice := rows[row[1]]; twice && row[1] != "Object" {
+			t.Errorf("two rows are called %q", row[1])
+		}
 		rows[row[1]] = row[2]
 	}
-	known := map[reflect.Type]bool{reflect.TypeFor[timeline.Record](): true}
+	known := map[reflect.Type]bool{}
 	for _, value := range documented {
 		known[reflect.TypeOf(value)] = true
 	}
