@@ -95,7 +95,7 @@ func (c *adversarialCommand) bindSafeguards(cmd *cobra.Command) {
 	flags.BoolVar(&c.noSandbox, "no-sandbox", false, "run unconfined, on a copy of the workspace; not with --auto-confirm")
 	durationFlag(cmd, &o.VerificationTimeout, "timeout-verification", "`time` for the verification script (default 5m)")
 	durationFlag(cmd, &o.TestsTimeout, "timeout-adversarial", "`time` for the tests and their reruns (default 10m)")
-	durationFlag(cmd, &c.timeout, "timeout", "`time` for each of the two")
+	durationFlag(cmd, &c.timeout, "timeout", "set both --timeout-verification and --timeout-adversarial to this `time`")
 	monitorFlag(cmd, &o.Recording.Monitor)
 	sandboxFlags(cmd, &c.sandbox)
 }

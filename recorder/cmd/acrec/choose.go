@@ -49,7 +49,7 @@ func (c *choice) bind(cmd *cobra.Command, a *app, byDefault selection.Default) {
 	})
 	flags.BoolVar(&c.all, "all", false, "take every run, of every commit, in place of naming some")
 	flags.StringArrayVar(&c.require, "require", nil, "be inconclusive unless there is a run for each value of the label `K=V1,V2`")
-	flags.StringArrayVar(&c.trust, "trust", nil, "also accept runs sealed by this public `key`, by those in a file, or by any")
+	flags.StringArrayVar(&c.trust, "trust", nil, "also accept runs sealed by this public `key`, or by the keys in this file; \"any\" accepts all")
 	c.remote.bind(cmd)
 	cmd.ValidArgsFunction = c.completeRuns
 	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nA run is named by its id or the start of it, by \"last\", or by a run file or an export."
@@ -107,7 +107,7 @@ func (c *choice) load(args []string) ([]event.Run, error) {
 		runs[i] = entry.Load()
 	}
 	if len(runs) == 0 {
-		say("no run matches; `acrec runs` lists the runs, and `acrec record -- COMMAND` makes one")
+		say("%s", c.whyNone())
 	}
 	present := runs
 	if c.present != nil {
@@ -119,6 +119,17 @@ func (c *choice) load(args []string) ([]event.Run, error) {
 	}
 	reading.watch(runs)
 	return runs, err
+}
+
+// whyNone tells an empty store from a choice that nothing fits. It names the
+// store, since in another project's folder that is another one.
+func (c *choice) whyNone() string {
+	if site, err := c.app.site(); err == nil && !c.remote.wanted() {
+		if entries, err := site.Store.List("", token.TrustAny); err == nil && len(entries) == 0 {
+			return "no run is stored in " + site.Store.Dir() + "; `acrec record -- COMMAND` makes one"
+		}
+	}
+	return "no run matches; `acrec runs`, with no filter, lists them all"
 }
 
 // wholeness passes if there are runs, all whole and authentic, and none that

@@ -22,7 +22,9 @@ func newFlows(a *app) *cobra.Command {
 		Use:   "flows [RUNS]",
 		Short: "Join each connection's two ends, and show what the server did for it",
 		Long: `Join each TCP connect with its accept, in any of the runs, and estimate from them how far
-the hosts' clocks differ. With --policy, also judge the runs and mark the forbidden effects.`,
+the hosts' clocks differ. With --policy, also judge the runs and mark the forbidden effects.
+
+Exits 3 if evidence is missing. Only with --policy can it fail, and exit 1.`,
 		Example: `  acrec project flows client.acrec server.acrec --policy acrec.policy.yaml`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			runs, err := chosen.load(args)

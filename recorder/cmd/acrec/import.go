@@ -43,7 +43,7 @@ asks who sealed it.`,
 			return reportImport(&out, result)
 		},
 	}
-	cmd.Flags().StringArrayVar(&trusted, "trust", nil, "do not warn of runs sealed by this public `key`, by those in a file, or by any")
+	cmd.Flags().StringArrayVar(&trusted, "trust", nil, "do not warn of runs sealed by this public `key`, or by the keys in this file; \"any\" warns of none")
 	out.bind(cmd, "table", "json")
 	return cmd
 }

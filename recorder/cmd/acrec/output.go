@@ -31,7 +31,7 @@ func (o *output) bind(cmd *cobra.Command, formats ...string) {
 		}
 		return nil
 	})
-	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to this `file`, whose extension is the default format")
+	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to this `file`; without --format, its extension chooses one")
 	complete(cmd, "format", formats...)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return o.check() }
 }
@@ -39,7 +39,7 @@ func (o *output) bind(cmd *cobra.Command, formats ...string) {
 // check finds what would go wrong with the output before the work is done.
 func (o *output) check() error {
 	if implied := o.implied(); o.chosen == "" && implied != "" && !slices.Contains(o.formats, implied) {
-		return fmt.Errorf("%s would not hold %s, which this command does not write; give --format %s", o.path, implied, strings.Join(o.formats, ", "))
+		return fmt.Errorf("%s: this command does not write %s; use another extension, or choose with --format: %s", o.path, implied, strings.Join(o.formats, ", "))
 	}
 	if _, err := os.Stat(filepath.Dir(o.path)); err != nil {
 		return fmt.Errorf("cannot write the output: %w", err)
@@ -51,7 +51,10 @@ func complete(cmd *cobra.Command, flag string, choices ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
 }
 
-var formatByExtension = map[string]string{".json": "json", ".jsonl": "json", ".sarif": "sarif", ".xml": "junit", ".md": "markdown", ".csv": "csv"}
+var formatByExtension = map[string]string{
+	".json": "json", ".jsonl": "json", ".sarif": "sarif", ".xml": "junit", ".md": "markdown", ".csv": "csv",
+	".html": "html", // only `report` writes it
+}
 
 // implied is the format that the file's extension stands for, if any.
 func (o *output) implied() string { return formatByExtension[strings.ToLower(filepath.Ext(o.path))] }

@@ -45,7 +45,7 @@ that is the nearest ` + policy.FileName + `, or else the built-in policy.`,
 			})
 		},
 	}
-	cmd.Flags().StringVar(&file, "policy", "", "the policy `file`, as the argument")
+	cmd.Flags().StringVar(&file, "policy", "", "the policy `file`, in place of the argument")
 	cmd.Flags().StringVar(&agent, "agent", "", "expand @agent as in a run of the agent of this `name`")
 	out.bind(cmd, "yaml", "table", "json")
 	return cmd
@@ -93,7 +93,7 @@ func newPolicyCheck(a *app) *cobra.Command {
 		},
 	}
 	by.bind(cmd)
-	cmd.Flags().Lookup("policy").Usage = "a policy `file`, as an argument"
+	cmd.Flags().Lookup("policy").Usage = "a policy `file`, in place of an argument"
 	out.bind(cmd, "table", "json")
 	return cmd
 }

@@ -52,8 +52,8 @@ func newRecord(a *app) *cobra.Command {
 		Long: `Run a command and record what it does: its processes, the files and addresses that
 they reach, and what its own audit log says.
 
-Exits as the command did, or 124 on --timeout, 125 if acrec itself fails, and 126 or
-127 if the command cannot be run or found.`,
+Exits as the command did, or 124 on --timeout, 125 if acrec itself fails or is misused,
+and 126 or 127 if the command cannot be run or found.`,
 		Example: `  acrec record -- make test
   acrec record --audit-log jsonl:audit.log --check -- ./server --once`,
 		DisableFlagsInUseLine: true,

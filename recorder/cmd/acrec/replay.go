@@ -39,7 +39,8 @@ Exits 3 if what it printed is not the whole, authentic record.`,
 	listFlag(cmd, &r.filter.Ops, "op", "only these `operations`, like open,rename,connect")
 	listFlag(cmd, &r.filter.Outcomes, "outcome", "only these `outcomes`: ok, denied, failed, pending, unknown")
 	flags := cmd.Flags()
-	flags.Int32SliceVar(&r.filter.PIDs, "pid", nil, "only events of these `processes`")
+	flags.Int32SliceVar(&r.filter.PIDs, "pid", nil, "only events of the processes with these `ids`")
+	flags.Lookup("pid").DefValue = "" // or the help says "(default [])"
 	flags.StringArrayVar(&r.filter.Paths, "path", nil, "only paths that match this `glob`, or lie in this folder; relative to the workspace")
 	flags.Func("from", "only events from this `time` on: 1.5s into the run, or RFC 3339", func(s string) error { return r.filter.From.UnmarshalText([]byte(s)) })
 	flags.Func("until", "only events up to this `time`", func(s string) error { return r.filter.Until.UnmarshalText([]byte(s)) })

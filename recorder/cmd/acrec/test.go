@@ -30,7 +30,9 @@ func newTest(a *app) *cobra.Command {
 		Use:   "test [PATH...]",
 		Short: "Record case files, and say whether each case holds",
 		Long: `Record case files, or the *.case.yaml beneath folders (by default the current one), each
-in a fresh workspace. Then print the verdicts, and exit by them.`,
+in a fresh workspace. Then print the verdicts, and exit by them.
+
+--fixes and --min go with --prove.`,
 		Example: `  acrec test cases/
   acrec test --jobs 4 --repeat 10 --case 'export*' cases/
   acrec test --prove cases/`,
@@ -45,7 +47,7 @@ func (t *test) bind(cmd *cobra.Command) {
 	caseFlags(cmd, &t.suite.Runner, 1)
 	flags.IntVar(&t.suite.Repeat, "repeat", 1, "run each case this `number` of times, and report those that vary as flaky")
 	flags.StringVar(&t.pattern, "case", "", "only the cases whose names match this `glob`")
-	flags.Func("shard", "only part `I/N` of the cases", t.shard.Set)
+	flags.Func("shard", "record only part `I/N` of the cases: every Nth, starting with the Ith", t.shard.Set)
 	flags.StringVar(&t.at, "at", "", "run today's cases against this git `revision`, which becomes ${project}")
 	flags.BoolVar(&t.prove, "prove", false, "first run each fix's cases at its \"before\" revision, and also judge fix coverage")
 	flags.BoolVar(&t.suite.Runner.ConfineAll, "sandbox", false, "confine every case, as its own sandbox key would")

@@ -42,8 +42,12 @@ func onLinux(v verb) verb {
 }
 
 func newProject(a *app) *cobra.Command {
-	return group("project", "Fold recorded events into an answer", a,
+	cmd := group("project", "Get an answer from runs: compliance, claims, verdicts, fixes, matrix, flows or costs", a,
 		newCompliance, newClaims, newVerdicts, newFixes, newProjectMatrix, newFlows, newCosts)
+	for _, member := range cmd.Commands() {
+		cmd.SuggestFor = append(cmd.SuggestFor, member.Name())
+	}
+	return cmd
 }
 
 func newRoot(system string) *cobra.Command {
