@@ -14,6 +14,7 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/token"
 )
 
 func TestARunComesBackAsItWent(t *testing.T) {
@@ -208,5 +209,19 @@ func TestADamagedFileIsNotSent(t *testing.T) {
 	_, err := a.dial().Push(t.Context(), archive.OpenReader("", bytes.NewReader(data), int64(len(data))), nil)
 	if !errors.Is(err, ErrDamaged) || len(a.runs()) != 0 {
 		t.Errorf("got %v, and the hub has %d runs", err, len(a.runs()))
+	}
+}
+
+// Cases that never ran are missed from the list of runs alone.
+func TestARunIsListedWithItsPlan(t *testing.T) {
+	h := newHub(t, ServeOptions{})
+	a := h.enroll("a")
+	a.mustPush(newRunFrom(func(s *event.RunStart) { s.Host, s.Planned = "a", []event.Planned{{Case: "b", Fixes: []string{"F"}}} }))
+	h.stop()
+	h.start(ServeOptions{})
+	entries, err := a.dial().List(t.Context(), "", token.TrustAny)
+	check(t, err)
+	if plan := entries[0].Run.Start.Planned; len(plan) != 1 || plan[0].Case != "b" || !slices.Equal(plan[0].Fixes, []string{"F"}) {
+		t.Errorf("the listed plan is %+v", plan)
 	}
 }

@@ -137,6 +137,12 @@ func summarySize(s *wire.Summary) int {
 	for key, value := range s.Labels {
 		size += len(key) + len(value) + 8
 	}
+	for _, planned := range s.Planned {
+		size += len(planned.Case) + len(planned.File) + 32
+		for _, fix := range planned.Fixes {
+			size += len(fix) + 8
+		}
+	}
 	return size
 }
 

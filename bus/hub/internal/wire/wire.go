@@ -94,20 +94,21 @@ type Summary struct {
 	Labels  map[string]string `cbor:"5,keyasint,omitempty"`
 	Commit  string            `cbor:"6,keyasint,omitempty"`
 	Earlier bool              `cbor:"7,keyasint,omitempty"`
+	Planned []event.Planned   `cbor:"8,keyasint,omitempty"`
 }
 
 // Summarize makes a run's Summary.
 func Summarize(start *event.RunStart, state event.State) Summary {
 	return Summary{
 		Run: Name{start.Host, start.ID}, State: state, Time: start.Time,
-		Case: start.Case, Labels: start.Labels, Commit: start.Revision.Commit, Earlier: start.Revision.Earlier,
+		Case: start.Case, Labels: start.Labels, Commit: start.Revision.Commit, Earlier: start.Revision.Earlier, Planned: start.Planned,
 	}
 }
 
 // Start gives as much of the run's start as s holds.
 func (s *Summary) Start() event.RunStart {
 	return event.RunStart{
-		ID: s.Run.ID, Host: s.Run.Host, Time: s.Time, Case: s.Case, Labels: s.Labels,
+		ID: s.Run.ID, Host: s.Run.Host, Time: s.Time, Case: s.Case, Labels: s.Labels, Planned: s.Planned,
 		Revision: event.Revision{Commit: s.Commit, Earlier: s.Earlier},
 	}
 }
