@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -63,9 +60,8 @@ func (p *prune) run(site *recorder.Site) error {
 	}
 	runs := make([]event.Run, len(entries))
 	for i, entry := range entries {
-		runs[i] = dated(entry.Load())
+		runs[i] = selection.Dated(entry.Load())
 	}
-	slices.SortStableFunc(runs, func(a, b event.Run) int { return cmp.Compare(a.Start.Time, b.Start.Time) })
 	if p.retention.Needed, err = p.proofs(site, runs); err != nil {
 		return err
 	}
@@ -80,17 +76,6 @@ func (p *prune) run(site *recorder.Site) error {
 		return err
 	}
 	return p.report(expired, spared)
-}
-
-// dated gives a run that is too damaged to have a time that of its file. Taken
-// for old, it would go at once, and the other runs would pass without it.
-func dated(run event.Run) event.Run {
-	if run.Start.Time == 0 {
-		if info, err := os.Stat(run.File); err == nil {
-			run.Start.Time = event.At(info.ModTime())
-		}
-	}
-	return run
 }
 
 func (p *prune) proofs(site *recorder.Site, runs []event.Run) ([]string, error) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/export"
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
@@ -18,7 +19,24 @@ type Local struct {
 }
 
 // List implements Source.
-func (l Local) List(prefix string) ([]archive.Entry, error) { return l.Store.List(prefix, l.Trust) }
+func (l Local) List(prefix string) ([]archive.Entry, error) {
+	entries, err := l.Store.List(prefix, l.Trust)
+	for i := range entries {
+		entries[i].Run = Dated(entries[i].Run)
+	}
+	return entries, err
+}
+
+// Dated gives a run that is too damaged to have a time that of its file. Taken for
+// old, it would never be the last and be pruned at once, and others would pass without it.
+func Dated(run event.Run) event.Run {
+	if run.Start.Time == 0 {
+		if info, err := os.Stat(run.File); err == nil {
+			run.Start.Time = event.At(info.ModTime())
+		}
+	}
+	return run
+}
 
 // File implements Source, for a run file or an export. Damage is listed as a run of its own.
 func (l Local) File(name string) ([]archive.Entry, bool, error) {
