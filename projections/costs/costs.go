@@ -69,10 +69,12 @@ func Project(runs []event.Run) Result {
 // accountOf returns a run's last account, if it has one.
 func accountOf(run event.Run) (account Run, ok bool) {
 	account = Run{ID: run.Start.ID, Time: run.Start.Time, Status: "UNFINISHED"}
+	spoiled := false
 	for e := range run.Events {
 		if e.Source == event.SourceKernel && !ok {
 			break // the workflow opens its account before it starts anything
 		}
+		spoiled = spoiled || e.Gap != nil && undoesPass(e.Gap)
 		if e.Step != nil && e.Step.Account != nil {
 			account.Account, ok = *e.Step.Account, true
 			if e.Step.Name == event.StepResult {
@@ -80,7 +82,16 @@ func accountOf(run event.Run) (account Run, ok bool) {
 			}
 		}
 	}
+	if spoiled && account.Status == "PASS" {
+		account.Status = "INCONCLUSIVE"
+	}
 	return account, ok
+}
+
+// undoesPass judges a gap as the workflow does. Its result step is recorded before
+// the run is sealed, and so knows nothing of a gap that sealing finds.
+func undoesPass(gap *event.Gap) bool {
+	return gap.Kind != event.GapMissingRun && !slices.Equal(gap.Spoils, []event.Evidence{event.Names})
 }
 
 func addTo(totals []Total, name string, run Run) []Total {

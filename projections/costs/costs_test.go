@@ -63,3 +63,15 @@ func TestMissingEvidenceIsInconclusive(t *testing.T) {
 		t.Errorf("an interrupted run gives %+v", r)
 	}
 }
+
+func TestAGapAfterTheResultUndoesAPass(t *testing.T) {
+	for want, gap := range map[string]*event.Event{
+		"INCONCLUSIVE": event.NewGap(event.SourceRecorder, event.GapLostEvents, "found while sealing", event.Files),
+		"PASS":         event.NewGap(event.SourceRecorder, event.GapLostEvents, "the workflow needs no names", event.Names),
+	} {
+		r := costs.Project([]event.Run{sample.Run(sample.Start(), step(event.StepResult, event.Account{}), *gap)})
+		if got := r.Runs[0].Status; got != want {
+			t.Errorf("%s: the run is listed as %s", gap.Gap.Reason, got)
+		}
+	}
+}
