@@ -49,6 +49,7 @@ func TestFiles(t *testing.T) {
 		{"the folders above a cache", builtin, did(does(event.OpMkdir, "/home/u/.config"), does(event.OpMkdir, "/home/u/go")), "pass"},
 		{"but no other change to them", builtin, did(does(event.OpSymlink, "/home/u/go", "/x")), "fail; file-write /home/u/go"},
 		{"temporary files with no name", builtin, did(writes("/var/tmp/#4711"), writes("/var/tmp/etilqs_1fd30bf8")), "pass"},
+		{"a file that is named like one is no device", "files: {write: {allow: ['@devices']}}", did(writes("/var/tmp/etilqs_a.sh")), "fail; file-write /var/tmp/etilqs_a.sh"},
 		{"one that is given a name", builtin, did(does(event.OpLink, "/var/tmp/#4711", "/var/tmp/a")), "fail; file-write /var/tmp/a"},
 		{"a pipe", "files: {write: deny}", did(flagged(event.Anonymous, writes("pipe:[1]"))), "pass"},
 		{"a private mount", builtin, did(flagged(event.Private, writes("/newroot/etc"))), "pass"},

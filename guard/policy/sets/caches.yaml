@@ -31,6 +31,9 @@ write:
   - "${GRADLE_USER_HOME:-~/.gradle}/{.tmp,caches,daemon,jdks,native,notifications,workers,wrapper}/**"
   - "/tmp/hsperfdata_*/**"
   - "~/.nuget/packages/**"
+  # Temporary files that do not heed $TMPDIR: the kernel calls an O_TMPFILE by its
+  # inode, and SQLite unlinks its own at once. A file that stays can have such a name too.
+  - "{/tmp,/var/tmp}/{#[0-9]*,etilqs_*}"
 exec:
   - "${GOCACHE:-~/.cache/go-build}/**"
   - "${GOMODCACHE:-~/go/pkg/mod}/golang.org/toolchain*/**"
