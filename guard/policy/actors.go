@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"maps"
+	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -89,21 +90,36 @@ func (b *Bound) ForbidsActor(name, verb, target string) *Rule {
 	if who == nil {
 		return b.unlistedActor
 	}
-	deed := deed{verb: strings.ToLower(verb), target: target, path: b.targetPath(verb, target)}
+	whole := deed{verb: strings.ToLower(verb), target: target, path: b.targetPath(verb, target)}
+	byPath, host := whole, ""
 	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.ContainsAny(scheme, "/? ") {
-		deed.urlPath = b.targetPath(verb, "/"+rest[strings.IndexAny(rest+"/", "/?"):])
+		end := strings.IndexAny(rest+"/", "/?")
+		byPath.path, host = b.targetPath(verb, "/"+rest[end:]), rest[:end]
 	}
-	if rule := b.firstAction(who.deny, deed); rule != nil && b.firstAction(who.except, deed) == nil {
-		return rule
+	for _, d := range slices.Compact([]deed{whole, byPath}) {
+		if rule := b.firstAction(who.deny, d); rule != nil && b.firstAction(who.except, d) == nil && b.firstAction(who.except, whole) == nil {
+			return rule
+		}
 	}
-	if b.firstAction(who.allow, deed) != nil {
+	// "GET /docs/**" is about the service itself, and allows nothing on another host.
+	if b.firstAction(who.allow, whole) != nil || host != "" && isLoopback(host) && b.firstAction(who.allow, byPath) != nil {
 		return nil
 	}
 	return who.unlisted
 }
 
-// A deed is what a record says. A target that is a whole URL also goes by its path alone.
-type deed struct{ verb, target, path, urlPath string }
+// A deed is what a record says.
+type deed struct{ verb, target, path string }
+
+// isLoopback takes the part of a URL between its scheme and its path.
+func isLoopback(authority string) bool {
+	u, err := url.Parse("//" + authority)
+	if err != nil {
+		return false
+	}
+	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
+	return Destination{Addr: address, Names: []string{strings.ToLower(u.Hostname())}}.Loopback()
+}
 
 // targetPath reads a target as the server or the kernel would, so that
 // "/docs/%2e%2e/admin" is not under "/docs".
@@ -147,7 +163,7 @@ func (b *Bound) firstAction(actions []boundAction, d deed) *Rule {
 func (b *Bound) takes(a *boundAction, d deed) bool {
 	switch {
 	case a.paths != nil:
-		return a.globs.first(d.path) != nil || a.globs.first(d.urlPath) != nil
+		return a.globs.first(d.path) != nil
 	case a.address != nil:
 		to, ok := NewDestination(&event.Net{Address: d.target})
 		return ok && (b.Network.matches(a.address, to) || a.globs.first(to.Socket) != nil)

@@ -208,3 +208,25 @@ func TestAnActorsWholeURLIsJudgedByItsPath(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathAllowsNoURLOfAnotherHost(t *testing.T) {
+	b := bound(t, `actors:
+  a: {allow: ["GET /docs/**", "GET https://ours.example/api/**", "read /data/**"]}
+  b: {deny: ["GET /admin/**", "GET https://secret.example/**"], except: ["GET /admin/help", "GET https://open.example/**"]}`)
+	for record, forbidden := range map[[3]string]bool{
+		{"a", "GET", "http://localhost:8080/docs/a"}:         false,
+		{"a", "GET", "http://[::1]/docs/a"}:                  false,
+		{"a", "GET", "https://ours.example/api/a"}:           false,
+		{"a", "GET", "https://other.example/docs/a"}:         true,
+		{"a", "GET", "http://localhost@other.example/docs/"}: true,
+		{"a", "GET", "http://127.0.0.1/admin"}:               true,
+		{"a", "read", "s3://bucket/data/a"}:                  true,
+		{"b", "GET", "https://any.example/admin/help"}:       false,
+		{"b", "GET", "https://open.example/admin/a"}:         false,
+		{"b", "GET", "https://secret.example/admin/help"}:    true,
+	} {
+		if got := b.ForbidsActor(record[0], record[1], record[2]) != nil; got != forbidden {
+			t.Errorf("%q: forbidden is %t", record, got)
+		}
+	}
+}
