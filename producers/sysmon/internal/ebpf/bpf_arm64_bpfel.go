@@ -43,6 +43,7 @@ const (
 	bpfBlindnessRING_REQUEST   bpfBlindness = 3
 	bpfBlindnessRING_ACCEPTS   bpfBlindness = 4
 	bpfBlindnessUNREAD_TRAFFIC bpfBlindness = 5
+	bpfBlindnessDEAF           bpfBlindness = 6
 )
 
 type bpfClimbEnd uint32
@@ -148,8 +149,9 @@ type bpfMember struct {
 	DatagramSocket   uint64
 	DatagramConnects uint64
 	Scratch          uint32
-	Hurried          uint16
-	Killed           uint16
+	Hurried          uint8
+	Killed           uint8
+	InExec           uint16
 }
 
 type bpfPlaceholder uint32

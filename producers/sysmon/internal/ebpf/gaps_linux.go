@@ -96,6 +96,8 @@ func (t *tree) handleBlindness(r *record) {
 		if spec := t.monitor.plans.at(r.Args[0]); spec != nil && spec.Class < calls.Ring {
 			t.decoder.Gap(pid, event.GapUnresolved, "had a thread killed by its own seccomp filter for calling "+spec.Name, evidenceOf(spec))
 		}
+	case bpfBlindnessDEAF:
+		t.decoder.Gap(pid, event.GapLostEvents, "ran without the kernel reporting its syscalls; use --monitor ptrace")
 	case bpfBlindnessRING_REQUEST:
 		t.unseenRequest(pid, t.monitor.plans.at(r.Args[0]))
 	case bpfBlindnessRING_ACCEPTS:

@@ -177,3 +177,15 @@ func TestNothingStaysAttached(t *testing.T) {
 		})
 	}
 }
+
+func TestSilentKernelIsAGap(t *testing.T) {
+	m, s := openOrSkip(t, 1<<20), newStall(t)
+	s.release()
+	check(t, m.kernel.links[0].Close()) // on_call's
+	tree, err := m.Start(storm(3), s)
+	check(t, err)
+	finish(t, tree)
+	if s.opens != 0 || len(s.others) != 1 || s.others[0].Gap == nil || s.others[0].Gap.Kind != event.GapLostEvents {
+		t.Errorf("got %d opens and %+v", s.opens, s.others)
+	}
+}

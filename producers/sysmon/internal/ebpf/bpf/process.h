@@ -99,6 +99,14 @@ static __always_inline void want_program(struct scratch *s, u64 program)
 	want_path(s, dir, name, KERNEL, true);
 }
 
+// check_hearing is the proof that on_call works. Were it silent, a tree would
+// seem to touch nothing, and would pass.
+static __always_inline void check_hearing(struct member *member)
+{
+	if (member->in_exec)
+		tell(&member->process, BLIND, DEAF, 0);
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_exec(u64 *context)
 {
@@ -110,6 +118,8 @@ int on_exec(u64 *context)
 		enrol(member, task);
 		tell(&member->process, FORK, 0, 0);
 	}
+	check_hearing(member);
+	member->in_exec = true;
 	struct scratch *s = begin(member, FOR_EXEC, EXEC);
 	if (!s)
 		return 0;
@@ -138,6 +148,7 @@ int on_exit(u64 *context)
 	struct member *member = current_member();
 	if (!member || !member->process.pid)
 		return 0;
+	check_hearing(member);
 	// A filter that kills one thread of several lets it never return from the call.
 	if (task->seccomp.mode == SECCOMP_MODE_DEAD && !member->killed)
 		tell(&member->process, BLIND, THREAD_KILLED, current_slot());

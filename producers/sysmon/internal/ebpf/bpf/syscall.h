@@ -152,6 +152,8 @@ int on_call(u64 *context)
 	s->header.result = context[1];
 	enter_call(s);
 	member->killed = s->header.marks;
+	if (s->plan.action == FAILED_EXEC)
+		member->in_exec = false;
 	if (s->plan.action == UNWRAP)
 		unwrap(s);
 	if (!matters(s))

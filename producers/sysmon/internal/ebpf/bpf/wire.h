@@ -47,6 +47,7 @@ enum blindness {
 	RING_REQUEST,
 	RING_ACCEPTS,
 	UNREAD_TRAFFIC,
+	DEAF,           // an exec returned, and on_call did not hear of it
 };
 
 struct field {
@@ -193,7 +194,8 @@ struct member {
 	struct creds creds;
 	u64 datagram_socket, datagram_connects;
 	u32 scratch;
-	u16 hurried, killed;
+	u8 hurried, killed;
+	u16 in_exec; // until on_call sees the exec return
 };
 
 // A request is an io_uring operation that has not ended.
