@@ -68,9 +68,9 @@ const (
 )
 
 // Waivable reports whether a policy may accept gaps of this kind. It may not
-// accept a run that is not whole or not authentic.
+// accept a run that is not whole or not authentic, or whose agent did not do its part.
 func (k GapKind) Waivable() bool {
-	return !slices.Contains([]GapKind{GapLive, GapInterrupted, GapDamaged, GapUntrusted, GapMissingRun}, k)
+	return !slices.Contains([]GapKind{GapLive, GapInterrupted, GapDamaged, GapUntrusted, GapMissingRun, GapAgent}, k)
 }
 
 // NewGap makes the event for a gap.

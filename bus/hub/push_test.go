@@ -194,6 +194,9 @@ func TestDamageOnTheHubNeverPasses(t *testing.T) {
 		if runs := a.runs(); len(runs) != 2 || runs[1].Start.ID != "lost-on-hub" || !slices.Contains(gapsOf(runs[1]), event.GapDamaged) {
 			t.Errorf("the last run was lost from the list, and the hub has %+v", runs)
 		}
+		if listed, err := a.dial().List(t.Context(), "", trustNobody); err != nil || listed[1].Run.Start.Time <= listed[0].Run.Start.Time {
+			t.Errorf("`last` would take the run before the lost one: %+v, %v", listed, err)
+		}
 		a.mustPush(last)
 		a.has(last)
 		if runs := a.runs(); len(runs) != 2 || gapsOf(runs[1]) != nil {

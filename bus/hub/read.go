@@ -24,8 +24,12 @@ import (
 func (c *Client) List(ctx context.Context, prefix string, trust token.Trust) ([]archive.Entry, error) {
 	entries, last, err := c.list(ctx, prefix, 0, trust)
 	if last.Lost > 0 && prefix == "" {
-		entries = append(entries, archive.Missing("lost-on-hub", "hub:",
-			fmt.Sprintf("entries are gone from the hub's list of runs (%d); restore the hub from a backup", last.Lost)))
+		lost := archive.Missing("lost-on-hub", "hub:",
+			fmt.Sprintf("entries are gone from the hub's list of runs (%d); restore the hub from a backup", last.Lost))
+		for _, e := range entries { // the newest run may be among them
+			lost.Run.Start.Time = max(lost.Run.Start.Time, e.Run.Start.Time+1)
+		}
+		entries = append(entries, lost)
 	}
 	return entries, err
 }

@@ -45,6 +45,7 @@ Exits 1 on a difference, else 3 if missing evidence may hide one.`,
 	}
 	cmd.Flags().BoolVar(&opts.Routine, "routine", false, "also compare libraries, caches and scratch files")
 	chosen.bind(cmd, a, selection.Last)
+	cmd.Flags().Lookup("all").Hidden = true // it is refused beside named runs
 	out.bind(cmd, "table", "json")
 	return cmd
 }

@@ -144,7 +144,7 @@ func TestHubRefusalsAreInWords(t *testing.T) {
 	}
 	a.Write("creds", "\ufeff"+strings.ReplaceAll(good, "\n", "\r\n"))
 	a.acrec("runs", "--hub", "").Exits(2).Says("it is empty")
-	a.via(address, "push").Exits(0)
+	a.via(address, "push", "--format", "json").Exits(0).Says(`"status": "pass"`)
 
 	a.Sh(`cp "$ACREC_STORE"/runs/* altered.acrec; chmod u+w altered.acrec; printf altered | dd of=altered.acrec bs=1 seek=600 conv=notrunc`)
 	a.via(address, "push", "altered.acrec").Exits(3).Says("was not pushed", "damaged")

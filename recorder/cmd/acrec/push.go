@@ -22,8 +22,9 @@ import (
 
 // A pushing is the sending of some runs to a hub.
 type pushing struct {
-	Pushed  []string `json:"pushed"`
-	Present []string `json:"present"`
+	Status  status.Status `json:"status"`
+	Pushed  []string      `json:"pushed"`
+	Present []string      `json:"present"`
 	// Failed lists the runs that were damaged or refused, and Live those still being recorded.
 	Failed []string `json:"failed"`
 	Live   []string `json:"live"`
@@ -63,6 +64,10 @@ func push(chosen *choice, out *output, args []string) error {
 	for i := 0; err == nil && i < len(runs); i++ {
 		err = p.run(runs[i], fmt.Sprintf("%s (%d/%d)", runs[i].Start.ID, i+1, len(runs)))
 	}
+	p.Status = status.Pass
+	if len(p.Failed) > 0 || len(p.Pushed)+len(p.Present) == 0 || len(args) > 0 && len(p.Live) > 0 || chosen.missing != "" {
+		p.Status = status.Inconclusive
+	}
 	if err == nil {
 		err = out.write(func(w io.Writer) error { return p.write(w, out.format()) })
 	}
@@ -71,10 +76,8 @@ func push(chosen *choice, out *output, args []string) error {
 		return err
 	case p.refused:
 		return exit(exitBadInput)
-	case len(p.Failed) > 0 || len(p.Pushed)+len(p.Present) == 0 || len(args) > 0 && len(p.Live) > 0 || chosen.missing != "":
-		return exitWith(status.Inconclusive)
 	}
-	return nil
+	return exitWith(p.Status)
 }
 
 // run pushes one run. It returns an error only if the runs after it would fail too.
