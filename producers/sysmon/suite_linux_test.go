@@ -52,7 +52,7 @@ func newBed(t *testing.T, backend sysmon.Backend) *bed {
 		T: t, backend: backend, privileged: backend == sysmon.EBPF,
 		base: base, work: filepath.Join(base, "work"), probe: rig.Build(t, "./fixtures/probe"),
 	}
-	b.env = []string{"PATH=" + need.SystemPath, "HOME=" + b.work}
+	b.env = append(rig.WatchRaces(t), "PATH="+need.SystemPath, "HOME="+b.work)
 	b.must(os.Mkdir(b.work, 0o755))
 	b.own(base)
 	b.own(b.work)
@@ -104,7 +104,7 @@ func (b *bed) output() string { return filepath.Join(b.base, "events"+strconv.It
 // observer is the command line that records argv into a new output file.
 func (b *bed) observer(argv ...string) []string {
 	b.runs++
-	line := []string{rig.Build(b, "./fixtures/probe/observe"), "-monitor", string(b.backend), "-output", b.output()}
+	line := []string{rig.BuildWatched(b, "./fixtures/probe/observe"), "-monitor", string(b.backend), "-output", b.output()}
 	if b.privileged {
 		line = append(line, "-user", strconv.Itoa(rig.Nobody))
 	}

@@ -23,6 +23,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PATH", bin+":"+need.SystemPath)
 			env.Setenv("HOME", rig.TempDir(t))
 			env.Setenv("ACREC_HOST", "testhost")
+			env.Vars = append(env.Vars, rig.WatchRaces(t)...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits},
