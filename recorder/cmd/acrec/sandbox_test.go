@@ -36,7 +36,7 @@ func TestSandbox(t *testing.T) {
 			b := open(t)
 			sandboxConfines(t, b)
 			sandboxHasNoNetwork(t, b)
-			sandboxLimits(b)
+			sandboxLimits(t, b)
 			sandboxEndsEverything(t, b)
 		})
 	}
@@ -85,8 +85,10 @@ func sandboxHasNoNetwork(t *testing.T, b boxed) {
 	}
 }
 
-func sandboxLimits(b boxed) {
-	out := b.record("tail /dev/zero; true", "--memory", "192m").Exits(0)
+func sandboxLimits(t *testing.T, b boxed) {
+	plain := rig.Build(t, "./recorder/cmd/acrec") // the race detector needs more than the limit
+	args := slices.Concat([]string{"record", "--sandbox", "--memory", "192m"}, b.flags, []string{"--", "bash", "-c", "tail /dev/zero; true"})
+	out := b.Run(b.Command(plain, args...)).Exits(0)
 	if strings.Contains(out.Stderr, "memory 192m by cgroup") {
 		out.Says("the sandbox ran out of memory")
 	} else {
