@@ -35,9 +35,14 @@ func TestACaseThatNeverStartedIsInconclusive(t *testing.T) {
 	u.Sh("acrec report --label version=2 --output r.html").Exits(0).Says("INCONCLUSIVE")
 	u.Sh("cat r.html").Says("No whole run of b[n=1], b[n=2]")
 
+	u.Acrec("export", "--label", "version=2", "--output", "shard.acrec").Exits(0)
+	u.Acrec("project", "verdicts", "shard.acrec").Exits(3).Says("1 passed, 0 failed, 2 inconclusive")
+
 	// What is left out on purpose is not missed, and a stand-in is never listed as a run.
 	u.Sh(verdicts + " --case a").Exits(0)
+	u.Acrec("project", "verdicts", "shard.acrec", "--case", "a").Exits(0)
 	u.Acrec("project", "verdicts", "last").Exits(0)
+	u.Acrec("project", "verdicts", u.Runs("last")[0].File).Exits(0)
 	u.Acrec("verify").Exits(0)
 
 	u.Acrec("test", "--label", "version=2", "--case", "b[n=1]").Exits(0)

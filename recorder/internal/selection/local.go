@@ -38,6 +38,12 @@ func Dated(run event.Run) event.Run {
 	return run
 }
 
+// isExport tells a file that stands for a whole store from one that is a single run.
+func isExport(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular() && export.Digest(name) != ""
+}
+
 // File implements Source, for a run file or an export. Damage is listed as a run of its own.
 func (l Local) File(name string) ([]archive.Entry, bool, error) {
 	info, err := os.Stat(name)

@@ -45,7 +45,7 @@ type Query struct {
 	// Commit is a commit's hash or the start of it.
 	Commit string
 	Since  event.Time
-	// Planned adds the StandIns that fit the query, unless runs are named.
+	// Planned adds the StandIns that fit the query, unless only single runs are named.
 	Planned bool
 }
 
@@ -61,6 +61,9 @@ func (q Query) Select(source Source) ([]archive.Entry, error) {
 			return nil, err
 		}
 		chosen = append(chosen, entries...)
+	}
+	if q.Planned && slices.ContainsFunc(q.Names, isExport) {
+		chosen = withStandIns(chosen)
 	}
 	return q.narrow(chosen), nil
 }
