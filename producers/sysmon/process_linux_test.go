@@ -3,6 +3,7 @@ package sysmon_test
 import (
 	"maps"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strconv"
@@ -209,5 +210,18 @@ func TestProcessorsStayAsTheyWere(t *testing.T) {
 	conform(t, func(b *bed) {
 		held := b.backend == sysmon.Ptrace && runtime.NumCPU() > 1
 		b.run(b.probe, "processors").clean().prints("held: " + strconv.FormatBool(held) + "\n")
+	})
+}
+
+func TestNewProgramHasAllItsProcessors(t *testing.T) {
+	conform(t, func(b *bed) {
+		for _, asker := range []string{"nproc", "grep Cpus_allowed_list /proc/self/status"} {
+			script := ": </dev/null; : </dev/null; : </dev/null; exec " + asker
+			want, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
+			if err != nil {
+				t.Fatal(err)
+			}
+			b.run("sh", "-c", script).clean().prints(string(want))
+		}
 	})
 }

@@ -48,7 +48,6 @@ func (t *tracer) syscallStop(k *task) {
 		if k.call.active {
 			t.leave(k, int64(info.number))
 		}
-		t.lease.returned()
 	default:
 		t.dying(k) // it was killed in this stop, and has moved on to its last
 		return
@@ -75,9 +74,7 @@ func (t *tracer) enter(k *task, info *syscallInfo) {
 	abi, known := abiOf(info.arch)
 	number := uint64(uint32(info.number))
 	spec := lookup(abi, number)
-	if !known || number > calls.Newest || endsLease(abi, number, spec) {
-		t.lease.end()
-	}
+	t.updateLease(k, info, spec)
 	if known && spec == nil && number <= calls.Newest {
 		return
 	}
@@ -121,6 +118,9 @@ func (t *tracer) narrow(k *task) bool {
 func (t *tracer) prepare(k *task) bool {
 	c := &k.call
 	spec := c.Spec
+	if spec.Class != calls.Exec {
+		k.searching = calls.Creds{}
+	}
 	if spec.Class == move {
 		return true
 	}

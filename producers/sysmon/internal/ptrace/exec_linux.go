@@ -15,7 +15,10 @@ func (t *tracer) prepareExec(k *task) {
 	c.Program.Argv, c.Program.Cut = k.memory().strings(c.Arg(c.Spec.Argv), decode.MaxArgv)
 	// Without this capability the command runs with no_new_privs, and can gain nothing.
 	if t.has(unix.CAP_SYS_ADMIN) && !k.process.noNewPrivs {
-		c.Before = t.credentials(k)
+		if !k.searching.Known {
+			k.searching = t.credentials(k)
+		}
+		c.Before = k.searching
 	}
 }
 
@@ -30,7 +33,7 @@ func (t *tracer) executed(k *task) {
 		t.removeTask(t.tasks[former])
 	}
 	c, p := &k.call, k.process
-	k.dying = false
+	k.dying, k.searching = false, calls.Creds{}
 	if !c.active || c.Spec == nil || c.Spec.Class != calls.Exec {
 		t.gap(k, event.GapBlind, "started a program by a syscall that acrec does not understand")
 		*c = pending{Call: calls.Call{PID: k.pid(), Spec: calls.Named("execve")}}

@@ -63,7 +63,7 @@ func (t *tracer) finishOpen(k *task) {
 	opened, _ := t.files.descriptor(k, int(c.Result))
 	t.files.fuse = t.files.fuse || opened.Path == "/dev/fuse"
 	if strings.HasSuffix(opened.seen, "/status") {
-		t.lease.end() // in /proc, it lists the task's processors
+		t.lease.pause() // in /proc, it lists the task's processors
 	}
 	file := &c.Files[0]
 	if *file = opened.File; n.text != "" {

@@ -65,7 +65,7 @@ func buildFilter() []byte {
 
 func abiSection(abi calls.ABI) program {
 	p := append(program{load(numberOffset)}, when(unix.BPF_JGT, calls.Newest, trace)...)
-	for _, numbers := range affinityCalls {
+	for _, numbers := range slices.Concat(affinityCalls, forkCalls) {
 		if numbers[abi] >= 0 {
 			p = append(p, when(unix.BPF_JEQ, uint32(numbers[abi]), trace)...)
 		}

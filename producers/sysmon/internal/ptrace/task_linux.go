@@ -21,6 +21,8 @@ type task struct {
 	stepping    bool
 	interrupted bool
 	dying       bool
+	// searching is who the task is while it tries one exec after another, as along PATH.
+	searching calls.Creds
 	// folder and descriptors are /proc/TID and /proc/TID/fd, or zero until they are needed.
 	folder, descriptors int
 	// cwd is the current folder as it was after that many moves.

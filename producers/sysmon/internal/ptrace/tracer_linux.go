@@ -95,7 +95,9 @@ func (t *tracer) stop(k *task, sig syscall.Signal, cause int) {
 		t.syscallStop(k)
 		return
 	}
-	t.lease.end()
+	if cause != unix.PTRACE_EVENT_EXEC {
+		t.lease.end()
+	}
 	switch cause {
 	case unix.PTRACE_EVENT_FORK, unix.PTRACE_EVENT_VFORK, unix.PTRACE_EVENT_CLONE:
 		t.cloned(k)
