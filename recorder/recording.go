@@ -78,7 +78,7 @@ func Begin(opts Options) (*Recording, error) {
 	return r, nil
 }
 
-func (r *Recording) begin() (err error) {
+func (r *Recording) begin() error {
 	site := r.opts.Site
 	go site.Revision() // git takes about as long as loading a monitor
 	go site.caseFiles()
@@ -89,14 +89,11 @@ func (r *Recording) begin() (err error) {
 	if err := site.Settings.Audit.Check(r.opts.AuditLogs); err != nil {
 		return err
 	}
-	if r.key, err = site.Key(); err != nil {
-		return err
-	}
 	if err := r.findFolders(); err != nil {
 		return err
 	}
 	id := archive.NewID()
-	if err := r.openBoth(id); err != nil {
+	if err := r.open(id); err != nil {
 		return err
 	}
 	r.describe(id)
@@ -106,16 +103,17 @@ func (r *Recording) begin() (err error) {
 	return r.follow()
 }
 
-// openBoth starts the stream while the monitor loads, as they are the two slow steps.
-func (r *Recording) openBoth(id string) error {
-	var storeErr, monitorErr error
-	var both sync.WaitGroup
-	both.Go(func() { r.live, storeErr = r.opts.Site.Store.Prepare(id) })
+// open loads the key, starts the stream and loads the monitor side by side, as they are the slow steps.
+func (r *Recording) open(id string) error {
+	var keyErr, storeErr, monitorErr error
+	var all sync.WaitGroup
+	all.Go(func() { r.key, keyErr = r.opts.Site.Key() })
+	all.Go(func() { r.live, storeErr = r.opts.Site.Store.Prepare(id) })
 	if r.monitor = r.opts.Shared; r.monitor == nil && !r.opts.logsOnly {
 		r.monitor, monitorErr = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto))
 	}
-	both.Wait()
-	return cmp.Or(storeErr, monitorErr)
+	all.Wait()
+	return cmp.Or(keyErr, storeErr, monitorErr)
 }
 
 func (r *Recording) findFolders() error {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
-	"github.com/acrec/acrec/producers/sysmon/internal/launch"
+	"github.com/acrec/acrec/producers/sysmon/internal/signals"
 )
 
 // A job keeps job control working with acrec between a shell and the command.
@@ -30,7 +30,7 @@ func newJob(wanted bool) *job {
 	}
 	return &job{
 		stops: make(chan syscall.Signal, 1), ended: make(chan struct{}),
-		restore: launch.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU),
+		restore: signals.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU),
 	}
 }
 
@@ -67,7 +67,7 @@ func (j *job) follow(tree backend.Tree) {
 				// The whole group was stopped, acrec too. News that it runs again is on its way.
 				since, settled = time.Now(), time.After(settle)
 			} else if worthSharing(sig) {
-				launch.StopSelf(sig)
+				signals.StopSelf(sig)
 				j.resume(tree)
 			}
 		}
@@ -85,7 +85,7 @@ func (j *job) resume(tree backend.Tree) {
 	select {
 	case sig := <-j.stops:
 		if sig != syscall.SIGCONT {
-			launch.StopSelf(sig)
+			signals.StopSelf(sig)
 			j.resume(tree)
 		}
 	case <-j.ended:

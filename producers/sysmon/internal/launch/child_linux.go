@@ -10,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/acrec/acrec/producers/sysmon/internal/signals"
+	"github.com/acrec/acrec/producers/sysmon/internal/stub"
 )
 
 // A Child is a process that is held just before it executes the command.
@@ -31,7 +34,7 @@ func Start(cmd *Command, filter []byte) (*Child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", cmd.Argv[0], err)
 	}
-	if _, err = c.control.Write(newOrder(cmd, filter).encode()); err == nil {
+	if _, err = c.control.Write(newOrder(cmd, filter).Encode()); err == nil {
 		err = c.hear()
 	}
 	if err != nil {
@@ -44,6 +47,16 @@ func Start(cmd *Command, filter []byte) (*Child, error) {
 	return c, nil
 }
 
+func newOrder(cmd *Command, filter []byte) *stub.Order {
+	o := &stub.Order{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir, Filter: filter, Credential: cmd.Credential, Signals: signals.Inherited}
+	for fd := range 3 {
+		if fd >= len(cmd.Files) || cmd.Files[fd] == nil {
+			o.Closed |= 1 << fd
+		}
+	}
+	return o
+}
+
 func spawn(cmd *Command) (*Child, error) {
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -51,25 +64,25 @@ func spawn(cmd *Command) (*Child, error) {
 	}
 	ours, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
-	stub := stubCommand(cmd, theirs)
+	child := stubCommand(cmd, theirs)
 	if cmd.Launch != nil {
-		err = cmd.Launch(stub)
+		err = cmd.Launch(child)
 	}
 	if err == nil {
-		err = stub.Start()
+		err = child.Start()
 	}
 	if err != nil {
 		ours.Close()
 		return nil, err
 	}
-	return &Child{cmd: cmd, pid: stub.Process.Pid, process: stub.Process, control: ours}, nil
+	return &Child{cmd: cmd, pid: child.Process.Pid, process: child.Process, control: ours}, nil
 }
 
 func stubCommand(cmd *Command, control *os.File) *exec.Cmd {
 	files := make([]*os.File, max(len(cmd.Files), 3))
 	copy(files, cmd.Files)
 	return &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{stubName, strconv.Itoa(len(files))},
+		Path: "/proc/self/exe", Args: []string{stub.Name, strconv.Itoa(len(files))},
 		Env:   []string{"GOMAXPROCS=1", "GOGC=off", "GODEBUG=asyncpreemptoff=1"},
 		Stdin: files[0], Stdout: files[1], Stderr: files[2], ExtraFiles: append(files[3:], control),
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: cmd.NewGroup},
@@ -99,16 +112,16 @@ func (c *Child) hear() error {
 		return err
 	}
 	name, errno := c.cmd.Argv[0], syscall.Errno(report[1])
-	switch step(report[0]) {
-	case stepReady:
+	switch stub.Step(report[0]) {
+	case stub.StepReady:
 		return nil
-	case stepChdir:
+	case stub.StepChdir:
 		return fmt.Errorf("entering %s: %w", c.cmd.Dir, errno)
-	case stepFilter:
+	case stub.StepFilter:
 		return fmt.Errorf("the ptrace monitor needs seccomp filters, which this system refuses (%w); use --monitor ebpf", errno)
-	case stepUser:
+	case stub.StepUser:
 		return fmt.Errorf("changing to user %d: %w", c.cmd.Credential.Uid, errno)
-	case stepFind:
+	case stub.StepFind:
 		return fmt.Errorf("%s: %w", name, ErrNotFound)
 	}
 	if errno == syscall.ENOENT {

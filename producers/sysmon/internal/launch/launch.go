@@ -1,10 +1,7 @@
 // Package launch starts a command in two steps, so that a monitor can attach
 // before the program's first instruction. Go cannot run code between fork and
-// exec, so the child is this same binary, which waits in a package initialiser
-// and then becomes the command. It knows nothing of how a monitor watches.
-//
-// It imports only a few early packages, and not bus/event: Go then initialises it
-// before the binary's heavy libraries, which the child has no use for.
+// exec, so the child is a stub that waits, and then becomes the command. It
+// knows nothing of how a monitor watches.
 package launch
 
 import (

@@ -17,6 +17,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 	"github.com/acrec/acrec/producers/sysmon/internal/launch"
+	"github.com/acrec/acrec/producers/sysmon/internal/signals"
 )
 
 type monitor struct{ filter []byte }
@@ -30,7 +31,7 @@ func Open() (backend.Backend, error) {
 	if err := statx(unix.AT_FDCWD, "/", 0, &stat); err != nil || stat.Mask&unix.STATX_MNT_ID == 0 {
 		return nil, errors.New("the ptrace monitor needs Linux 5.8 or later, with statx allowed")
 	}
-	launch.MuteStops()
+	signals.MuteStops()
 	return &monitor{buildFilter()}, nil
 }
 

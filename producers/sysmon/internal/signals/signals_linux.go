@@ -1,19 +1,17 @@
-package launch
+package signals
 
 import (
 	"runtime"
 	"syscall"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
-// signalState is what exec preserves of signal handling, with bit n-1 for signal n.
-type signalState struct{ ignored, blocked uint64 }
+// A State is what exec preserves of signal handling, with bit n-1 for signal n.
+type State struct{ Ignored, Blocked uint64 }
 
-// inherited is the state that this process was started with, and so the state
+// Inherited is the state that this process was started with, and so the state
 // that the command would have had unrecorded.
-var inherited signalState
+var Inherited = atStart()
 
 const (
 	lastSignal = 64
@@ -21,26 +19,32 @@ const (
 	sigIgnore  = 1
 )
 
-// signalsAtStart sees only what the Go runtime has left alone. That keeps an
+// atStart sees only what the Go runtime has left alone. That keeps an
 // ignored SIGHUP, SIGINT, SIGTSTP, SIGTTIN or SIGTTOU; of any other, such as
 // SIGPIPE, no trace is left by the time that Go code runs.
-func signalsAtStart() signalState {
-	var mask unix.Sigset_t
-	_ = unix.PthreadSigmask(unix.SIG_BLOCK, nil, &mask) // the arguments are valid
-	state := signalState{blocked: mask.Val[0]}
+func atStart() State {
+	state := State{Blocked: swapMask(nil)}
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
 		if swapAction(sig, nil).handler == sigIgnore {
-			state.ignored |= 1 << (sig - 1)
+			state.Ignored |= 1 << (sig - 1)
 		}
 	}
 	return state
 }
 
-func (s signalState) apply() {
+// Apply sets the state for the calling thread, which is about to exec.
+func (s State) Apply() {
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
-		swapAction(sig, &action{handler: uintptr(s.ignored >> (sig - 1) & 1)})
+		swapAction(sig, &action{handler: uintptr(s.Ignored >> (sig - 1) & 1)})
 	}
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{Val: [16]uint64{s.blocked}}, nil) // the arguments are valid
+	swapMask(&s.Blocked)
+}
+
+func swapMask(next *uint64) (previous uint64) {
+	const setMask = 2 // SIG_SETMASK
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, setMask,
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), lastSignal/8, 0, 0)
+	return previous
 }
 
 // action is the kernel's struct sigaction.
@@ -51,7 +55,7 @@ type action struct {
 
 // swapAction does nothing for SIGKILL and SIGSTOP.
 func swapAction(sig syscall.Signal, next *action) (previous action) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig),
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig),
 		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), lastSignal/8, 0, 0)
 	return previous
 }

@@ -1,0 +1,5 @@
+package stub
+
+import "syscall"
+
+const seccompCall = syscall.SYS_SECCOMP
