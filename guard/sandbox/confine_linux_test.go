@@ -55,7 +55,7 @@ func TestACgroupCountsItsKillsAndIsRemoved(t *testing.T) {
 		check(t, s.Close())
 		need.Missing(t, "a cgroup of its own")
 	}
-	if run(t, s, "tail /dev/zero"); s.OOMKills() == 0 {
+	if run(t, s, "head -c 1G /dev/zero | tail"); s.OOMKills() == 0 {
 		t.Error("no kill was counted")
 	}
 	if check(t, s.Close()); isFolder(string(group)) {

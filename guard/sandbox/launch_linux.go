@@ -13,7 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const launchVariable = "ACREC_INTERNAL_CONFINE"
+const (
+	launchVariable = "ACREC_INTERNAL_CONFINE"
+	// launcherName goes in front of the command's arguments. The command may be this
+	// binary too, and another initialiser would know them and run it without its limits.
+	launcherName = "acrec: confining"
+)
 
 func (l launch) wrap(cmd *exec.Cmd) error {
 	l.Path = cmd.Path
@@ -21,6 +26,7 @@ func (l launch) wrap(cmd *exec.Cmd) error {
 	if err := gob.NewEncoder(&packed).Encode(l); err != nil {
 		return err
 	}
+	cmd.Args = append([]string{launcherName}, cmd.Args...)
 	cmd.Path, cmd.Env = "/proc/self/exe", append(cmd.Environ(), launchVariable+"="+base64.StdEncoding.EncodeToString(packed.Bytes()))
 	return nil
 }
@@ -28,7 +34,8 @@ func (l launch) wrap(cmd *exec.Cmd) error {
 // During init the goroutine is locked to the main thread, whose affinity and
 // mount namespace the next program inherits.
 func init() {
-	if packed, ok := os.LookupEnv(launchVariable); ok {
+	if len(os.Args) > 1 && os.Args[0] == launcherName {
+		packed := os.Getenv(launchVariable)
 		os.Unsetenv(launchVariable)
 		var l launch
 		err := gob.NewDecoder(base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(packed))).Decode(&l)
@@ -49,7 +56,7 @@ func (l launch) run() error {
 	if err := errors.Join(bindAll(l.Binds), pin(l.CPUs), lower(unix.RLIMIT_NPROC, l.Processes), lower(unix.RLIMIT_DATA, l.Data)); err != nil {
 		return err
 	}
-	return syscall.Exec(l.Path, os.Args, os.Environ())
+	return syscall.Exec(l.Path, os.Args[1:], os.Environ())
 }
 
 func bindAll(binds [][2]string) error {
