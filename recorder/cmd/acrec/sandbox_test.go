@@ -87,7 +87,7 @@ func sandboxHasNoNetwork(t *testing.T, b boxed) {
 
 func sandboxLimits(t *testing.T, b boxed) {
 	plain := rig.Build(t, "./recorder/cmd/acrec") // the race detector needs more than the limit
-	args := slices.Concat([]string{"record", "--sandbox", "--memory", "192m"}, b.flags, []string{"--", "bash", "-c", "head -c 1G /dev/zero | tail; true"})
+	args := slices.Concat([]string{"record", "--sandbox", "--memory", "192m"}, b.flags, []string{"--", "bash", "-c", "printf %500000000s | tail; true"})
 	out := b.Run(b.Command(plain, args...)).Exits(0)
 	if strings.Contains(out.Stderr, "memory 192m by cgroup") {
 		out.Says("the sandbox ran out of memory")
