@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/acrec/acrec/bus/event"
@@ -87,13 +88,16 @@ type confinedTree struct {
 	killsBefore int
 	execs       atomic.Int32
 	lastErrno   atomic.Uint32
+	// reaper is the process of bubblewrap's that forked the command.
+	reaper atomic.Int32
 }
 
 // commandExec is the exec at which the command takes over. The first is bubblewrap's.
 const commandExec = 2
 
 // Publish leaves out what bubblewrap does before the command exists. Afterwards
-// nothing is left out, as the command could act through bubblewrap's processes.
+// the command could act through bubblewrap's processes, so all is kept but the
+// end of the reaper's set-up, which races with the command's start.
 func (t *confinedTree) Publish(e *event.Event) {
 	if e.Kind == event.KindExec {
 		t.lastErrno.Store(uint32(e.Errno))
@@ -101,10 +105,24 @@ func (t *confinedTree) Publish(e *event.Event) {
 			t.execs.Add(1)
 		}
 	}
-	setUp := e.Kind == event.KindExec || e.Kind == event.KindFile || e.Kind == event.KindNet || e.Kind == event.KindPrivilege
-	if !setUp || t.execs.Load() >= commandExec {
+	var setUp bool
+	switch {
+	case t.execs.Load() >= commandExec:
+		setUp = e.PID == t.reaper.Load() && givesUp(e)
+	case e.Kind == event.KindFork:
+		t.reaper.Store(e.Parent)
+	default:
+		setUp = e.Kind == event.KindExec || e.Kind == event.KindFile || e.Kind == event.KindNet || e.Kind == event.KindPrivilege
+	}
+	if !setUp {
 		t.pub.Publish(e)
 	}
+}
+
+// givesUp reports whether a process drops capabilities, or lists its descriptors to close them.
+func givesUp(e *event.Event) bool {
+	lists := e.Op == event.OpOpen && e.Given == "/proc/self/fd" && strings.HasPrefix(e.Path, "/proc/")
+	return e.Outcome == event.OK && (e.Op == event.OpCapset || lists)
 }
 
 // Wait tells a command that never ran from one that exited 1, as bubblewrap does for both.
