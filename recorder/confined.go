@@ -15,10 +15,6 @@ import (
 
 // enterSandbox makes the recording's sandbox, and points its options at the copy.
 func (r *Recording) enterSandbox() (err error) {
-	// A key that is made later would not be hidden.
-	if _, err := r.opts.Site.Key(); err != nil {
-		return err
-	}
 	opts := *r.opts.Sandbox
 	protected := r.opts.Site.protected(nil)
 	opts.Hide = append(slices.Clone(opts.Hide), protected.Store, protected.Key)

@@ -200,5 +200,10 @@ func TestSetuidProgram(t *testing.T) {
 		}
 		b.sh("./id -u").clean().prints("0\n").has("setid ok ~/id execve uid 0 gain").lacks("note setuid*")
 		b.run(append(b.probeLine("NO_NEW_PRIVS"), "--", "./id", "-u")...).clean().prints("0\n65534\n").lacks("setid *").lacks("note setuid*")
+
+		// Who a process was at an exec that failed must not hide what it gains at a later one.
+		b.asRoot()
+		const regain = "import os\ntry: os.execv('./missing', ['x'])\nexcept OSError: pass\nos.setuid(65534)\nos.execv('./id', ['id', '-u'])"
+		b.run(need.Program(b, "python3"), "-c", regain).clean().prints("0\n").has("setid ok ~/id execve uid 0 gain")
 	})
 }

@@ -42,6 +42,18 @@ func TestSandbox(t *testing.T) {
 	}
 }
 
+func TestSandboxHidesAKeyThatItsOwnRunMakes(t *testing.T) {
+	need.Program(t, "bwrap")
+	b := boxed{User: rig.New(t)}
+	tools := filepath.Dir(b.Write(filepath.Join(b.Home, "tools/file"), "mounted\n"))
+	key := filepath.Join(tools, "key")
+	b.Env = append(b.Env, "ACREC_SIGNING_KEY="+key)
+	out := b.record("cat "+tools+"/*; true", "--mount", tools).Exits(0).Says("mounted")
+	if made, err := os.ReadFile(key); !strings.Contains(string(made), "PRIVATE KEY") || strings.Contains(out.Stdout, "PRIVATE KEY") {
+		t.Errorf("reading the key: %v; the script printed:\n%s", err, out.Stdout)
+	}
+}
+
 func sandboxConfines(t *testing.T, b boxed) {
 	secret, tool := b.Write(filepath.Join(b.Home, ".ssh/id_ed25519"), "hush"), b.Write(filepath.Join(b.Home, "tools/file"), "mounted\n")
 	b.Write("kept.txt", "original\n")
