@@ -17,9 +17,10 @@ import (
 // A terminal is an interactive shell, with job control, that is not recorded.
 type terminal struct {
 	*bed
-	tty    *os.File
-	mu     sync.Mutex
-	screen string
+	tty *os.File
+	mu  sync.Mutex
+	// screen is what has not been seen yet, and transcript all that was written.
+	screen, transcript string
 }
 
 func (b *bed) terminal() *terminal {
@@ -34,7 +35,7 @@ func (b *bed) terminal() *terminal {
 		if tty.Close(); b.Failed() {
 			t.mu.Lock()
 			defer t.mu.Unlock()
-			b.Logf("unread on the screen: %q", t.screen)
+			b.Logf("on the screen: %q\nof which unread: %q", t.transcript, t.screen)
 		}
 		_ = shell.Wait()
 	})
@@ -51,6 +52,7 @@ func (t *terminal) read() {
 		}
 		t.mu.Lock()
 		t.screen += string(buf[:n])
+		t.transcript += string(buf[:n])
 		t.mu.Unlock()
 	}
 }
@@ -132,7 +134,13 @@ func TestPager(t *testing.T) {
 	conform(t, func(b *bed) {
 		b.setUp("seq -f line%g 200 >text")
 		const enterScreen, leaveScreen = "\x1b[?1049h", "\x1b[?1049l"
-		term := b.terminal().record("sh", "-c", need.Program(b, "less")+" text; true").see("line23").see("text")
+		term := b.terminal().record("sh", "-c", `sh -c 'echo $$ >pid; exec "$0" text' "$0"; true`, need.Program(b, "less")).see("line23").see("text")
+		// Even unrecorded, less sits on a signal that comes just before it reads a key.
+		b.eventually("the pager to wait for a key", func() bool {
+			pid, _ := os.ReadFile(b.path("pid"))
+			stat, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/stat")
+			return strings.Contains(string(stat), "(less) S")
+		})
 		// The pager must give the screen back before the shell speaks.
 		term.press(ctrlZ).see(leaveScreen).see("Stopped").see("outer> ").press("fg\n").see(enterScreen).see("line23")
 		term.press("G").see("line200").press("q").ends(0).has("open read ok ~/text")
