@@ -42,6 +42,7 @@ type monitor struct {
 	consumed, dueAt int
 	due             []func()
 	paused          []int
+	closing         bool
 	// epoch is the time at which the kernel's monotonic clock read zero.
 	epoch  event.Time
 	record record
@@ -79,9 +80,12 @@ func open(ringSize uint32) (*monitor, error) {
 // Close detaches the programs, and lets go of any survivor that they had stopped.
 func (m *monitor) Close() error {
 	m.kernel.detach()
-	m.do(m.resume)
+	m.do(func() {
+		m.resume()
+		m.closing = true
+	})
+	<-m.ended // to ask a closed ring how full it is would crash
 	err := m.ring.Close()
-	<-m.ended
 	m.kernel.close()
 	return errors.Join(m.err, err)
 }
@@ -103,12 +107,11 @@ func (m *monitor) read() {
 	defer close(m.ended)
 	var raw ringbuf.Record
 	for {
-		m.chores()
-		m.ring.SetDeadline(time.Now().Add(patience))
-		err := m.readSome(&raw)
-		if errors.Is(err, os.ErrClosed) {
+		if m.chores(); m.closing {
 			return
 		}
+		m.ring.SetDeadline(time.Now().Add(patience))
+		err := m.readSome(&raw)
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, ringbuf.ErrFlushed) {
 			m.fail(err)
 			return
