@@ -134,6 +134,8 @@ const (
 	Anonymous
 	// Truncating marks an open that empties the file, as with O_TRUNC.
 	Truncating
+	// Existing marks a process, program or open file that acrec found when it attached. The call itself was not seen.
+	Existing
 )
 
 func (s Source) String() string  { return name(sourceNames, s) }

@@ -28,6 +28,16 @@ type Run struct {
 	// arrives as a gap that spoils Everything, so a projection that honours gaps
 	// need not look at State or Trusted.
 	Events iter.Seq[*Event]
+
+	// Head is the head of the run's hash chain, in hex. It is empty until the run is sealed.
+	Head string
+	// Carried is nil unless the run is a later segment of a series. It yields the events of
+	// earlier segments that are needed to understand this one, such as the execs of the
+	// processes that are still alive. They keep their Seq and Time, and are not among Events.
+	Carried iter.Seq[*Event]
+	// Parts is set if the run was joined from consecutive segments. It then has the Start
+	// and Carried of the first, and the End of the last.
+	Parts []Part
 }
 
 // Authentic reports whether the run was sealed whole, by a key that the reader trusts.
@@ -83,6 +93,10 @@ type RunStart struct {
 	// Planned is set in the first run of a batch. It lists all the cases that the
 	// batch set out to record, so that a reader can miss those that it never reached.
 	Planned []Planned `json:"planned,omitempty"`
+	// Segment is set if the run is part of a series.
+	Segment *Segment `json:"segment,omitempty"`
+	// Attached names what was running already, if acrec started no command: a pid, or unit:NAME.
+	Attached string `json:"attached,omitempty"`
 
 	Workspace string `json:"workspace"`
 	// Original is the folder that Workspace is a sandbox's copy of, if it is one.
@@ -189,4 +203,19 @@ type RunEnd struct {
 	Committed []string `json:"committed,omitempty"`
 	// Agents names the agent CLIs that the command started, and whose logs were followed from then on.
 	Agents []string `json:"agents,omitempty"`
+	// Next is the id of the segment that goes on from here.
+	Next string `json:"next,omitempty"`
+	// Survivors are the processes that the command left behind, and that the next segment records.
+	Survivors []Survivor `json:"survivors,omitempty"`
+	// Stopped says why acrec itself ended the recording, in good order.
+	Stopped StopReason `json:"stopped,omitempty"`
 }
+
+// A StopReason is why acrec ended a recording that could have gone on.
+type StopReason string
+
+// The reasons.
+const (
+	StoppedOnRequest StopReason = "request" // a recording in segments got SIGINT or SIGTERM
+	StoppedOnFinding StopReason = "finding" // --on-finding stop
+)

@@ -38,13 +38,15 @@ type Model struct {
 	// Hindsight holds the roles that only an agent's log can tell. Package audit sets it before the run is read.
 	Hindsight Hindsight
 
-	table    processTable
-	agents   agents.Known
-	written  writtenFiles
-	step     Step
-	accesses [maxAccesses]Access
-	onStep   []func(*Step)
-	onFinish []func()
+	table     processTable
+	agents    agents.Known
+	written   writtenFiles
+	step      Step
+	accesses  [maxAccesses]Access
+	onStep    []func(*Step)
+	onCarried []func(*Step)
+	onAdvance []func(event.Time)
+	onFinish  []func()
 }
 
 // A Step is one event, with what it means. It is valid until the next event; its
@@ -60,6 +62,9 @@ type Step struct {
 	Next *Program
 	// Accesses are what the event did to files, programs and addresses, or tried to.
 	Accesses []Access
+
+	// Carried marks an event of an earlier segment, which has been judged there.
+	Carried bool
 
 	// role and who are set where they are not the Program's.
 	role *Role
@@ -77,23 +82,53 @@ func New(run event.Run) *Model {
 // OnStep subscribes to the events.
 func (m *Model) OnStep(see func(*Step)) { m.onStep = append(m.onStep, see) }
 
+// OnCarried subscribes to the events that a segment carries from earlier ones. They come before its own.
+func (m *Model) OnCarried(see func(*Step)) { m.onCarried = append(m.onCarried, see) }
+
+// OnAdvance subscribes to the passing of time in a live run, in the same order as OnFinish.
+func (m *Model) OnAdvance(passed func(now event.Time)) { m.onAdvance = append(m.onAdvance, passed) }
+
+// Advance tells the subscribers that every event up to now has been added. Whoever feeds
+// a live run calls it a few times a second. No final result may depend on when it is called.
+func (m *Model) Advance(now event.Time) {
+	for _, passed := range m.onAdvance {
+		passed(now)
+	}
+}
+
 // OnFinish subscribes to the end of the run. Subscribers are called in the order
 // in which they came, so one may use the result of an earlier one.
 func (m *Model) OnFinish(finish func()) { m.onFinish = append(m.onFinish, finish) }
 
 // Read folds the whole run.
 func (m *Model) Read() {
+	m.ReadCarried()
 	for e := range m.Run.Events {
 		m.Add(e)
 	}
 	m.Finish()
 }
 
+// ReadCarried folds what the run carries from earlier segments. Read begins with it.
+func (m *Model) ReadCarried() {
+	if m.Run.Carried == nil {
+		return
+	}
+	for e := range m.Run.Carried {
+		m.step = Step{Event: e, Accesses: m.accesses[:0], Carried: true}
+		m.fold(&m.step, m.onCarried)
+	}
+}
+
 // Add folds one event. Events must come in the order of their Seq.
 func (m *Model) Add(e *event.Event) {
 	m.Events++
-	s := &m.step
-	*s = Step{Event: e, Accesses: m.accesses[:0]}
+	m.step = Step{Event: e, Accesses: m.accesses[:0]}
+	m.fold(&m.step, m.onStep)
+}
+
+func (m *Model) fold(s *Step, subscribers []func(*Step)) {
+	e := s.Event
 	if e.PID != 0 {
 		m.table.before(s)
 	}
@@ -114,7 +149,7 @@ func (m *Model) Add(e *event.Event) {
 	if len(m.Hindsight.Events) > 0 {
 		m.attributeToFileTool(s)
 	}
-	for _, see := range m.onStep {
+	for _, see := range subscribers {
 		see(s)
 	}
 	if s.Process != nil {
@@ -146,7 +181,7 @@ func (m *Model) Finish() {
 	for _, finish := range m.onFinish {
 		finish()
 	}
-	m.onStep, m.onFinish = nil, nil
+	m.onStep, m.onCarried, m.onAdvance, m.onFinish = nil, nil, nil, nil
 }
 
 // Monitored reports whether the run has a kernel's record.
