@@ -46,6 +46,9 @@ func (j *Judge) access(s *model.Step, a *model.Access, mustBeListed bool) {
 		rule, section, protected = FileRead, j.policy.Read, j.protected.secret
 	}
 	file := j.fileOf(s, a)
+	if j.holdsWrite(s, a, file, mustBeListed) {
+		return
+	}
 	reachesHost := a.Action == model.Read || !s.Private()
 	if reachesHost && j.touchesEvidence(s, a, file, protected) {
 		return

@@ -68,6 +68,10 @@ type Finding struct {
 	doubtful bool
 	// overflow marks the finding that stands for all beyond the limit.
 	overflow bool
+	// last is the time of its latest event.
+	last event.Time
+	// told means that a live judge has sent its notice, and withdrawn that it has left the ledger since.
+	told, withdrawn bool
 }
 
 // Waivable reports whether a policy may accept the finding.

@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"math"
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
@@ -32,6 +33,8 @@ type Judge struct {
 	findings ledger
 	// gaps are what the policy cannot decide, beyond the model's own gaps.
 	gaps model.Gaps
+	// lastGap is the time of the latest event that reported a gap.
+	lastGap event.Time
 
 	// accessed is the memory that fileOf reuses.
 	accessed policy.File
@@ -46,18 +49,26 @@ type Judge struct {
 	lastRead *programCopy
 	lookups  lookups
 	required []requiredAccess
+
+	// isLive means that the run's end is not known yet.
+	isLive     bool
+	heldWrites []heldWrite
 }
 
 // Follow subscribes to a model, whose log must be followed already.
 func Follow(m *model.Model, log *audit.Audit, opts Options) *Judge {
 	j := &Judge{model: m, log: log, opts: opts}
 	m.OnStep(j.see)
+	m.OnAdvance(j.advance)
 	m.OnFinish(j.finish)
 	return j
 }
 
 // see is where an event meets the policy.
 func (j *Judge) see(s *model.Step) {
+	if s.Kind == event.KindGap {
+		j.lastGap = s.Time
+	}
 	if s.Process == nil && len(s.Accesses) == 0 {
 		return
 	}
@@ -110,10 +121,19 @@ func (j *Judge) bind() {
 	}
 }
 
+// advance settles what has waited long enough in a live run.
+func (j *Judge) advance(now event.Time) {
+	if j.policy == nil {
+		return // no process has appeared
+	}
+	j.narrowPolicyTo(nil)
+	j.reportLookups(now.Add(-lookupPatience))
+}
+
 func (j *Judge) finish() {
 	j.bind()
 	j.narrowPolicyTo(nil)
-	j.reportLookups()
+	j.reportLookups(math.MaxInt64)
 	j.judgeLog()
 	j.checkUnbound()
 	j.checkSubfolder()

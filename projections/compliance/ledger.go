@@ -75,10 +75,10 @@ func (j *Judge) report(s *model.Step, b breach) *Finding {
 	}
 	b.role = s.Role().Group()
 	f := j.findings.byTarget[b.key(b.target)]
-	if f == nil {
+	if f == nil || f.withdrawn {
 		f = j.findings.find(&b, func() *Finding { return j.newFinding(s, &b) })
 	}
-	f.doubtful = f.doubtful && b.doubtful
+	f.doubtful, f.last = f.doubtful && b.doubtful, max(f.last, s.Time)
 	if len(f.Events) > 0 && f.Events[len(f.Events)-1] == s.Seq {
 		return f // both ends of one rename
 	}
@@ -142,6 +142,19 @@ func (l *ledger) overflow(b *breach, create func() *Finding) *Finding {
 	f.overflow, f.doubtful = true, false
 	f.Message = fmt.Sprintf("there are more than the %d that are listed, starting where %s", maxFindings, f.Message)
 	return l.keep(b, f)
+}
+
+// withdraw takes back a finding that later events have excused. It does nothing for nil.
+func (l *ledger) withdraw(f *Finding) {
+	if f == nil || f.withdrawn || f.overflow {
+		return
+	}
+	f.withdrawn = true
+	l.all = slices.DeleteFunc(l.all, func(other *Finding) bool { return other == f })
+	delete(l.bySubject, f.key)
+	if f.key.attempt {
+		l.attempts--
+	}
 }
 
 func (l *ledger) sorted() []*Finding {

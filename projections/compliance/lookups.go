@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/pattern"
@@ -14,8 +15,11 @@ import (
 	"github.com/acrec/acrec/projections/internal/model"
 )
 
-// lookups holds the forbidden names that a run asked DNS for. They are reported
-// when the run ends, because a look-up that led to a forbidden connection is part
+// lookupPatience is how long a live judge waits for the connection that follows a look-up.
+const lookupPatience = time.Second
+
+// lookups holds the forbidden names that a run asked DNS for. They are not reported
+// at once, because a look-up that led to a forbidden connection is part
 // of that connection's finding. Both maps are keyed by the name without its search domain.
 type lookups struct {
 	forbidden map[lookupKey]*forbiddenLookup
@@ -42,7 +46,9 @@ type forbiddenLookup struct {
 	name  string
 	rule  *policy.Rule
 	first *model.Step
-	seqs  []uint64
+	// seqs are the look-ups that have not been reported, and finding holds those that have.
+	seqs    []uint64
+	finding *Finding
 }
 
 func (j *Judge) lookup(s *model.Step) {
@@ -61,7 +67,7 @@ func (j *Judge) lookup(s *model.Step) {
 		l = &forbiddenLookup{name: name, rule: rule, first: s.Keep()}
 	}
 	l.seqs = append(l.seqs, s.Seq)
-	if len(j.lookups.forbidden) >= maxFindings && len(l.seqs) == 1 {
+	if len(j.lookups.forbidden) >= maxFindings && j.lookups.forbidden[key] == nil {
 		j.reportLookup(key, l) // too many to hold back
 		return
 	}
@@ -106,10 +112,15 @@ func (j *Judge) notePeers(n *event.Net) {
 	}
 }
 
-func (j *Judge) reportLookups() {
+// reportLookups reports the names that were first asked for by some time, and led to no connection.
+func (j *Judge) reportLookups(by event.Time) {
 	var keys []lookupKey
-	for key := range j.lookups.forbidden {
-		if !j.lookups.connected[key] && !j.lookups.peers[key.name] {
+	for key, l := range j.lookups.forbidden {
+		switch {
+		case j.lookups.connected[key], j.lookups.peers[key.name]:
+			j.findings.withdraw(l.finding)
+			l.seqs, l.finding = nil, nil
+		case len(l.seqs) > 0 && l.first.Time <= by:
 			keys = append(keys, key)
 		}
 	}
@@ -124,8 +135,9 @@ func (j *Judge) reportLookups() {
 func (j *Judge) reportLookup(key lookupKey, l *forbiddenLookup) {
 	s := l.first
 	for _, s.Seq = range l.seqs {
-		j.report(s, breach{rule: Network, policy: l.rule, target: l.name, subject: key.name, verb: s.Accesses[0].Verb()})
+		l.finding = j.report(s, breach{rule: Network, policy: l.rule, target: l.name, subject: key.name, verb: s.Accesses[0].Verb()})
 	}
+	l.seqs = nil
 }
 
 var (

@@ -13,7 +13,7 @@ import (
 
 // Result is the judgement of the run, once its model is finished.
 func (j *Judge) Result() Result {
-	if j.model.Case != nil && !j.caseKnown {
+	if j.model.Case != nil && !j.caseKnown && !j.isLive {
 		// The case came after the first process, so read the run again under the case's policy.
 		m := model.New(j.model.Run)
 		m.Case, j = j.model.Case, Follow(m, audit.Follow(m, j.opts.Policies), j.opts)
@@ -49,43 +49,77 @@ func (j *Judge) anchorFile() string {
 	}
 }
 
-// classifyFindings lists each finding as blocked, waived or failing.
+// A standing says what a finding or a gap does to the answer.
+type standing uint8
+
+const (
+	// failing is a finding that fails the run, or a gap that makes it inconclusive.
+	failing standing = iota
+	waived
+	// harmless is a blocked attempt, or a gap in evidence that is not judged.
+	harmless
+)
+
 func (j *Judge) classifyFindings(r *Result) {
+	lists := [...]*[]Finding{failing: &r.Findings, waived: &r.Waived, harmless: &r.Blocked}
 	for _, f := range j.findings.sorted() {
-		counts := !f.Attempt || j.policy.FailAttempts && !f.doubtful
-		if counts && f.Waivable() {
-			f.Waiver = j.waiver(func(w *policy.Waiver) bool { return w.Finding == f.ID && !slices.Contains(f.notWaivedBy, w) })
-		}
-		switch {
-		case !counts:
-			r.Blocked = append(r.Blocked, *f)
-		case f.Waiver.holds():
-			r.Waived = append(r.Waived, *f)
-		default:
-			r.Findings = append(r.Findings, *f)
-		}
+		list := lists[j.classify(f)]
+		*list = append(*list, *j.copyOf(f))
 	}
 }
 
+// classify also gives the finding its waiver, which must hold on the day of its last event.
+func (j *Judge) classify(f *Finding) standing {
+	if counts := !f.Attempt || j.policy.FailAttempts && !f.doubtful; !counts {
+		return harmless
+	}
+	if f.Waivable() {
+		f.Waiver = j.waiver(f.last, func(w *policy.Waiver) bool { return w.Finding == f.ID && !slices.Contains(f.notWaivedBy, w) })
+	}
+	if f.Waiver.holds() {
+		return waived
+	}
+	return failing
+}
+
+// copyOf returns a finding as it stands, which later events leave alone.
+func (j *Judge) copyOf(f *Finding) *Finding {
+	now := *f
+	now.Run = j.model.Run.SegmentOf(f.Events[0])
+	now.Events, now.Programs = slices.Clone(f.Events), slices.Clone(f.Programs)
+	return &now
+}
+
 func (j *Judge) classifyGaps(r *Result) {
+	lists := [...]*[]Gap{failing: &r.Gaps, waived: &r.WaivedGaps, harmless: &r.OtherGaps}
+	for _, found := range j.allGaps() {
+		g, standing := j.classifyGap(found)
+		*lists[standing] = append(*lists[standing], g)
+	}
+}
+
+func (j *Judge) allGaps() []*model.Gap {
 	all := slices.Concat(j.model.Gaps.All, j.gaps.All)
 	// A gap with no event has the seq 0, which this puts last.
 	slices.SortStableFunc(all, func(a, b *model.Gap) int { return cmp.Compare(a.Seq()-1, b.Seq()-1) })
-	for _, found := range all {
-		g := Gap{Kind: found.Kind, Case: j.model.Start.Case, Run: j.model.Start.ID, Reason: found.Reason, Spoils: found.Spoils, Count: found.Times, Events: found.Events}
-		counts := j.spoiledBy(found)
-		if counts && g.Kind.Waivable() {
-			g.Waiver = j.waiver(func(w *policy.Waiver) bool { return w.Gap != "" && w.Gap == g.Kind && j.policy.Waives(w) })
-		}
-		switch {
-		case !counts:
-			r.OtherGaps = append(r.OtherGaps, g)
-		case g.Waiver.holds():
-			r.WaivedGaps = append(r.WaivedGaps, g)
-		default:
-			r.Gaps = append(r.Gaps, g)
-		}
+	return all
+}
+
+func (j *Judge) classifyGap(found *model.Gap) (Gap, standing) {
+	g := Gap{
+		Kind: found.Kind, Case: j.model.Start.Case, Run: j.model.Run.SegmentOf(found.Seq()),
+		Reason: found.Reason, Spoils: found.Spoils, Count: found.Times, Events: slices.Clone(found.Events),
 	}
+	if !j.spoiledBy(found) {
+		return g, harmless
+	}
+	if g.Kind.Waivable() {
+		g.Waiver = j.waiver(j.lastGap, func(w *policy.Waiver) bool { return w.Gap != "" && w.Gap == g.Kind && j.policy.Waives(w) })
+	}
+	if g.Waiver.holds() {
+		return g, waived
+	}
+	return g, failing
 }
 
 // spoiledBy reports whether a gap touches what was judged. The rule
@@ -105,8 +139,9 @@ type Waiver struct {
 func (w *Waiver) holds() bool { return w != nil && !w.Expired }
 
 // waiver returns the first that passes a test and still holds, or else one that has expired.
-func (j *Judge) waiver(test func(*policy.Waiver) bool) *Waiver {
-	day := cmp.Or(j.opts.AsOf, j.model.Start.Time.UTC())
+// A recording may outlast a waiver, so the day is that of the act.
+func (j *Judge) waiver(at event.Time, test func(*policy.Waiver) bool) *Waiver {
+	day := cmp.Or(j.opts.AsOf, max(at, j.model.Start.Time).UTC())
 	var found *Waiver
 	for i := range j.policy.Waivers {
 		if w := &j.policy.Waivers[i]; !found.holds() && test(w) {
