@@ -54,6 +54,7 @@ func checkRows(t *testing.T, rows []row) {
 		if got := digest(judged(t, r.policy, r.events...)); got != r.want {
 			t.Errorf("%s:\n got %s\nwant %s", r.name, got, r.want)
 		}
+		checkLive(t, r.name, sample.Run(sample.Start(), r.events...), under(t, r.policy))
 	}
 }
 
