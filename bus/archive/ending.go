@@ -13,14 +13,24 @@ import (
 	"github.com/acrec/acrec/guard/shell"
 )
 
-// withEnding adds a gap to the events of a run whose command did not get to its end.
+// withEnding adds a gap to the events of a run whose command did not get to its end, or left processes running.
 // It is worked out when the run is read, so it also holds for runs that an earlier acrec stored.
 func withEnding(run event.Run) iter.Seq[*event.Event] {
-	if !run.MayBeUnfinished() {
+	if reason := Unsettled(&run); reason != "" {
+		run.AddGap(event.GapSurvivors, reason)
+	}
+	if run.End != nil && run.End.Stopped == event.StoppedOnFinding {
+		run.AddGap(event.GapCutShort, "acrec ended the command at a finding (--on-finding stop)")
+		return run.Events
+	}
+	if !run.MayBeUnfinished() || run.End.Stopped == event.StoppedOnRequest {
 		return run.Events
 	}
 	return func(yield func(*event.Event) bool) {
 		ending := ending{RunEnd: run.End, timeouts: map[int32]bool{}}
+		if beganEarlier := Place(&run).Number > 1 || run.Start.Attached != ""; beganEarlier {
+			ending.command = -1 // the first exec here is not the command's
+		}
 		var last event.Event
 		for e := range run.Events {
 			ending.see(e)
