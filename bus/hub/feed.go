@@ -57,6 +57,9 @@ func NewFeed(target Target) *Feed {
 
 // Tap takes the run's next frame. It does not block.
 func (f *Feed) Tap(data []byte) {
+	if _, isMark := frame.ReadMark(data); isMark {
+		return
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.size += len(data)

@@ -37,6 +37,7 @@ type Live struct {
 	stream    *stream.Stream
 	publisher *stream.Publisher
 	backup    *backup
+	journal   *journal
 	frames    uint64
 	// streamErr says why the stream takes no more frames. The backup still may.
 	streamErr atomic.Pointer[error]
@@ -78,15 +79,20 @@ func (s *Store) Prepare(id string) (*Live, error) {
 }
 
 // Start returns once the run's first event is durable. If tap is not nil it is
-// given each frame after it is stored, and must not block.
+// given each frame after it is stored, and each mark. It must not block.
 func (l *Live) Start(start event.RunStart, tap func(frame []byte)) error {
-	l.start = start
+	l.start, l.journal = start, createJournal(l.folder.path)
 	l.publisher = stream.NewPublisher(start.Time, func(data []byte) error {
-		err := l.add(data)
-		if err == nil && tap != nil {
+		if _, isMark := frame.ReadMark(data); !isMark {
+			if err := l.add(data); err != nil {
+				return err
+			}
+		}
+		l.journal.add(data)
+		if tap != nil {
 			tap(data)
 		}
-		return err
+		return nil
 	})
 	if err := l.announce(); err != nil {
 		return l.store.unwritable(err)
@@ -151,6 +157,7 @@ func (l *Live) Seal(key token.Key, end event.RunEnd) (string, error) {
 	l.Publish(&event.Event{Time: end.Time, Source: event.SourceRunner, Kind: event.KindRunEnd, Detail: event.Detail{End: &end}})
 	defer func() { l.backup.file.Close() }() // the file may yet move
 	err := l.orStreamErr(l.publisher.Close())
+	l.journal.close()
 	if err == nil {
 		err = l.store.install(l.start.ID, l.folder.path, func(w io.Writer) error { return l.readBack(runfile.NewWriter(w), key, &end) })
 	}
@@ -215,6 +222,7 @@ func (l *Live) readBack(w *runfile.Writer, key token.Key, end *event.RunEnd) err
 func (l *Live) Discard() {
 	if l.publisher != nil {
 		_ = l.publisher.Close() // nothing of it is wanted
+		l.journal.close()
 	}
 	l.stream.Close()
 	l.backup.file.Close()

@@ -28,16 +28,19 @@ type Publisher struct {
 type source struct {
 	batch *frame.Builder
 	last  event.Time
+	// busy means that it has published since the last tick.
+	busy bool
 }
 
-// A job is a batch to store, or a request to say how storing has gone so far.
+// A job is a batch to store, a time to mark, or a request to say how storing has gone so far.
 type job struct {
 	batch  *frame.Builder
+	mark   event.Time
 	report chan<- error
 }
 
-// NewPublisher hands each finished frame to store. No event is dated before
-// floor. After store's first error, frames are dropped and Flush reports it.
+// NewPublisher hands each finished frame to store, and a frame.Mark now and then. No event is dated
+// before floor. After store's first error, frames are dropped and Flush reports it.
 func NewPublisher(floor event.Time, store func(data []byte) error) *Publisher {
 	const backlog = 8
 	p := &Publisher{
@@ -66,7 +69,7 @@ func (p *Publisher) Publish(e *event.Event) {
 	}
 	// Readers merge the sources without sorting, so each must keep its own order
 	// even when the clock is set back.
-	s.last = max(s.last, at, p.floor)
+	s.last, s.busy = max(s.last, at, p.floor), true
 	if s.batch.Add(e, s.last); s.batch.Full() {
 		p.send(s)
 	}
@@ -130,6 +133,7 @@ func (p *Publisher) Close() error {
 func (p *Publisher) tick() {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
+	marks := watermark{lastTick: time.Now()}
 	for {
 		select {
 		case <-p.stop:
@@ -137,6 +141,9 @@ func (p *Publisher) tick() {
 		case <-ticker.C:
 			p.mu.Lock()
 			p.sendAll()
+			if upTo := marks.tick(time.Now(), p.sources[:]); upTo != 0 && !p.closed {
+				p.jobs <- job{mark: upTo}
+			}
 			p.mu.Unlock()
 		}
 	}
@@ -149,6 +156,12 @@ func (p *Publisher) work(store func(data []byte) error) {
 	for j := range p.jobs {
 		if j.report != nil {
 			j.report <- err
+			continue
+		}
+		if j.mark != 0 {
+			if err == nil {
+				err = store(frame.Mark(j.mark))
+			}
 			continue
 		}
 		number++
