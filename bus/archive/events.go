@@ -12,9 +12,9 @@ import (
 	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
-// events merges the sources' frames into time order and numbers the events.
-// The gaps come last, so that they change no other event's number.
-func (f *File) events(spans []runfile.Span, gaps []*event.Event) iter.Seq[*event.Event] {
+// events merges the sources' frames into time order and numbers the events, going on
+// from those of earlier segments. The gaps come last, so that they change no other event's number.
+func (f *File) events(spans []runfile.Span, before uint64, gaps []*event.Event) iter.Seq[*event.Event] {
 	return func(yield func(*event.Event) bool) {
 		var m merge
 		r, done, err := f.open()
@@ -25,7 +25,7 @@ func (f *File) events(spans []runfile.Span, gaps []*event.Event) iter.Seq[*event
 			m.start(r, spans)
 			defer m.stop()
 		}
-		var last event.Event
+		last := event.Event{Seq: before}
 		for e := m.next(); e != nil; e = m.next() {
 			last.Seq++
 			e.Seq, last.Time = last.Seq, e.Time

@@ -54,7 +54,7 @@ func (f *File) Run(trust token.Trust) event.Run {
 	if err != nil {
 		run.State, run.Problem = event.Damaged, err.Error()
 	}
-	run.File, run.Events = f.name, f.events(spans, runfile.Flaws(run))
+	f.attachEvents(&run, spans)
 	run.Events = withEnding(run)
 	return run
 }
@@ -65,8 +65,30 @@ func (f *File) Unsealed(state event.State) event.Run {
 	spans, _, _ := f.spans() // it has no seal to pass
 	run := f.describe(spans)
 	run.State = state
-	run.File, run.Events = f.name, f.events(spans, runfile.Flaws(run))
+	f.attachEvents(&run, spans)
 	return run
+}
+
+// attachEvents lets a run read its own events and its carried ones from the file.
+func (f *File) attachEvents(run *event.Run, spans []runfile.Span) {
+	var own, carried []runfile.Span
+	for _, s := range spans {
+		if s.Carried() {
+			carried = append(carried, s)
+		} else {
+			own = append(own, s)
+		}
+	}
+	var before uint64
+	if segment := run.Start.Segment; segment != nil && segment.Number > 1 {
+		before = segment.EventsBefore
+		run.Carried = f.carried(carried)
+		// Not every reader of Carried looks for gaps there, so one that cannot be read is damage to the run.
+		if err := f.unpack(carried, func(*event.Event) bool { return true }); err != nil && run.State != event.Damaged {
+			run.State, run.Problem = event.Damaged, err.Error()
+		}
+	}
+	run.File, run.Events = f.name, f.events(own, before, runfile.Flaws(*run))
 }
 
 func (f *File) spans() (spans []runfile.Span, seal *Seal, err error) {
@@ -81,9 +103,9 @@ func (f *File) spans() (spans []runfile.Span, seal *Seal, err error) {
 func (f *File) describe(spans []runfile.Span) event.Run {
 	var run event.Run
 	for _, s := range spans {
-		run.Count += uint64(s.Count)
+		run.Count += s.Own()
 	}
-	for e := range f.events(spans[:min(1, len(spans))], nil) {
+	for e := range f.events(spans[:min(1, len(spans))], 0, nil) {
 		if e.Kind == event.KindRunStart {
 			run.Start = *e.Start
 		}

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,11 +40,24 @@ func (d *Decoder) Decode(data []byte) ([]event.Event, error) {
 			return nil, err
 		}
 	}
+	if header.Carried() {
+		d.origins()
+	}
 	for i := range d.events {
-		d.events[i].Source = header.Source
+		d.events[i].Source = cmp.Or(header.Source, d.events[i].Source)
 		d.events[i].Complete()
 	}
 	return d.events, nil
+}
+
+// origins gives carried events the Seq and Source that they first had.
+func (d *Decoder) origins() {
+	steps, sources := d.body.Seq.reader(), d.body.Source.reader()
+	var seq uint64
+	for i := range d.events {
+		seq += uint64(unzigzag(steps.next()))
+		d.events[i].Seq, d.events[i].Source = seq, event.Source(sources.next())
+	}
 }
 
 // dropIfLarge gives back the memory of a rare, large frame.

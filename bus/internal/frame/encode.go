@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -16,7 +17,10 @@ type Builder struct {
 	broken  bool
 	time    event.Time
 	pid     int32
+	seq     uint64
 	strings map[string]int
+	// continuing is set if the frame needs the version Continuing.
+	continuing bool
 }
 
 // fullWeight closes a frame of large events early, so that it stays a small message.
@@ -42,6 +46,18 @@ func (b *Builder) Add(e *event.Event, at event.Time) {
 	b.addDetail(&e.Detail)
 	b.source, b.time, b.pid = e.Source, at, e.PID
 	b.count++
+	if e.Start != nil && e.Start.Segment != nil && e.Start.Segment.Number > 1 {
+		b.continuing = true
+	}
+}
+
+// AddCarried appends an event of an earlier segment, which keeps its Seq, Time and Source.
+// A frame holds either such events or others.
+func (b *Builder) AddCarried(e *event.Event) {
+	b.Add(e, e.Time)
+	b.Seq = binary.AppendVarint(b.Seq, int64(e.Seq-b.seq))
+	b.Source = binary.AppendUvarint(b.Source, uint64(e.Source))
+	b.source, b.seq, b.continuing = 0, e.Seq, true
 }
 
 func (b *Builder) addDetail(detail *event.Detail) {
@@ -80,11 +96,15 @@ func (b *Builder) Finish(number uint64) []byte {
 	packed, err := Marshal(&b.body)
 	tooLarge := tooManyValues(b.Details) || len(packed) > MaxSize-MaxSize/64
 	if err != nil || b.broken || tooLarge {
-		gap := event.NewGap(b.source, event.GapLostEvents, fmt.Sprintf("%d events were too large to store", b.count), event.Everything)
+		gap := event.NewGap(cmp.Or(b.source, event.SourceRecorder), event.GapLostEvents, fmt.Sprintf("%d events were too large to store", b.count), event.Everything)
 		gap.Time = b.time
 		return Of(number, gap)
 	}
-	return compressor().EncodeAll(packed, Header{b.source, b.count, number}.bytes())
+	header := Header{Plain, b.source, b.count, number}
+	if b.continuing {
+		header.Version = Continuing
+	}
+	return compressor().EncodeAll(packed, header.bytes())
 }
 
 func (b *Builder) reset() {

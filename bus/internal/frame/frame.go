@@ -19,7 +19,10 @@ import (
 )
 
 const (
-	version = 1
+	// Plain is the version of most frames. Continuing is that of a frame which starts a later
+	// segment or holds carried events, and which a reader that knows no series would misread.
+	Plain      = 1
+	Continuing = 2
 
 	headerSize = 12
 	// MaxSize bounds a frame, both compressed and not.
@@ -30,6 +33,8 @@ const (
 
 // A Header is what can be read of a frame without unpacking it.
 type Header struct {
+	Version byte
+	// Source is zero in a frame of carried events, which each have their own.
 	Source event.Source
 	// Count is the number of events.
 	Count int
@@ -39,13 +44,14 @@ type Header struct {
 
 // ReadHeader reads the start of a frame.
 func ReadHeader(data []byte) (Header, error) {
-	if len(data) < headerSize || data[0] != version {
+	if len(data) < headerSize || data[0] < Plain || data[0] > Continuing {
 		return Header{}, errors.New("not a frame")
 	}
 	h := Header{
-		Source: event.Source(data[1]),
-		Count:  int(binary.BigEndian.Uint16(data[2:])),
-		Number: binary.BigEndian.Uint64(data[4:]),
+		Version: data[0],
+		Source:  event.Source(data[1]),
+		Count:   int(binary.BigEndian.Uint16(data[2:])),
+		Number:  binary.BigEndian.Uint64(data[4:]),
 	}
 	if h.Count == 0 || h.Count > maxEvents {
 		return Header{}, fmt.Errorf("a frame cannot hold %d events", h.Count)
@@ -53,8 +59,19 @@ func ReadHeader(data []byte) (Header, error) {
 	return h, nil
 }
 
+// Carried reports whether the frame holds events of earlier segments, which are not the run's own.
+func (h Header) Carried() bool { return h.Version == Continuing && h.Source == 0 }
+
+// Own is the number of the run's own events in the frame.
+func (h Header) Own() uint64 {
+	if h.Carried() {
+		return 0
+	}
+	return uint64(h.Count)
+}
+
 func (h Header) bytes() []byte {
-	data := binary.BigEndian.AppendUint16([]byte{version, byte(h.Source)}, uint16(h.Count))
+	data := binary.BigEndian.AppendUint16([]byte{h.Version, byte(h.Source)}, uint16(h.Count))
 	return binary.BigEndian.AppendUint64(data, h.Number)
 }
 
@@ -78,13 +95,16 @@ type body struct {
 	// Detailed is 1 where the event takes the next of Details.
 	Detailed column            `cbor:"13,keyasint,omitempty"`
 	Details  []cbor.RawMessage `cbor:"14,keyasint,omitempty"`
+	// Only carried events have these.
+	Seq    column `cbor:"15,keyasint,omitempty"` // the step from the event before
+	Source column `cbor:"16,keyasint,omitempty"`
 }
 
 // empty keeps the memory of the columns for the next frame.
 func (b *body) empty() {
 	for _, c := range [...]*column{
 		&b.Time, &b.Kind, &b.PID, &b.Parent, &b.Op, &b.Access, &b.Outcome, &b.Errno, &b.Flags,
-		&b.Paths, &b.Lengths, &b.Text, &b.Detailed,
+		&b.Paths, &b.Lengths, &b.Text, &b.Detailed, &b.Seq, &b.Source,
 	} {
 		*c = (*c)[:0]
 	}

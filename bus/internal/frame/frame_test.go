@@ -77,7 +77,7 @@ func TestWhatAReaderCannotTakeBecomesAGap(t *testing.T) {
 }
 
 func TestADecompressionBombIsRefused(t *testing.T) {
-	bomb := compressor().EncodeAll(make([]byte, MaxSize+1), Header{event.SourceApp, 1, 1}.bytes())
+	bomb := compressor().EncodeAll(make([]byte, MaxSize+1), Header{Plain, event.SourceApp, 1, 1}.bytes())
 	if _, err := new(Decoder).Decode(bomb); err == nil || !strings.Contains(err.Error(), "size") {
 		t.Fatalf("got %v", err)
 	}

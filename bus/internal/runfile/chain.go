@@ -31,7 +31,7 @@ func (c *Chain) add(header frame.Header, digest [sha256.Size]byte) error {
 	}
 	c.head = sha256.Sum256(append(c.head[:], digest[:]...))
 	c.frames++
-	c.events += uint64(header.Count)
+	c.events += header.Own()
 	return nil
 }
 
@@ -40,11 +40,17 @@ func (c *Chain) Check(seal *Seal) error {
 	if c.frames != seal.Frames {
 		return fmt.Errorf("it has %d frames, and %d were sealed", c.frames, seal.Frames)
 	}
-	if hex.EncodeToString(c.head[:]) != seal.Head || c.events != seal.Events {
+	if c.Head() != seal.Head || c.events != seal.Events {
 		return errors.New("its frames are not the ones that were sealed")
 	}
 	return nil
 }
+
+// Head is the end of the chain, in hex.
+func (c Chain) Head() string { return hex.EncodeToString(c.head[:]) }
+
+// Events is the number of the run's own events in the chain.
+func (c Chain) Events() uint64 { return c.events }
 
 // Frames is the number of frames in the chain.
 func (c Chain) Frames() uint64 { return c.frames }

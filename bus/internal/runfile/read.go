@@ -72,7 +72,8 @@ func walk(r io.ReaderAt, end int64, visit func(Span, []byte) error) (*Chain, err
 
 // readSeal also returns the offset at which the frames end.
 func readSeal(r *io.SectionReader) (*Seal, int64, error) {
-	if err := readHeader(r); err != nil {
+	format, err := readHeader(r)
+	if err != nil {
 		return nil, 0, err
 	}
 	var trailer [trailerSize]byte
@@ -87,21 +88,24 @@ func readSeal(r *io.SectionReader) (*Seal, int64, error) {
 		return nil, 0, errors.New("it does not end in a seal, as if it were cut short")
 	}
 	seal, err := ParseSeal(string(text))
+	if err == nil && seal.Format != format {
+		return nil, 0, errors.New("it is not in the format that its seal names")
+	}
 	return seal, offset, err
 }
 
-func readHeader(r io.ReaderAt) error {
+func readHeader(r io.ReaderAt) (format int, err error) {
 	var header [headerSize]byte
 	if _, err := r.ReadAt(header[:], 0); err != nil && !errors.Is(err, io.EOF) {
-		return err
+		return 0, err
 	}
 	switch {
 	case string(header[1:]) != name || header[0] == 0:
-		return errors.New("it does not begin as a run file does")
+		return 0, errors.New("it does not begin as a run file does")
 	case header[0] > version:
-		return errNewer(int(header[0]))
+		return 0, errNewer(int(header[0]))
 	}
-	return nil
+	return int(header[0]), nil
 }
 
 func readRecord(r io.ReaderAt, kind byte, offset, end int64, buffer []byte) ([]byte, error) {

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/acrec/acrec/bus/internal/frame"
 )
 
 const (
-	version = 1
+	// version is the latest that is read. A file has the version of its first frame.
+	version = frame.Continuing
 	// The line ending shows up a transfer that rewrote the file as text.
 	name       = "acrec-run\r\n"
 	headerSize = 1 + len(name)

@@ -18,6 +18,8 @@ type Seal struct {
 	// Text is the JWT.
 	Text   string
 	Signer token.PublicKey
+	// Format is the version of the file.
+	Format int
 	// State is sealed or interrupted.
 	State  event.State
 	Frames uint64
@@ -54,7 +56,7 @@ func (s *Seal) sign(key token.Key) (string, error) {
 	}
 	return key.Sign(sealClaims{
 		RegisteredClaims: jwt.RegisteredClaims{Issuer: string(key.Public()), Subject: s.Start.ID},
-		Format:           version, Host: s.Start.Host, State: s.State,
+		Format:           s.Format, Host: s.Start.Host, State: s.State,
 		Frames: s.Frames, Events: s.Events, Head: s.Head, Bounds: packed,
 	})
 }
@@ -71,14 +73,14 @@ func ParseSeal(text string) (*Seal, error) {
 	}
 	var b bounds
 	err := frame.Unmarshal(c.Bounds, &b)
-	readable := err == nil && c.Format == version
+	readable := err == nil && c.Format >= frame.Plain
 	knownState := c.State == event.Interrupted || (c.State == event.Sealed && b.End != nil)
 	namesItsRun := b.Start.ID == c.Subject && ValidID(c.Subject)
 	if !readable || !knownState || !namesItsRun {
 		return nil, errors.New("the seal is not that of a run")
 	}
 	return &Seal{
-		Text: text, Signer: token.PublicKey(c.Issuer), State: c.State,
+		Text: text, Signer: token.PublicKey(c.Issuer), Format: c.Format, State: c.State,
 		Frames: c.Frames, Events: c.Events, Head: c.Head, Start: b.Start, End: b.End,
 	}, nil
 }
@@ -88,7 +90,7 @@ func (s *Seal) Run(trust token.Trust) event.Run {
 	bounds := event.Detail{Start: &s.Start, End: s.End}
 	redact.Stored(&bounds)
 	return event.Run{
-		Start: *bounds.Start, End: bounds.End, State: s.State, Count: s.Events,
+		Start: *bounds.Start, End: bounds.End, State: s.State, Count: s.Events, Head: s.Head,
 		Signer: string(s.Signer), Trusted: trust(s.Signer, s.Start.Host),
 	}
 }

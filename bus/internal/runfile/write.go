@@ -2,10 +2,10 @@ package runfile
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"io"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -14,20 +14,30 @@ type Writer struct {
 	w     io.Writer
 	chain Chain
 	err   error
+	// format is zero until the header is written.
+	format byte
 }
 
 // NewWriter starts a run file.
-func NewWriter(w io.Writer) *Writer {
-	_, err := w.Write(append([]byte{version}, name...))
-	return &Writer{w: w, err: err}
-}
+func NewWriter(w io.Writer) *Writer { return &Writer{w: w} }
 
 // Add writes the next frame.
 func (w *Writer) Add(data []byte) error {
 	if w.err == nil {
 		w.err = w.chain.Add(data)
 	}
+	if w.err == nil {
+		w.begin(data[0])
+	}
 	return w.record(frameRecord, data)
+}
+
+// begin writes the file's header, unless that is done.
+func (w *Writer) begin(format byte) {
+	if w.format == 0 && w.err == nil {
+		w.format = format
+		_, w.err = w.w.Write(append([]byte{format}, name...))
+	}
 }
 
 // Frames is the number of frames written.
@@ -35,9 +45,10 @@ func (w *Writer) Frames() uint64 { return w.chain.frames }
 
 // Sign ends the file with a new seal. A run with no end is sealed as interrupted.
 func (w *Writer) Sign(key token.Key, start event.RunStart, end *event.RunEnd) error {
+	w.begin(frame.Plain)
 	seal := &Seal{
-		State: event.Sealed, Frames: w.chain.frames, Events: w.chain.events,
-		Head: hex.EncodeToString(w.chain.head[:]), Start: start, End: end,
+		Format: int(w.format), State: event.Sealed, Frames: w.chain.frames, Events: w.chain.events,
+		Head: w.chain.Head(), Start: start, End: end,
 	}
 	if end == nil {
 		seal.State = event.Interrupted
@@ -51,6 +62,7 @@ func (w *Writer) Sign(key token.Key, start event.RunStart, end *event.RunEnd) er
 
 // Finish ends the file with an existing seal, which must be that of the frames written.
 func (w *Writer) Finish(seal *Seal) error {
+	w.begin(frame.Plain)
 	if w.err == nil {
 		w.err = w.chain.Check(seal)
 	}

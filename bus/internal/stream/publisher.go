@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"iter"
 	"sync"
 	"time"
 
@@ -32,11 +33,12 @@ type source struct {
 	busy bool
 }
 
-// A job is a batch to store, a time to mark, or a request to say how storing has gone so far.
+// A job is a batch to store, a time to mark, a seam, or a request to say how storing has gone so far.
 type job struct {
 	batch  *frame.Builder
 	mark   event.Time
 	report chan<- error
+	turn   func(stored error) *event.Event
 }
 
 // NewPublisher hands each finished frame to store, and a frame.Mark now and then. No event is dated
@@ -91,10 +93,43 @@ func (p *Publisher) send(s *source) {
 	}
 }
 
+// Cut ends one segment and begins the next, between two events. The old segment's last frame holds
+// what end returns for the time of the seam. Once that is stored, turn is told how storing went, and
+// returns the first event of the new segment, whose frames are numbered from 1 again.
+func (p *Publisher) Cut(end func(at event.Time) *event.Event, turn func(stored error) *event.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sendAll()
+	at := max(event.At(time.Now()), p.latest()+1)
+	last := p.emptyBatch()
+	last.Add(end(at), at)
+	p.jobs <- job{batch: last}
+	p.jobs <- job{turn: turn}
+	p.floor = at + 1
+}
+
+// Carry stores events of earlier segments, in frames of their own. It must not overlap a Cut or Close.
+func (p *Publisher) Carry(events iter.Seq[*event.Event]) {
+	var carried source
+	for e := range events {
+		if carried.batch == nil {
+			carried.batch = p.emptyBatch()
+		}
+		if carried.batch.AddCarried(e); carried.batch.Full() {
+			p.send(&carried)
+		}
+	}
+	p.send(&carried)
+}
+
 // Latest returns the time of the latest event.
 func (p *Publisher) Latest() event.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.latest()
+}
+
+func (p *Publisher) latest() event.Time {
 	latest := p.floor
 	for _, s := range p.sources {
 		latest = max(latest, s.last)
@@ -162,6 +197,10 @@ func (p *Publisher) work(store func(data []byte) error) {
 			if err == nil {
 				err = store(frame.Mark(j.mark))
 			}
+			continue
+		}
+		if j.turn != nil {
+			number, err = 1, store(frame.Of(1, j.turn(err)))
 			continue
 		}
 		number++

@@ -145,8 +145,12 @@ func (s *Stream) Append(data []byte) error {
 	if err != nil {
 		return err
 	}
+	subject := header.Source.String()
+	if header.Carried() {
+		subject = "carried"
+	}
 	return s.request(func(ctx context.Context) error {
-		_, err := s.js.Publish(ctx, subjectPrefix+header.Source.String(), data)
+		_, err := s.js.Publish(ctx, subjectPrefix+subject, data)
 		return err
 	})
 }

@@ -35,7 +35,7 @@ func (a *app) equip(r *suite.Runner, hub *transfer.Hub) error {
 		return err
 	}
 	r.Options.Site = site
-	r.Stream = func() (func([]byte), func(string), error) { return hub.Stream(site) }
+	r.Stream = func() (func(string, []byte), func(string), error) { return hub.Stream(site) }
 	r.Watch = func(runs int) suite.Watcher { return newBatchBar(runs, r) }
 	return nil
 }

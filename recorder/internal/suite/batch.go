@@ -31,7 +31,7 @@ type Runner struct {
 	// Jobs is how many cases run at once.
 	Jobs int
 	// Stream gives each run its Options.Frames, and a function to call once it is sealed.
-	Stream func() (frames func([]byte), sealed func(id string), err error)
+	Stream func() (frames func(run string, frame []byte), sealed func(id string), err error)
 	// Watch is told how many runs a batch is to make.
 	Watch func(runs int) Watcher
 }
