@@ -47,6 +47,7 @@ const maxAgentLogs = 64
 func newAgentWatch(r *Recording) (*agentWatch, error) {
 	detector, err := r.opts.Site.Agents().Detector(auditlog.EscapeGlob)
 	w := &agentWatch{recording: r, detector: detector}
+	r.agents.Store(w)
 	if err == nil && r.start.Agent != "" {
 		if profile, err := r.opts.Site.Agents().Profile(r.start.Agent); err == nil {
 			w.servers = detector.Servers(profile, r.opts.Argv, r.opts.Env, r.start.Cwd)
@@ -130,6 +131,13 @@ func (w *agentWatch) follow(spec string) {
 		return
 	}
 	w.tailers = append(w.tailers, tailer)
+}
+
+// met returns the agents that have been met so far.
+func (w *agentWatch) met() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.names)
 }
 
 // close reads what is left of the logs, and returns the agents that were met.

@@ -52,8 +52,10 @@ type Options struct {
 	Sandbox *sandbox.Options
 	// Amend may change the run's first event before it is stored.
 	Amend func(*event.RunStart)
-	// Frames is given each frame once it is stored. It must not block.
-	Frames func(frame []byte)
+	// Frames is given each frame once it is stored, with the id of its run or segment. It must not block.
+	Frames func(run string, frame []byte)
+	// Sealed is given each segment that is sealed at a seam. The next seam waits for it.
+	Sealed func(event.Run)
 	// Remarks is given each gap and note.
 	Remarks event.Publisher
 
@@ -63,15 +65,21 @@ type Options struct {
 
 // A Recording is a run in progress. It is an event.Publisher that masks secrets.
 type Recording struct {
-	opts     Options
-	start    event.RunStart
-	key      token.Key
-	masker   redact.Masker
-	live     *store.Live
-	monitor  *sysmon.Monitor
-	tailer   *auditlog.Tailer
-	sandbox  *sandbox.Sandbox
-	snapshot runner.Snapshot
+	opts    Options
+	start   event.RunStart
+	key     token.Key
+	masker  redact.Masker
+	live    *store.Live
+	monitor *sysmon.Monitor
+	tailer  *auditlog.Tailer
+	sandbox *sandbox.Sandbox
+	// snapshot is from the start of the run, and segmentSnapshot from the last seam, if there was one.
+	snapshot        runner.Snapshot
+	segmentSnapshot *runner.Snapshot
+	// sealing keeps Cut and Seal apart.
+	sealing sync.Mutex
+	// agents is nil unless agents are looked for.
+	agents atomic.Pointer[agentWatch]
 	// credentials is nil unless the run is a case's, since no other run stores output.
 	credentials atomic.Pointer[credentialWatch]
 }
@@ -184,7 +192,7 @@ func (r *Recording) follow() (err error) {
 	return err
 }
 
-// Header returns the run's first event.
+// Header returns the first event of the run, or of its first segment.
 func (r *Recording) Header() event.RunStart { return r.start }
 
 // StdoutLog takes the text of a FORMAT:- log. It is nil if there is none.
@@ -225,12 +233,14 @@ func (r *Recording) publish(e *event.Event, tap event.Publisher) {
 // Seal drains the witnesses, seals the run with the given ending, and returns
 // it. Wait for every command first.
 func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
+	r.sealing.Lock()
+	defer r.sealing.Unlock()
 	var revision sync.WaitGroup
 	if r.worksInProject() {
 		revision.Go(func() { end.Revision = runner.Revision(r.opts.Site.Project) })
 	}
 	err := r.drain()
-	r.snapshot.Compare(&end)
+	r.compareFiles(&end)
 	revision.Wait()
 	if err != nil {
 		r.Publish(event.NewGap(event.SourceRecorder, event.GapLostEvents, "the monitor did not stop in good order: "+err.Error(), event.KernelEvidence()...))
@@ -240,7 +250,7 @@ func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
 	if err != nil {
 		return event.Run{}, err
 	}
-	return archive.Open(path).Run(token.TrustKeys(r.key.Public())), nil
+	return r.read(path), nil
 }
 
 // noteLosses says what went from under the recording. The run is whole all the same.

@@ -83,7 +83,7 @@ func TestAFileThatChangesAfterItWasCheckedGivesAGap(t *testing.T) {
 
 func TestANewerFormatSaysToUpgrade(t *testing.T) {
 	data := sealedFile(t)
-	data[0]++
+	data[0] = 3
 	if run := fileOf(data).Run(token.TrustAny); !strings.Contains(run.Problem, "upgrade acrec") {
 		t.Errorf("problem %q", run.Problem)
 	}

@@ -58,7 +58,7 @@ func TestAStoreThatCannotBeMadeAgainSaysWhereTheRunIs(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "not a directory") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if _, err := archive.Open(filepath.Join(tmp, live.start.ID+archive.Extension)).Verify(); (err == nil) != (tmp == elsewhere) {
+		if _, err := archive.Open(filepath.Join(tmp, live.run.start.ID+archive.Extension)).Verify(); (err == nil) != (tmp == elsewhere) {
 			t.Errorf("in %s: %v", tmp, err)
 		}
 	}
@@ -76,7 +76,7 @@ func TestARescuedRunReplacesItsInterruptedPart(t *testing.T) {
 	if ids, err := s.Recover(getKey); len(ids) != 1 {
 		t.Fatalf("recovered %v, %v", ids, err)
 	}
-	_, err := s.Import(filepath.Join(tmp, live.start.ID+archive.Extension))
+	_, err := s.Import(filepath.Join(tmp, live.run.start.ID+archive.Extension))
 	check(t, err)
 	if run, opens, gaps := loadRun(t, s, ""); run.State != event.Sealed || opens != 3 || gaps != nil {
 		t.Errorf("state %s, %d opens, gaps %v", run.State, opens, gaps)

@@ -39,8 +39,8 @@ func beginRun(t *testing.T, s *Store, n int) *Live {
 // abandon leaves a run as the death of its recorder would.
 func abandon(live *Live) {
 	_ = live.publisher.Close()
-	live.stream.Close()
-	live.folder.unlock()
+	live.run.stream.Close()
+	live.run.folder.unlock()
 }
 
 func loadRun(t *testing.T, s *Store, id string) (run event.Run, opens int, gaps []event.GapKind) {
@@ -113,7 +113,7 @@ func TestADamagedStreamNeitherHangsNorHidesOtherRuns(t *testing.T) {
 	for _, at := range []int{0, 2, 3, 4, 7, 10, 11, 20, 60, 300} {
 		live := beginRun(t, s, 5)
 		abandon(live)
-		streamDir := filepath.Join(live.folder.path, streamFolder, "jetstream", "$G", "streams", "RUN", "msgs")
+		streamDir := filepath.Join(live.run.folder.path, streamFolder, "jetstream", "$G", "streams", "RUN", "msgs")
 		os.Remove(filepath.Join(streamDir, "index.db")) // only a clean shutdown leaves one
 		block, err := os.ReadFile(filepath.Join(streamDir, "1.blk"))
 		if err != nil {
@@ -126,11 +126,11 @@ func TestADamagedStreamNeitherHangsNorHidesOtherRuns(t *testing.T) {
 		if _, err := s.Recover(getKey); err != nil {
 			t.Fatalf("byte %d: %v", at, err)
 		}
-		if run, _, gaps := loadRun(t, s, live.start.ID); run.Start.Case != "c" || !slices.Contains(gaps, event.GapInterrupted) {
+		if run, _, gaps := loadRun(t, s, live.run.start.ID); run.Start.Case != "c" || !slices.Contains(gaps, event.GapInterrupted) {
 			t.Errorf("byte %d: case %q, gaps %v", at, run.Start.Case, gaps)
 		}
 	}
-	if run, _, gaps := loadRun(t, s, good.start.ID); run.State != event.Sealed || gaps != nil {
+	if run, _, gaps := loadRun(t, s, good.run.start.ID); run.State != event.Sealed || gaps != nil {
 		t.Errorf("state %s, gaps %v", run.State, gaps)
 	}
 }
@@ -184,10 +184,10 @@ func TestRecoveryNamesARunFromItsStreamIfItMust(t *testing.T) {
 	s := At(t.TempDir())
 	live := beginRun(t, s, 2)
 	abandon(live)
-	check(t, os.Truncate(filepath.Join(live.folder.path, startFile), 20))
+	check(t, os.Truncate(filepath.Join(live.run.folder.path, startFile), 20))
 	_, err := s.Recover(getKey)
 	check(t, err)
-	if run, opens, _ := loadRun(t, s, ""); run.Start.Case != "c" || run.Start.ID != live.start.ID || opens != 2 {
+	if run, opens, _ := loadRun(t, s, ""); run.Start.Case != "c" || run.Start.ID != live.run.start.ID || opens != 2 {
 		t.Errorf("%d opens of %+v", opens, run.Start)
 	}
 }

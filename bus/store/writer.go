@@ -74,7 +74,7 @@ func (w *runWriter) add(data []byte) error {
 	}
 	// A stream that went on writing in a folder being deleted would make `rm -r` fail.
 	if w.streamErr.Load() == nil && w.chain.Frames() > 1 && w.deleted() {
-		w.streamErr.Store(&errdeleted)
+		w.streamErr.Store(&errDeleted)
 	}
 	if w.streamErr.Load() == nil {
 		if err := w.append(data); err != nil {

@@ -85,7 +85,7 @@ func TestADecompressionBombIsRefused(t *testing.T) {
 
 func TestAColumnFromALaterVersionIsPassedOver(t *testing.T) {
 	packed, _ := Marshal(map[int][]byte{1: {2}, 2: {byte(event.KindFork)}, 99: {1}})
-	got, err := new(Decoder).Decode(compressor().EncodeAll(packed, Header{event.SourceKernel, 1, 1}.bytes()))
+	got, err := new(Decoder).Decode(compressor().EncodeAll(packed, Header{Plain, event.SourceKernel, 1, 1}.bytes()))
 	if diff := cmp.Diff([]event.Event{{Time: 1, Source: event.SourceKernel, Kind: event.KindFork}}, got); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
@@ -95,7 +95,7 @@ func FuzzDecode(f *testing.F) {
 	seed, _ := decompressor().DecodeAll(Of(1, event.NewNote(event.SourceApp, "a", "b"), &event.Event{Path: "/a", To: "/a"})[headerSize:], nil)
 	f.Add(seed, uint8(2))
 	f.Fuzz(func(t *testing.T, packed []byte, count uint8) {
-		events, err := new(Decoder).Decode(compressor().EncodeAll(packed, Header{event.SourceApp, int(count), 1}.bytes()))
+		events, err := new(Decoder).Decode(compressor().EncodeAll(packed, Header{Plain, event.SourceApp, int(count), 1}.bytes()))
 		if err == nil && len(events) != int(count) {
 			t.Fatalf("%d events from a frame of %d", len(events), count)
 		}

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub"
 	"github.com/acrec/acrec/recorder"
 )
@@ -59,9 +58,9 @@ func (h *Hub) Connect(site *recorder.Site) (*hub.Client, error) {
 	return h.client, err
 }
 
-// Stream returns a tap for a recording's frames, and a function to call with
-// the run's id once it is sealed. A hub that fails never fails the recording.
-func (h *Hub) Stream(site *recorder.Site) (tap func(frame []byte), sealed func(id string), err error) {
+// Stream returns a tap for a recording's frames, and a function to call with the id of
+// the run, or of each segment, once it is sealed. A hub that fails never fails the recording.
+func (h *Hub) Stream(site *recorder.Site) (tap func(run string, frame []byte), sealed func(id string), err error) {
 	if !h.Named() || h.failed.Load() {
 		return nil, func(string) {}, nil
 	}
@@ -69,11 +68,6 @@ func (h *Hub) Stream(site *recorder.Site) (tap func(frame []byte), sealed func(i
 	if err != nil {
 		return nil, nil, err
 	}
-	feed := hub.NewFeed(target)
-	return feed.Tap, func(id string) {
-		if err := feed.Finish(archive.Open(site.Store.Path(id))); err != nil && !h.failed.Swap(true) {
-			h.Say("%v", err)
-			h.Say("what the hub lacks is safe here; send it with `acrec push --hub %s --creds %s`", h.Addresses, h.Creds)
-		}
-	}, nil
+	s := &hubStream{hub: h, site: site, target: target, first: hub.NewFeed(target), feeds: map[string]*hub.Feed{}}
+	return s.tap, s.sealed, nil
 }
