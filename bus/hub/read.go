@@ -46,7 +46,7 @@ func (c *Client) list(ctx context.Context, prefix string, cursor uint64, trust t
 	for i := range summaries {
 		entries[i] = archive.Entry{
 			Run:  listed(&summaries[i]),
-			Load: func() event.Run { return c.load(ctx, listed(&summaries[i]), trust) },
+			Load: c.loader(ctx, &summaries[i], trust),
 			Open: func() (*archive.File, error) { return c.fetch(ctx, listed(&summaries[i])) },
 		}
 	}
@@ -62,22 +62,37 @@ func listed(s *wire.Summary) event.Run {
 	return event.Run{Start: s.Start(), End: s.End(), State: s.State, File: fileOf(s.Run.Host, s.Run.ID)}
 }
 
-func (c *Client) load(ctx context.Context, listed event.Run, trust token.Trust) event.Run {
-	d := &download{client: c, listed: listed}
-	file, err := d.save(ctx)
+// loader fetches a sealed run only once, however often it is loaded.
+func (c *Client) loader(ctx context.Context, summary *wire.Summary, trust token.Trust) func() event.Run {
+	var sealed func() event.Run
+	return func() event.Run {
+		if sealed != nil {
+			return sealed()
+		}
+		d := &download{client: c, listed: listed(summary)}
+		file, err := d.save(ctx)
+		if err != nil || d.seal == nil {
+			return d.unsealed(file, err)
+		}
+		sealed = func() event.Run { return file.Run(d.trust(trust)) }
+		return sealed()
+	}
+}
+
+// unsealed returns what there is of a run that is live, or could not be fetched whole.
+func (d *download) unsealed(file *archive.File, err error) event.Run {
 	switch {
 	case file == nil:
-		return runfile.Spoil(listed, "it could not be fetched: "+err.Error())
+		return runfile.Spoil(d.listed, "it could not be fetched: "+err.Error())
 	case err != nil:
 		run := file.Unsealed(event.Sealed) // the frames before the damage can still show a violation
 		run.Start = d.start()
 		return runfile.Spoil(run, "on the hub, "+err.Error())
-	case d.seal == nil:
+	default:
 		run := file.Unsealed(event.Live)
 		run.Start = d.start()
 		return run
 	}
-	return file.Run(d.trust(trust))
 }
 
 // fetch returns a copy of a sealed run's file, checked against its seal.

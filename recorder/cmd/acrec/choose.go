@@ -66,11 +66,12 @@ func (a *app) choice(cmd *cobra.Command, mode selection.Mode) *choice {
 		})
 	}
 	flags.BoolVar(&c.Every, "all", false, "take every run, of every commit, in place of naming some")
+	flags.BoolVar(&c.Sealed, "sealed", false, "leave out what is still being recorded, such as a service's newest segment")
 	flags.StringArrayVar(&c.Require, "require", nil, "be inconclusive unless there is a run for each value of the label `K=V1,V2`")
 	flags.StringArrayVar(&c.Trust, "trust", nil, "also accept runs sealed by this public `key`, or by the keys in this file; \"any\" accepts all")
 	hubFlags(cmd, &c.hub)
 	cmd.ValidArgsFunction = c.completeRuns
-	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nA run is named by its id or the start of it, by \"last\", or by a run file or an export."
+	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nA run is named by its id or the start of it, by \"last\", or by a run file or an export.\nseries:ID names all the segments of a long recording."
 	return c
 }
 

@@ -28,7 +28,8 @@ func newPrune(a *app) *cobra.Command {
 		Short: "Delete old runs",
 		Long: `Delete the runs that are older than an age, or all but the newest few. Given both, a run goes
 only if both say so. Live runs stay. So do those that the state of a fix rests on, and those
-without which the checked-out code would pass when it should not.`,
+without which the checked-out code would pass when it should not. A series loses only its
+oldest segments, and a signed note tells readers that they are not missing.`,
 		Example: "  acrec prune --older-than 30d --keep 100 --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -60,12 +61,12 @@ func (p *prune) run(site *recorder.Site) (err error) {
 	pruned, err := keep.Plan(site)
 	verb := "would delete"
 	if err == nil && !p.dryRun {
-		verb, err = "deleted", pruned.Delete(site.Store)
+		verb, err = "deleted", pruned.Delete(site)
 	}
 	if err != nil {
 		return err
 	}
-	err = p.out.print(runsDocument(pruned.Expired))
+	err = p.out.print(runsDocument(pruned.Expired, false))
 	say("%s %s", verb, render.Count(len(pruned.Expired), "run"))
 	if pruned.Proofs > 0 {
 		say("kept %s that fix coverage rests on", render.Count(pruned.Proofs, "old run"))

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
@@ -20,7 +24,7 @@ func newRuns(a *app) *cobra.Command {
 	}
 	out.bind(cmd, "table", "json")
 	return a.onRuns(cmd, selection.List, func(chosen selection.Chosen) error {
-		err := out.print(runsDocument(chosen.Runs))
+		err := out.print(runsDocument(chosen.Stored, !chosen.Named))
 		if err == nil && chosen.Missing != "" {
 			return exitWith(status.Inconclusive)
 		}
@@ -48,27 +52,78 @@ type listedRun struct {
 	Exit     *int              `json:"exit"`
 	Job      string            `json:"job,omitempty"`
 	File     string            `json:"file"`
+	Series   string            `json:"series,omitempty"`
+	Segment  int               `json:"segment,omitempty"`
+	Previous string            `json:"previous,omitempty"`
 }
 
 func listRuns(runs []event.Run) runList {
 	var list runList
 	for _, run := range runs {
 		start := run.Start
-		list.Runs = append(list.Runs, listedRun{
+		listed := listedRun{
 			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, Labels: start.Labels, Revision: start.Revision.Commit,
 			State: run.State, Problem: run.Problem, Signer: run.Signer, Trusted: run.Trusted,
 			Monitor: start.Monitor, Events: run.Count, Exit: run.ExitStatus(), Job: start.Job, File: run.File,
-		})
+		}
+		if run.Series() != "" {
+			place := archive.Place(&run)
+			listed.Series, listed.Segment, listed.Previous = place.Series, place.Number, place.Previous
+		}
+		list.Runs = append(list.Runs, listed)
 	}
 	return list
 }
 
-func runsDocument(runs []event.Run) render.Document {
+// newestShown is how many of a series' newest segments a shortened table has rows for.
+const newestShown = 5
+
+// routineSegments marks the segments that a shortened table leaves out: the whole ones in the
+// middle of a long series. It also returns a line about each series that it shortens.
+func routineSegments(runs []event.Run) (routine map[int]bool, lines []string) {
+	members := map[string][]int{}
+	for i, run := range runs {
+		members[run.Series()] = append(members[run.Series()], i)
+	}
+	routine = map[int]bool{}
+	for _, series := range slices.Sorted(maps.Keys(members)) {
+		segments, before := members[series], len(routine)
+		if series == "" || len(segments) <= 2*newestShown {
+			continue
+		}
+		for _, i := range segments[1 : len(segments)-newestShown] {
+			if selection.Flaw(runs[i]) == "" {
+				routine[i] = true
+			}
+		}
+		if hidden := len(routine) - before; hidden > 0 {
+			lines = append(lines, fmt.Sprintf("%d of the %d segments of %s are not shown; `acrec runs series:%[3]s` lists them", hidden, len(segments), series))
+		}
+	}
+	return routine, lines
+}
+
+func runsDocument(runs []event.Run, shorten bool) render.Document {
 	var rows [][]string
-	for _, run := range runs {
+	var routine map[int]bool
+	var notes []string
+	if shorten {
+		routine, notes = routineSegments(runs)
+	}
+	for i, run := range runs {
+		if routine[i] {
+			continue
+		}
+		name := render.Shorten(run.Start.Case, 80)
+		if run.Series() != "" {
+			name = fmt.Sprintf("%s (segment %d of %s)", render.Shorten(run.Start.Case, 50), archive.Place(&run).Number, run.Series())
+		}
 		started, state, exit := "-", string(run.State), "-"
 		if run.Start.Time != 0 {
 			started = run.Start.Time.UTC().Format("2006-01-02 15:04")
+		}
+		if run.State != event.Damaged && run.Problem != "" {
+			notes = append(notes, run.Problem)
 		}
 		if run.State == event.Sealed && !run.Trusted {
 			state = "untrusted"
@@ -78,9 +133,9 @@ func runsDocument(runs []event.Run) render.Document {
 		}
 		rows = append(rows, []string{
 			run.Start.ID, started, run.Start.Host, state, run.Start.Monitor,
-			strconv.FormatUint(run.Count, 10), exit, render.Shorten(run.Start.Case, 80),
+			strconv.FormatUint(run.Count, 10), exit, name,
 		})
 	}
 	header := []string{"RUN", "STARTED (UTC)", "HOST", "STATE", "MONITOR", "EVENTS", "EXIT", "CASE"}
-	return render.Document{Data: listRuns(runs), Sections: []render.Section{{Header: header, Rows: rows}}}
+	return render.Document{Data: listRuns(runs), Sections: []render.Section{{Header: header, Rows: rows}, {Lines: notes}}}
 }

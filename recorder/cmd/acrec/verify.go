@@ -17,11 +17,12 @@ func newVerify(a *app) *cobra.Command {
 		Use:   "verify [RUNS]",
 		Short: "Check that runs are whole, and sealed by a trusted key",
 		Long: `Check every byte of each run against its seal, and the seal against the trusted keys.
-Exits 3 if a run is damaged, untrusted, interrupted or still live, or if there is no run.`,
+Of a series, check that each segment goes on from the one before, and that none is missing.
+Exits 3 if a run is damaged, untrusted, incomplete, interrupted or still live, or if there is no run.`,
 	}
 	out.bind(cmd, "table", "json")
 	return a.onRuns(cmd, selection.All, func(chosen selection.Chosen) error {
-		return out.answer(verifiedDocument(chosen.Wholeness(), chosen.Runs))
+		return out.answer(verifiedDocument(chosen.Wholeness(), chosen.Stored))
 	})
 }
 

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,10 @@ import (
 
 // Chosen is the runs that a query chose, oldest first, each checked against its seal.
 type Chosen struct {
+	// Runs has one run for the consecutive segments of a series.
 	Runs []event.Run
-	// Entries are the Runs as they were listed.
+	// Stored has a run for each file, and Entries the same as they were listed.
+	Stored  []event.Run
 	Entries []archive.Entry
 	// Unrecorded holds a stand-in for each case that was planned and has no whole run.
 	Unrecorded []event.Run
@@ -28,7 +31,8 @@ type Chosen struct {
 	// Now is the checked-out code, if the query asked about it.
 	Now *event.Revision
 
-	site *recorder.Site
+	asked map[seriesKey]ends
+	site  *recorder.Site
 }
 
 // choose reads the runs that fit, and adds the gaps that they have as a set.
@@ -38,12 +42,16 @@ func (q Query) choose(source source) (Chosen, error) {
 		return c, err
 	}
 	for _, entry := range c.Entries {
-		if hasSeal := entry.Run.Signer != ""; hasSeal && q.Mode == List && !c.Named {
-			c.Runs = append(c.Runs, entry.Run)
-		} else {
-			c.Runs = append(c.Runs, entry.Load())
+		switch hasSeal := entry.Run.Signer != ""; {
+		case hasSeal && q.Mode == List && !c.Named:
+			c.Stored = append(c.Stored, entry.Run)
+		case entry.Run.Series() != "":
+			c.Stored = append(c.Stored, checkFileName(entry.LoadSegment(), source))
+		default:
+			c.Stored = append(c.Stored, entry.Load())
 		}
 	}
+	q.join(&c, source)
 	if q.Checkout.Known() {
 		c.Now = &q.Checkout
 	}
@@ -142,8 +150,10 @@ func Flaw(run event.Run) string {
 		return "untrusted: if you know its signer, add --trust " + run.Signer
 	case run.State == event.Interrupted:
 		return "interrupted: its end is missing"
+	case run.Problem != "":
+		return "incomplete: " + run.Problem
 	case run.State != event.Sealed:
-		return "live: it is still being recorded"
+		return "live: " + cmp.Or(archive.Unsettled(&run), "it is still being recorded")
 	default:
 		return ""
 	}

@@ -22,6 +22,7 @@ const (
 	otherCommit   reason = "of other commits than the one checked out (--all takes them)"
 	outsideGit    reason = "made outside git (--all takes them)"
 	notLast       reason = "from before the last"
+	stillLive     reason = "still being recorded"
 	neverStarted  reason = "whose command never started"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/fixes"
@@ -30,12 +30,23 @@ type Pruned struct {
 	Expired []event.Run
 	// Proofs and Failures count the runs that were old enough to go, and are kept for Fixes and for Checkout.
 	Proofs, Failures int
+
+	series []prunedSeries
 }
 
-// Plan works out which runs to delete. A live run is never among them.
+// A prunedSeries is one that loses its segments up to a number.
+type prunedSeries struct {
+	id      string
+	through int
+	// gone means that it has no others.
+	gone bool
+}
+
+// Plan works out which runs to delete. A live run is never among them, and a series
+// loses only its oldest segments.
 func (r Retention) Plan(site *recorder.Site) (Pruned, error) {
 	// Trusting every signer keeps the proofs that a reader with --trust would accept.
-	source := source{site.Store.List, token.TrustAny}
+	source := storeSource(site.Store, token.TrustAny)
 	all, err := Query{Mode: All}.choose(source)
 	if err != nil {
 		return Pruned{}, err
@@ -54,18 +65,52 @@ func (r Retention) Plan(site *recorder.Site) (Pruned, error) {
 	}
 	failures, err := r.failures(source, proofs)
 	var pruned Pruned
-	for _, run := range all.Runs[:len(all.Runs)-int(min(r.Newest, uint(len(all.Runs))))] {
-		switch run = dated(run); {
-		case run.File == "", run.Start.Time >= r.Since:
-		case slices.Contains(proofs, run.Start.ID):
-			pruned.Proofs++
-		case failures[run.Start.ID]:
-			pruned.Failures++
-		default:
-			pruned.Expired = append(pruned.Expired, run)
+	firstKept := len(all.Stored) - int(min(r.Newest, uint(len(all.Stored))))
+	for _, group := range recordings(all.Stored) {
+		segments := pick(all.Stored, group)
+		old := 0
+		for old < len(group) && group[old] < firstKept && r.isOld(segments[old:]) {
+			old++
 		}
+		// What is kept of a command's survivors needs the segment that names them.
+		for old > 0 && old < len(segments) && archive.LeftOnlyIdle(&segments[old-1]) {
+			old--
+		}
+		expired := segments[:old]
+		if i := slices.IndexFunc(expired, func(run event.Run) bool { return slices.Contains(proofs, run.Start.ID) }); i >= 0 {
+			pruned.Proofs, expired = pruned.Proofs+len(expired)-i, expired[:i]
+		}
+		if i := slices.IndexFunc(expired, func(run event.Run) bool { return failures[run.Start.ID] }); i >= 0 {
+			pruned.Failures, expired = pruned.Failures+len(expired)-i, expired[:i]
+		}
+		pruned.add(expired, len(expired) == len(segments))
 	}
 	return pruned, err
+}
+
+// seamTime is far longer than a recorder takes from sealing one segment to listing the next.
+const seamTime = time.Minute
+
+// isOld reports whether the first of a recording's segments is old enough to go.
+func (r Retention) isOld(segments []event.Run) bool {
+	run := dated(segments[0])
+	if run.File == "" || run.Start.Time >= r.Since || reaches(&run, r.Since) {
+		return false
+	}
+	// A recorder reads its newest sealed segment to begin the next.
+	if len(segments) > 1 {
+		return segments[1].State != event.Live
+	}
+	return !run.GoesOn() || time.Since(run.End.Time.UTC()) > seamTime
+}
+
+func (p *Pruned) add(expired []event.Run, gone bool) {
+	for _, run := range expired {
+		p.Expired = append(p.Expired, dated(run))
+	}
+	if n := len(expired); n > 0 && expired[n-1].Series() != "" {
+		p.series = append(p.series, prunedSeries{expired[n-1].Series(), archive.Place(&expired[n-1]).Number, gone})
+	}
 }
 
 // failures returns the ids of the runs without which the checked-out code would
@@ -80,12 +125,17 @@ func (r Retention) failures(source source, proofs []string) (map[string]bool, er
 	kept := map[string]bool{}
 	var caseRuns []string
 	keepCases := false
+	passes := func(run event.Run) bool {
+		return compliance.Project([]event.Run{run}, compliance.Options{Policies: policies, AsOf: today}).Status == status.Pass
+	}
 	for _, run := range current.Runs {
 		if isUnreadable(&run) {
 			continue // it has no commit, and would stay for ever
 		}
 		id := run.Start.ID
-		kept[id] = compliance.Project([]event.Run{run}, compliance.Options{Policies: policies, AsOf: today}).Status != status.Pass
+		if !passes(run) {
+			kept[current.firstAtFault(&run, passes)] = true
+		}
 		if run.Case() != nil {
 			caseRuns = append(caseRuns, id)
 			keepCases = keepCases || kept[id] || slices.Contains(proofs, id)
@@ -99,10 +149,41 @@ func (r Retention) failures(source source, proofs []string) (map[string]bool, er
 	return kept, err
 }
 
-// Delete removes the expired runs from the store.
-func (p Pruned) Delete(s *store.Store) (err error) {
+// firstAtFault returns the id of the first segment of a run that does not pass by itself.
+// The honest ones before it can go, or a service that lives on could never be pruned.
+func (c Chosen) firstAtFault(run *event.Run, passes func(event.Run) bool) string {
+	for _, part := range run.Parts {
+		i := slices.IndexFunc(c.Stored, func(stored event.Run) bool { return stored.Start.ID == part.ID })
+		if !passes(c.Stored[i]) {
+			return part.ID
+		}
+	}
+	return run.Start.ID
+}
+
+// Delete removes the expired runs from the store. It signs a note of what each series loses,
+// by which a reader tells pruned segments from missing ones.
+func (p Pruned) Delete(site *recorder.Site) (err error) {
+	for _, series := range p.series {
+		key, err := site.Key()
+		if err == nil {
+			err = site.Store.NotePruned(series.id, series.through, key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	stuck := map[string]bool{} // to go on past a segment that stays would make a hole
 	for _, run := range p.Expired {
-		err = errors.Join(err, s.Remove(run.File))
+		if series := run.Series(); series == "" || !stuck[series] {
+			failure := site.Store.Remove(run.File)
+			stuck[series], err = failure != nil, errors.Join(err, failure)
+		}
+	}
+	for _, series := range p.series {
+		if series.gone && !stuck[series.id] {
+			site.Store.ForgetPruned(series.id)
+		}
 	}
 	return err
 }

@@ -74,8 +74,9 @@ func (r Request) at(site *recorder.Site) (Query, source, error) {
 		}
 	}
 	trust, err := site.Trust(r.Trust)
-	from := source{site.Store.List, trust}
+	from := storeSource(site.Store, trust)
 	if r.Hub != nil {
+		from = source{trust: trust}
 		from.list = func(prefix string, trust token.Trust) ([]archive.Entry, error) {
 			return r.Hub.List(context.Background(), prefix, trust)
 		}

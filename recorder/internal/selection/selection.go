@@ -38,11 +38,13 @@ const (
 // A Query is a choice of runs.
 type Query struct {
 	Mode Mode
-	// Names are ids, id prefixes, "last", or files.
+	// Names are ids, id prefixes, "last", "series:ID", or files.
 	Names  []string
 	Case   CasePattern
 	Labels map[string]string
 	Host   string
+	// Sealed leaves out what is still being recorded, such as the newest segment of a service.
+	Sealed bool
 
 	// Each of these takes every run that fits, in place of the Mode's default.
 	Every        bool
@@ -82,10 +84,23 @@ func (q Query) list(source source) (Chosen, error) {
 	if err != nil {
 		return Chosen{}, err
 	}
-	listing := Chosen{LeftOut: found.LeftOut, Named: len(q.Names) > 0}
-	for _, entry := range inOrder(found.Entries) {
-		if reason := q.whyNot(&entry.Run); reason != "" {
-			listing.LeftOut.add(reason, 1)
+	listing := Chosen{LeftOut: found.LeftOut, Named: len(q.Names) > 0, asked: found.asked}
+	entries := inOrder(found.Entries)
+	runs := runsOf(entries)
+	reasons := make([]reason, len(runs))
+	for _, group := range recordings(runs) {
+		ofWhole := q.whyNotRecording(outline(pick(runs, group)))
+		for n, i := range group {
+			reasons[i] = cmp.Or(ofWhole, q.outsideWindow(&runs[i]))
+			// A window would else take the endless record of a gpg-agent, without the run that excuses it.
+			if n > 0 && archive.LeftOnlyIdle(&runs[group[n-1]]) && runs[i].End == nil {
+				reasons[i] = cmp.Or(reasons[group[n-1]], reasons[i])
+			}
+		}
+	}
+	for i, entry := range entries {
+		if reasons[i] != "" {
+			listing.LeftOut.add(reasons[i], 1)
 		} else {
 			listing.Entries = append(listing.Entries, entry)
 		}
@@ -111,6 +126,9 @@ func (q Query) candidates(source source) (found Chosen, err error) {
 			return found, err
 		}
 		found.Entries = append(found.Entries, named.Entries...)
+		for series, wanted := range named.asked {
+			found.askFor(series, wanted)
+		}
 		if len(names) == 1 {
 			found.LeftOut = named.LeftOut
 		}
@@ -127,6 +145,9 @@ func (q Query) byName(source source, name string) (Chosen, error) {
 	if name == "last" {
 		return q.last(source)
 	}
+	if id, ok := strings.CutPrefix(name, seriesPrefix); ok {
+		return q.wholeSeries(source, strings.ToLower(id))
+	}
 	if name != "" && !strings.ContainsAny(name, "/.") {
 		entries, err := source.runs(strings.ToLower(name))
 		if err != nil {
@@ -136,20 +157,31 @@ func (q Query) byName(source source, name string) (Chosen, error) {
 			return Chosen{}, fmt.Errorf("%d runs have an id that starts with %q; give more of it, or --host", len(fitting), name)
 		}
 		if len(entries) > 0 {
-			return Chosen{Entries: entries}, nil
+			named := Chosen{Entries: entries}
+			err := named.addSurvivors(source)
+			return named, err
 		}
 	}
 	entries, err := source.file(name)
 	return Chosen{Entries: entries}, err
 }
 
-// last takes the run that began last, even if it is live: the one before it would be the wrong answer.
+// last takes the recording that began last, even if it is live: the one before it would be the wrong answer.
 func (q Query) last(source source) (Chosen, error) {
-	q.Mode, q.Names = All, nil
+	q.Mode, q.Names, q.Sealed = All, nil, false
 	all, err := q.list(source)
-	if earlier := len(all.Entries) - 1; earlier > 0 {
+	runs := runsOf(all.Entries)
+	var newest []int
+	for _, group := range recordings(runs) {
+		if newest == nil || archive.Place(&runs[group[0]]).Began >= archive.Place(&runs[newest[0]]).Began {
+			newest = group
+		}
+	}
+	if earlier := len(runs) - len(newest); earlier > 0 {
 		all.LeftOut.add(notLast, earlier)
-		all.Entries = all.Entries[earlier:]
+	}
+	if all.Entries = pick(all.Entries, newest); newest != nil {
+		all.askFor(seriesOf(&runs[newest[0]]), oldEnd|newEnd)
 	}
 	return all, err
 }
@@ -161,6 +193,11 @@ func (q Query) filter(entries []archive.Entry) []archive.Entry {
 
 // whyNot gives the reason to leave a run out, if there is one.
 func (q Query) whyNot(run *event.Run) reason {
+	return cmp.Or(q.whyNotRecording(run), q.outsideWindow(run))
+}
+
+// whyNotRecording gives the reasons that hold for all the segments of a series or for none.
+func (q Query) whyNotRecording(run *event.Run) reason {
 	start := &run.Start
 	atCommit := strings.HasPrefix(start.Revision.Commit, q.Commit) || strings.HasPrefix(run.FinalRevision().Commit, q.Commit)
 	onlyCurrent := q.Checkout.Known() && q.Mode != JudgeHistory
@@ -173,10 +210,6 @@ func (q Query) whyNot(run *event.Run) reason {
 		return otherLabels
 	case q.Host != "" && !strings.EqualFold(q.Host, start.Host):
 		return otherHost
-	case start.Time < q.Since:
-		return tooOld
-	case q.Until != 0 && start.Time > q.Until:
-		return tooNew
 	case !atCommit:
 		return otherRevision
 	case !onlyCurrent || isCurrent(run, q.Checkout):
@@ -230,12 +263,13 @@ func inOrder(entries []archive.Entry) []archive.Entry {
 type identity struct {
 	state        event.State
 	signer, host string
+	head         string
 	events       uint64
 	time         event.Time
 }
 
 func identityOf(run event.Run) identity {
-	return identity{run.State, run.Signer, run.Start.Host, run.Count, run.Start.Time}
+	return identity{run.State, run.Signer, run.Start.Host, run.Head, run.Count, run.Start.Time}
 }
 
 func runsOf(entries []archive.Entry) []event.Run {

@@ -8,6 +8,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/export"
+	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 )
 
@@ -15,6 +16,27 @@ import (
 type source struct {
 	list  func(prefix string, trust token.Trust) ([]archive.Entry, error)
 	trust token.Trust
+	// path says where a run's file belongs, and pruned how many of a series' oldest
+	// segments were deleted on purpose. A hub has neither.
+	path   func(id string) string
+	pruned func(series, host string, trust token.Trust) int
+}
+
+func storeSource(s *store.Store, trust token.Trust) source {
+	return source{list: s.List, trust: trust, path: s.Path, pruned: s.Pruned}
+}
+
+// checkFileName gives a gap to a segment that lies in the store under another's name, as
+// whoever asks for that other would be answered about this one.
+func checkFileName(run event.Run, from source) event.Run {
+	if from.path == nil {
+		return run
+	}
+	home := from.path(run.Start.ID)
+	if filepath.Dir(run.File) == filepath.Dir(home) && run.File != home {
+		archive.MarkIncomplete(&run, fmt.Sprintf("the file %s holds another segment, %s: it was swapped", filepath.Base(run.File), run.Start.ID))
+	}
+	return run
 }
 
 // runs returns those whose ids start with prefix.

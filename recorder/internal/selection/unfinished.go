@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
 )
@@ -15,7 +16,7 @@ func (c *Chosen) dropNeverStarted() {
 	for i, run := range slices.Backward(c.Runs) {
 		place := slotOf(&run.Start, "")
 		if wentOn[place] && neverRan(run) {
-			c.Runs, c.Entries = slices.Delete(c.Runs, i, i+1), slices.Delete(c.Entries, i, i+1)
+			c.Runs = slices.Delete(c.Runs, i, i+1)
 			c.LeftOut.add(neverStarted, 1)
 		}
 		wentOn[place] = true
@@ -43,7 +44,9 @@ func settleUnfinished(runs []event.Run) map[string]bool {
 		}
 		key, place := slotOf(&run.Start, run.Start.Case), slotOf(&run.Start, "")
 		if !isUnfinished(run) {
-			finished[key], wentOn[place] = append(finished[key], run), true
+			if wentOn[place] = true; coversCommand(&run) {
+				finished[key] = append(finished[key], run)
+			}
 			continue
 		}
 		triedAgain := !agents.IsSession(&run) && slices.ContainsFunc(finished[key], secondTryAt(run))
@@ -53,6 +56,14 @@ func settleUnfinished(runs []event.Run) map[string]bool {
 		}
 	}
 	return settled
+}
+
+// coversCommand reports whether a run holds its command from its start to its own end.
+// Some segments of a series do not, and so make up for no other run.
+func coversCommand(run *event.Run) bool {
+	commandGoesOn := run.GoesOn() && len(run.End.Survivors) == 0
+	stoppedEarly := run.End != nil && run.End.Stopped == event.StoppedOnFinding
+	return archive.Place(run).Number == 1 && !commandGoesOn && !stoppedEarly
 }
 
 // secondTryAt returns a test for whether a later run of the same name did the same work as first.

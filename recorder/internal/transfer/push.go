@@ -32,14 +32,19 @@ type Progress func(title string) (update func(held, total uint64), done func())
 // Push sends the hub what it lacks of each run. It returns an error only if the rest would fail too.
 func Push(client *hub.Client, chosen selection.Chosen, say Say, progress Progress) (Pushed, error) {
 	var p Pushed
-	for i, run := range chosen.Runs {
+	owed := false
+	for i, run := range chosen.Stored {
 		id := run.Start.ID
 		if run.State == event.Live {
 			say("run %s was not pushed; it is %s", id, selection.Flaw(run))
 			p.Live = append(p.Live, id)
+			owed = owed || chosen.Named && !chosen.FollowsSurvivors(id)
 			continue
 		}
-		title := fmt.Sprintf("%s (%d/%d)", id, i+1, len(chosen.Runs))
+		if run.State != event.Damaged && run.Problem != "" {
+			say("run %s is %s", id, selection.Flaw(run))
+		}
+		title := fmt.Sprintf("%s (%d/%d)", id, i+1, len(chosen.Stored))
 		update, done := progress(title)
 		result, err := send(client, chosen.Entries[i], update)
 		done()
@@ -59,7 +64,7 @@ func Push(client *hub.Client, chosen selection.Chosen, say Say, progress Progres
 		}
 	}
 	// A live run is left for the next push, unless it was asked for by name.
-	leftBehind := len(p.Failed) > 0 || (chosen.Named && len(p.Live) > 0)
+	leftBehind := len(p.Failed) > 0 || owed
 	p.Status = status.Pass
 	if leftBehind || len(p.Pushed)+len(p.Present) == 0 || chosen.Missing != "" {
 		p.Status = status.Inconclusive
@@ -87,9 +92,21 @@ func (p Pushed) String() string {
 // missing it returns none, since the rest might pass without it.
 func Exportable(chosen selection.Chosen, say Say) ([]*archive.File, error) {
 	var files []*archive.File
-	for i, run := range chosen.Runs {
-		if run.State == event.Damaged || run.State == event.Live {
-			say("run %s is %s", run.Start.ID, selection.Flaw(run))
+	whole := chosen.Missing == ""
+	for i, run := range chosen.Stored {
+		isLive := run.State == event.Live
+		switch id := run.Start.ID; {
+		case isLive && chosen.FollowsSurvivors(id):
+			// The segment before it names the survivors, and cannot pass while they matter.
+			say("left out %s, which is still recording what a command left running", id)
+			continue
+		case isLive && run.Series() != "":
+			say("segment %s is still being recorded; --sealed exports those before it", id)
+			whole = false
+			continue
+		case isLive, run.State == event.Damaged, run.Problem != "":
+			say("run %s is %s", id, selection.Flaw(run))
+			whole = false
 			continue
 		}
 		file, err := chosen.Entries[i].Open()
@@ -98,7 +115,7 @@ func Exportable(chosen selection.Chosen, say Say) ([]*archive.File, error) {
 		}
 		files = append(files, file)
 	}
-	if len(files) < len(chosen.Runs) || chosen.Missing != "" {
+	if !whole {
 		return nil, nil
 	}
 	return files, nil

@@ -131,6 +131,9 @@ func (c *call) finish(ctx context.Context) error {
 	if ended := run.FinalRevision(); ended != (event.Revision{}) {
 		summary.Ended = &ended
 	}
+	if end := run.End; end != nil && run.Series() != "" {
+		summary.Seam = &event.RunEnd{Time: end.Time, Exit: end.Exit, Next: end.Next, Survivors: end.Survivors}
+	}
 	u, err := c.upload(ctx, summary.Run)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -97,6 +98,9 @@ type Summary struct {
 	Planned []event.Planned   `cbor:"8,keyasint,omitempty"`
 	// Ended is the revision at a sealed run's end.
 	Ended *event.Revision `cbor:"9,keyasint,omitempty"`
+	// Segment is the run's place in a series, and Seam how a sealed run of a series ended.
+	Segment *event.Segment `cbor:"10,keyasint,omitempty"`
+	Seam    *event.RunEnd  `cbor:"11,keyasint,omitempty"`
 }
 
 // Summarize makes a run's Summary.
@@ -104,21 +108,24 @@ func Summarize(start *event.RunStart, state event.State) Summary {
 	return Summary{
 		Run: Name{start.Host, start.ID}, State: state, Time: start.Time,
 		Case: start.Case, Labels: start.Labels, Commit: start.Revision.Commit, Earlier: start.Revision.Earlier, Planned: start.Planned,
+		Segment: start.Segment,
 	}
 }
 
 // End gives as much of the run's end as s holds.
 func (s *Summary) End() *event.RunEnd {
 	if s.Ended == nil {
-		return nil
+		return s.Seam
 	}
-	return &event.RunEnd{Revision: *s.Ended}
+	end := *cmp.Or(s.Seam, &event.RunEnd{})
+	end.Revision = *s.Ended
+	return &end
 }
 
 // Start gives as much of the run's start as s holds.
 func (s *Summary) Start() event.RunStart {
 	return event.RunStart{
-		ID: s.Run.ID, Host: s.Run.Host, Time: s.Time, Case: s.Case, Labels: s.Labels, Planned: s.Planned,
+		ID: s.Run.ID, Host: s.Run.Host, Time: s.Time, Case: s.Case, Labels: s.Labels, Planned: s.Planned, Segment: s.Segment,
 		Revision: event.Revision{Commit: s.Commit, Earlier: s.Earlier},
 	}
 }
