@@ -30,6 +30,8 @@ type Model struct {
 	// Case is what the run was made from, or nil. It comes before the first process.
 	Case *event.Case
 	Gaps Gaps
+	// Untracked holds the folders whose files are no longer remembered one by one.
+	Untracked Untracked
 
 	// Events counts all events so far, Records those of the application's log, and Processes the forks.
 	Events, Records uint64
@@ -63,6 +65,8 @@ type Step struct {
 	// Accesses are what the event did to files, programs and addresses, or tried to.
 	Accesses []Access
 
+	// Identifies marks the open of the script or the module that the Program was told to run.
+	Identifies bool
 	// Carried marks an event of an earlier segment, which has been judged there.
 	Carried bool
 
@@ -73,7 +77,7 @@ type Step struct {
 
 // New returns the model of a run, of which nothing has been read yet.
 func New(run event.Run) *Model {
-	m := &Model{Run: run, table: newProcessTable(), agents: agents.With(run.Start.AgentTraits), written: newWrittenFiles(&run.Start)}
+	m := &Model{Run: run, Untracked: Untracked{}, table: newProcessTable(), agents: agents.With(run.Start.AgentTraits), written: newWrittenFiles(&run.Start)}
 	m.Start = &m.Run.Start
 	m.Names = naming.Of(m.Start)
 	return m
@@ -118,6 +122,12 @@ func (m *Model) ReadCarried() {
 		m.step = Step{Event: e, Accesses: m.accesses[:0], Carried: true}
 		m.fold(&m.step, m.onCarried)
 	}
+	m.Processes, m.Records = 0, 0 // those were counted in their own segments
+	for _, p := range m.Running() {
+		if p.Program != nil && p.Program.doubt != nil {
+			m.Gaps.Add(0, *p.Program.doubt)
+		}
+	}
 }
 
 // Add folds one event. Events must come in the order of their Seq.
@@ -144,7 +154,7 @@ func (m *Model) fold(s *Step, subscribers []func(*Step)) {
 	case event.KindPrivilege:
 		s.addPrivilegeAccess()
 	default:
-		m.addRunEvent(e)
+		m.addRunEvent(s)
 	}
 	if len(m.Hindsight.Events) > 0 {
 		m.attributeToFileTool(s)
@@ -157,8 +167,8 @@ func (m *Model) fold(s *Step, subscribers []func(*Step)) {
 	}
 }
 
-func (m *Model) addRunEvent(e *event.Event) {
-	switch e.Kind {
+func (m *Model) addRunEvent(s *Step) {
+	switch e := s.Event; e.Kind {
 	case event.KindFork:
 		m.Processes++
 	case event.KindClaim:
@@ -167,6 +177,10 @@ func (m *Model) addRunEvent(e *event.Event) {
 		m.Case = cmp.Or(m.Case, e.Case)
 	case event.KindGap:
 		m.Gaps.Add(e.Seq, *e.Gap)
+	case event.KindNote:
+		if s.Carried {
+			m.Untracked.read(e.Note)
+		}
 	}
 }
 
@@ -188,8 +202,11 @@ func (m *Model) Finish() {
 func (m *Model) Monitored() bool { return m.Start.Monitor != "none" }
 
 // Inherited returns a step for each file that the command was handed open, as
-// its standard output may be. No monitor sees those opened.
+// its standard output may be. No monitor sees those opened. They belong to a series' first segment.
 func (m *Model) Inherited() []*Step {
+	if m.Start.Segment != nil && m.Start.Segment.Number > 1 {
+		return nil
+	}
 	var steps []*Step
 	for _, d := range m.Start.Descriptors {
 		if !strings.HasPrefix(d.Path, "/") {

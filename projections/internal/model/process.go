@@ -13,7 +13,7 @@ type Process struct {
 	PID int32
 	// Number counts the run's processes from 0, in the order of their birth.
 	Number int
-	// Parent is nil for a process that acrec started.
+	// Parent is nil for a process that acrec started. Below WholeDepth, it comes to skip ancestors that have ended.
 	Parent *Process
 	// Program is the last that it started, or else the one that it inherited.
 	Program *Program
@@ -36,6 +36,8 @@ type Process struct {
 	LastRead    File
 	LastWritten string
 
+	// depth counts all the ancestors that it has had.
+	depth         int
 	youngestChild *Process
 	// refused are the execs that were denied since its last successful one.
 	refused []*Program
@@ -87,7 +89,7 @@ func (t *processTable) after(s *Step) {
 	p := s.Process
 	switch {
 	case s.Kind == event.KindExit:
-		t.retire(p)
+		t.retire(p, s.Carried)
 	case s.Kind == event.KindExec:
 		p.exec(s.Next)
 	case !s.Succeeded():
@@ -105,22 +107,38 @@ func (t *processTable) fork(pid int32, parent *Process) *Process {
 	if parent != nil {
 		p.Program, p.Confinement, p.Serving, p.LastWritten = parent.Program, parent.Confinement, parent.Serving, parent.LastWritten
 		parent.youngestChild, parent.LastWritten = p, ""
+		if p.depth = parent.depth + 1; p.depth%WholeDepth == 0 {
+			parent.skipEndedAncestors()
+		}
 	}
 	t.born++
 	t.byPID[pid] = p
 	return p
 }
 
-func (t *processTable) retire(p *Process) {
+// retire is told to keep all while carried events are read: where those skip generations, a fork names a parent that has ended.
+func (t *processTable) retire(p *Process, keepAll bool) {
 	p.youngestChild, p.refused = nil, nil
-	if t.exited = append(t.exited, p); len(t.exited) <= keptExited {
-		return
+	t.exited = append(t.exited, p)
+	for !keepAll && len(t.exited) > keptExited {
+		oldest := t.exited[0]
+		t.exited[0], t.exited = nil, t.exited[1:]
+		if t.byPID[oldest.PID] == oldest { // else the pid has been given out again
+			delete(t.byPID, oldest.PID)
+		}
 	}
-	oldest := t.exited[0]
-	t.exited = t.exited[1:]
-	if t.byPID[oldest.PID] == oldest { // else the pid has been given out again
-		delete(t.byPID, oldest.PID)
+}
+
+// Running returns the processes that have not been seen to end, in the order of their birth.
+func (m *Model) Running() []*Process {
+	var running []*Process
+	for _, p := range m.table.byPID {
+		if p.Exit == nil {
+			running = append(running, p)
+		}
 	}
+	slices.SortFunc(running, func(a, b *Process) int { return a.Number - b.Number })
+	return running
 }
 
 func (p *Process) exec(next *Program) {

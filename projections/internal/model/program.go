@@ -56,6 +56,13 @@ type Program struct {
 	// shebang means that the script itself was run, and named this program in its first line.
 	shebang bool
 
+	// depth counts its ancestors. likeness and repeats are set in a long line of them: see chain.go.
+	depth    int
+	likeness uint64
+	repeats  bool
+	// doubt, if not nil, says why it or an ancestor may not be what it seems.
+	doubt *event.Gap
+
 	who   *policy.Who
 	agent agentState
 	// installer is set if the program is a package manager.
@@ -149,6 +156,15 @@ func commandName(file string) string {
 	name, _, _ := strings.Cut(file, ".")
 	return strings.TrimSuffix(strings.TrimRight(name, "-0123456789"), "-cli")
 }
+
+// filters pass on what they read, changed or not, to a file or a pipe.
+var filters = strings.Fields("cat tee dd sed awk gawk mawk head tail tr base64 xxd gzip gunzip zcat xz zstd")
+
+// IsFilter reports whether the program passes on what it reads, as cat does.
+func (p *Program) IsFilter() bool { return slices.Contains(filters, path.Base(p.File())) }
+
+// Unpacks reports whether a file is the source archive that the program, a package manager, read last.
+func (p *Program) Unpacks(file string) bool { return p.installer != nil && p.installer.archive == file }
 
 // File is the real path of the program. It is empty for a nil Program.
 func (p *Program) File() string {

@@ -79,7 +79,7 @@ func (m *Model) assignRole(s *Step) {
 	}
 	p.Role = s.Role()
 	if p.Parent != nil {
-		p.agent = p.Parent.agent
+		p.agent, p.doubt = p.Parent.agent, p.Parent.doubt
 	}
 	// An install script keeps its role whatever it starts, or it could take another package's name.
 	if p.Role.Kind != policy.RoleInstallScript {
@@ -90,6 +90,12 @@ func (m *Model) assignRole(s *Step) {
 		}
 	}
 	p.installer = newInstaller(p)
+	if s.Succeeded() {
+		m.shortenAncestry(s, p)
+		m.checkTracked(s, p, p.Path)
+		m.checkTracked(s, p, p.Given)
+		m.checkTracked(s, p, p.Interpreter)
+	}
 	p.who = m.identify(p)
 	// The first exec has no caller, and yet is a plain command to a policy's conditions.
 	if p.Role != s.Role() || s.Program == nil {

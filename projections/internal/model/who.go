@@ -60,9 +60,12 @@ func (m *Model) followFiles(s *Step) {
 	for i := range s.Accesses {
 		switch a := &s.Accesses[i]; {
 		case a.Action.Changes():
-			m.written.note(s, a)
+			if !m.written.note(s, a) {
+				m.Untracked.Add(a.Path, s.Folder(), s.Seq)
+			}
 		case a.How == RanScript, p.opensModule(s, a.Path):
-			p.who = m.identify(p)
+			p.who, s.Identifies = m.identify(p), true
+			m.checkTracked(s, p, a.Path)
 		case p.installer != nil:
 			p.installer.noteArchive(a.Path)
 		}

@@ -41,7 +41,11 @@ func newWrittenFiles(start *event.RunStart) writtenFiles {
 	return w
 }
 
-func (w *writtenFiles) note(s *Step, a *Access) {
+// maxWritten bounds the files that are remembered, at about 18 MB.
+const maxWritten = 900_000
+
+// note reports false if there is no room for the file.
+func (w *writtenFiles) note(s *Step, a *Access) bool {
 	switch key := maphash.String(w.seed, a.Path); {
 	case a.Action == Delete:
 		delete(w.byPath, key)
@@ -50,10 +54,16 @@ func (w *writtenFiles) note(s *Step, a *Access) {
 			name, _, _ = strings.Cut(path.Base(name), "-")
 			w.distributions[registeredName(name)] = true
 		}
-	case !a.IsMetadata():
+	case a.IsMetadata():
+	case len(w.byPath) >= maxWritten && w.byPath[key] == 0:
+		return false
+	default:
 		w.byPath[key] = writerOf(s.Program, a.Path)
 	}
+	return true
 }
+
+func (w *writtenFiles) has(file string) bool { return w.byPath[maphash.String(w.seed, file)] != 0 }
 
 func writerOf(p *Program, file string) writer {
 	isGenuine := !p.who.Program.Impostor && !p.who.Script.Impostor

@@ -1,0 +1,220 @@
+package carry
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/model"
+)
+
+// A file is one life of a path that the run wrote. Its writer decides whether it is an impostor,
+// and what that had just read whether it is a copy of a denied program.
+type file struct {
+	// writes holds the first, and the last few that have different sources. It is replaced, never changed.
+	writes []*node
+	// lastWriter is the newest that opened or named it. Other writes are a filter's reads.
+	lastWriter *node
+	// removal is nil while the file exists.
+	removal *node
+}
+
+// Limits that keep what is carried small.
+const (
+	maxWrites = 5 // kept of one file
+	// maxGenerations is how often a file is followed from one name to the next, by a copy or a rename.
+	maxGenerations = 6
+	// maxFileEvents bounds the events that are carried for the sake of written files.
+	maxFileEvents = 8000
+	// maxAliases bounds the links, moved folders and worktrees that are carried from untracked folders.
+	maxAliases = 250
+)
+
+// followFiles takes each file event that succeeded.
+func (h *history) followFiles(s *model.Step, n *node) {
+	h.followOpen(s, n)
+	h.followProgram(s, n)
+	p := n.process
+	for i := range s.Accesses {
+		switch a := &s.Accesses[i]; {
+		case a.Action == model.Exec, a.IsMetadata(), a.How == model.MovedFrom && a.Indirect:
+		case a.Action == model.Delete:
+			h.remove(a, n)
+		case a.How == model.MadeFolder:
+			if strings.HasSuffix(a.Path, ".dist-info") {
+				h.unpacked[path.Base(a.Path)] = n
+			}
+		case a.Action == model.Read && a.IsOpen() && !s.Folder():
+			h.read(a, n)
+		case a.Action == model.Read:
+			p.read = nil
+		case a.IsOpen():
+			if p.read != nil && p.read != n {
+				n.source = p.read.source
+				n.derive(p.read)
+			}
+			h.write(a.Path, n)
+			p.read, p.write = nil, n
+		default:
+			if n.source = cmp.Or(n.source, a.Other); a.How != model.LinkedFrom {
+				n.derive(h.writesTo(a.Other)...)
+			}
+			h.write(a.Path, n)
+			p.read = nil
+		}
+	}
+}
+
+// followOpen keeps the last open of each file that is still open.
+func (h *history) followOpen(s *model.Step, n *node) {
+	if s.Op != event.OpOpen && s.Op != event.OpCreate {
+		return
+	}
+	for _, pid := range [...]int32{s.PID, 0} {
+		key := OpenFile{pid, s.Path, s.Access}
+		if _, isOpen := h.opens[key]; isOpen {
+			h.opens[key] = n
+		}
+	}
+}
+
+// followProgram keeps the opens that say what a program is at work on.
+func (h *history) followProgram(s *model.Step, n *node) {
+	switch p := n.program; {
+	case p == nil:
+	case s.Identifies:
+		p.script = n
+		h.needWriters(n, s.Path, s.Given, p.Script)
+	case p.Unpacks(s.Path):
+		p.archive = n
+	case strings.HasSuffix(s.Path, "/.git") && s.Access == event.Read && !s.Folder():
+		p.gitFile, p.gitHead = n, nil
+	case p.gitFile != nil && p.gitHead == nil:
+		p.gitHead = n
+	}
+}
+
+func (h *history) read(a *model.Access, n *node) {
+	p := n.process
+	p.read, n.source = n, a.Path
+	n.derive(h.writesTo(a.Path)...)
+	if p.program == nil || !p.program.IsFilter() {
+		return
+	}
+	if starter := p.program.parent; starter != nil {
+		starter.noteFiltered(n)
+	}
+	// In `cat curl > copy`, the output is opened first.
+	if p.write != nil {
+		n.needs = append(n.needs, p.write)
+		for _, output := range p.write.wrote {
+			if output.removal == nil {
+				output.add(n)
+			}
+		}
+	}
+}
+
+func (h *history) write(name string, n *node) {
+	f := h.files[name]
+	if f == nil {
+		f = new(file)
+		h.files[name] = f
+	}
+	n.wrote = append(n.wrote, f)
+	f.lastWriter = n
+	f.add(n)
+}
+
+func (f *file) add(n *node) {
+	if len(f.writes) == 0 {
+		f.writes = []*node{n}
+		return
+	}
+	later := slices.DeleteFunc(slices.Clone(f.writes[1:]), func(w *node) bool { return w.source == n.source })
+	f.writes = slices.Concat(f.writes[:1], later[max(0, len(later)+2-maxWrites):], []*node{n})
+}
+
+func (h *history) remove(a *model.Access, n *node) {
+	f := h.files[a.Path]
+	if f == nil {
+		return
+	}
+	if a.How == model.MovedFrom {
+		n.derive(f.writes...)
+	}
+	*f = file{removal: n}
+	delete(h.files, a.Path)
+}
+
+func (h *history) writesTo(name string) []*node {
+	if f := h.files[name]; f != nil {
+		return f.writes
+	}
+	return nil
+}
+
+// needWriters ties the start of a program to the writes of its files, and of folders that were moved into place above them.
+func (h *history) needWriters(n *node, names ...string) {
+	for _, name := range names {
+		for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+			if f := h.files[name[:end]]; f != nil {
+				n.derive(f.writes...)
+				n.derive(f.lastWriter)
+			}
+		}
+	}
+}
+
+// isAlias reports whether a file leads to others, so that to forget it would spoil more than its own exec.
+func (f *file) isAlias(name string) bool {
+	return strings.HasSuffix(name, "/.git") || slices.ContainsFunc(f.writes, func(n *node) bool {
+		return n.Op == event.OpLink || n.Op == event.OpRename && n.Flags&event.Folder != 0
+	})
+}
+
+// forgetCrowdedFolders gives up on the folders with the most files, until the rest is small enough to carry.
+func (h *history) forgetCrowdedFolders() {
+	for aliases := maxAliases; ; aliases /= 2 {
+		h.forgetUntracked(aliases)
+		s, byFolder := newSelection(), map[string][]string{}
+		for name, f := range h.files {
+			s.addFile(f)
+			byFolder[path.Dir(name)] = append(byFolder[path.Dir(name)], name)
+		}
+		if len(s.nodes) <= maxFileEvents {
+			return
+		}
+		folders := slices.SortedFunc(maps.Keys(byFolder), func(a, b string) int {
+			return cmp.Or(len(byFolder[b])-len(byFolder[a]), strings.Compare(a, b))
+		})
+		for left := len(h.files); left > len(h.files)*3/4; folders = folders[1:] {
+			h.model.Untracked.Add(byFolder[folders[0]][0], false, h.last)
+			left -= len(byFolder[folders[0]])
+		}
+	}
+}
+
+// forgetUntracked drops the files in untracked folders, but for the newest aliases.
+func (h *history) forgetUntracked(keptAliases int) {
+	var aliases []string
+	for name, f := range h.files {
+		switch _, covered := h.model.Untracked.Since(name); {
+		case !covered:
+		case f.isAlias(name):
+			aliases = append(aliases, name)
+		default:
+			delete(h.files, name)
+		}
+	}
+	slices.SortFunc(aliases, func(a, b string) int {
+		return cmp.Or(cmp.Compare(h.files[b].writes[0].Seq, h.files[a].writes[0].Seq), strings.Compare(a, b))
+	})
+	for _, name := range aliases[min(keptAliases, len(aliases)):] {
+		h.model.Untracked.Add(name, h.files[name].writes[0].Flags&event.Folder != 0, h.last)
+		delete(h.files, name)
+	}
+}
