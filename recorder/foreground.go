@@ -50,7 +50,7 @@ func Foreground(opts Options, cmd Command) (event.Run, error) {
 		release(cmd.Files, p)
 		signals.To(p)
 		end, err = p.Wait(context.Background())
-		end.Cancelled = signals.Cancelled()
+		r.noteSignals(&end, signals)
 	}
 	end.Agents = cmd.agents.close()
 	run, sealErr := r.Seal(end)

@@ -54,6 +54,8 @@ type Options struct {
 	Amend func(*event.RunStart)
 	// Frames is given each frame once it is stored, with the id of its run or segment. It must not block.
 	Frames func(run string, frame []byte)
+	// Segment, if not zero, is how often a segment is sealed.
+	Segment time.Duration
 	// Sealed is given each segment that is sealed at a seam. The next seam waits for it.
 	Sealed func(event.Run)
 	// Remarks is given each gap and note.
@@ -76,8 +78,18 @@ type Recording struct {
 	// snapshot is from the start of the run, and segmentSnapshot from the last seam, if there was one.
 	snapshot        runner.Snapshot
 	segmentSnapshot *runner.Snapshot
-	// sealing keeps Cut and Seal apart.
-	sealing sync.Mutex
+	// left is nil until the command has ended at a seam.
+	left atomic.Pointer[commandEnd]
+	// stopCutting is nil unless seams are cut by the clock.
+	stopCutting func()
+
+	// sealing keeps Cut and Seal apart, and guards the three fields after it.
+	sealing   sync.Mutex
+	survivors func() []event.Survivor
+	// seamErr is the first failure to store a segment, and historyLost the gap for one that could not be read back.
+	seamErr     error
+	historyLost *event.Event
+
 	// agents is nil unless agents are looked for.
 	agents atomic.Pointer[agentWatch]
 	// credentials is nil unless the run is a case's, since no other run stores output.
@@ -91,6 +103,9 @@ func Begin(opts Options) (*Recording, error) {
 	if err := r.begin(); err != nil {
 		r.Discard()
 		return nil, err
+	}
+	if opts.Segment > 0 {
+		r.stopCutting = sync.OnceFunc(r.cutRegularly())
 	}
 	return r, nil
 }
@@ -179,6 +194,9 @@ func (r *Recording) describe(id string) {
 	prompts.AddScript(start.Argv, start.Cwd)
 	r.snapshot = runner.TakeSnapshot(&start, site.repository())
 	start.Time = event.At(time.Now())
+	if opts.Segment > 0 {
+		start.Segment = &event.Segment{Series: id, Number: 1, Began: start.Time}
+	}
 	r.start = *r.masker.Detail(event.Detail{Start: &start}).Start
 }
 
@@ -215,6 +233,9 @@ func (r *Recording) Publish(e *event.Event) { r.publish(e, nil) }
 // publish is the one way into the stream, so nothing is stored unmasked.
 func (r *Recording) publish(e *event.Event, tap event.Publisher) {
 	e = r.withholdOutput(e)
+	if left := r.left.Load(); left != nil {
+		left.observe(e)
+	}
 	if tap != nil || e.Detail != (event.Detail{}) {
 		stored := *e
 		stored.Detail = r.masker.Detail(e.Detail)
@@ -231,14 +252,15 @@ func (r *Recording) publish(e *event.Event, tap event.Publisher) {
 }
 
 // Seal drains the witnesses, seals the run with the given ending, and returns
-// it. Wait for every command first.
+// it. Wait for every command first. If an earlier segment could not be stored, it returns that error with the run.
 func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
+	if r.stopCutting != nil {
+		r.stopCutting()
+	}
 	r.sealing.Lock()
 	defer r.sealing.Unlock()
 	var revision sync.WaitGroup
-	if r.worksInProject() {
-		revision.Go(func() { end.Revision = runner.Revision(r.opts.Site.Project) })
-	}
+	revision.Go(func() { end.Revision = r.revisionAtEnd() })
 	err := r.drain()
 	r.compareFiles(&end)
 	revision.Wait()
@@ -250,7 +272,7 @@ func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
 	if err != nil {
 		return event.Run{}, err
 	}
-	return r.read(path), nil
+	return r.read(path), r.seamErr
 }
 
 // noteLosses says what went from under the recording. The run is whole all the same.
@@ -273,6 +295,9 @@ func (r *Recording) worksInProject() bool {
 
 // Discard ends a recording in which no command ran, and leaves no run.
 func (r *Recording) Discard() {
+	if r.stopCutting != nil {
+		r.stopCutting()
+	}
 	_ = r.drain() // there is no run for a fault to spoil
 	if r.live != nil {
 		r.live.Discard()

@@ -16,32 +16,25 @@ import (
 // next segment. end holds what only the caller knows, such as the command's exit and its survivors.
 //
 // After an error that matches store.ErrNotCut, the segment goes on as it was, and Cut can be tried again.
-// After any other, the next segment has begun, with a gap. Call Seal in either case.
+// After any other, the next segment has begun, and Seal returns the error too. Call Seal in either case.
 func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	r.sealing.Lock()
 	defer r.sealing.Unlock()
 	// This comes before the comparison, so that every change falls within one segment or both.
 	snapshot := runner.TakeSnapshot(&r.start, r.opts.Site.repository())
-	if r.worksInProject() {
-		end.Revision = runner.Revision(r.opts.Site.Project)
-	}
-	r.compareFiles(&end)
-	if watch := r.agents.Load(); watch != nil {
-		end.Agents = watch.met()
-	}
+	r.describeSeam(&end)
 	r.noteLosses()
 	path, err := r.live.Cut(r.key, *r.masker.Detail(event.Detail{End: &end}).End, r.nextStart())
 	if errors.Is(err, store.ErrNotCut) {
 		return event.Run{}, err
 	}
 	r.segmentSnapshot = &snapshot
-	var sealed event.Run
-	if err == nil {
-		sealed = r.read(path)
-		err = r.carry(sealed)
-	}
 	if err != nil {
-		r.Publish(event.NewGap(event.SourceRecorder, event.GapMissingRun, "an earlier segment is missing: "+err.Error(), event.Everything))
+		r.seamErr = cmp.Or(r.seamErr, err)
+		r.Publish(event.NewNote(event.SourceRecorder, "segment-not-stored", err.Error()))
+	}
+	sealed := r.carryFrom(path)
+	if err != nil {
 		return event.Run{}, err
 	}
 	if r.opts.Sealed != nil {
@@ -50,16 +43,43 @@ func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	return sealed, nil
 }
 
+// ListSurvivors has each later Cut ask which processes the command has left running, unless its caller says.
+func (r *Recording) ListSurvivors(list func() []event.Survivor) {
+	r.sealing.Lock()
+	defer r.sealing.Unlock()
+	r.survivors = list
+}
+
+func (r *Recording) describeSeam(end *event.RunEnd) {
+	end.Revision = r.revisionAtEnd()
+	r.compareFiles(end)
+	if watch := r.agents.Load(); watch != nil {
+		end.Agents = watch.met()
+	}
+	if end.Survivors == nil && r.survivors != nil {
+		end.Survivors = r.survivors()
+	}
+	if end.Exit != nil {
+		r.left.Store(newCommandEnd(*end))
+	}
+}
+
 func (r *Recording) read(path string) event.Run {
 	return archive.Open(path).Run(token.TrustKeys(r.key.Public()))
 }
 
-// carry stores what the new segment needs of a sealed one.
-func (r *Recording) carry(sealed event.Run) error {
-	if sealed.State != event.Sealed {
-		return errors.New("run " + sealed.Start.ID + " cannot be read back: " + cmp.Or(sealed.Problem, string(sealed.State)))
+// carryFrom reads a sealed segment back, and stores what the new one needs of it. If that
+// fails, acrec has lost track of the live processes, which spoils every later segment.
+func (r *Recording) carryFrom(path string) event.Run {
+	sealed := r.read(path)
+	if sealed.State != event.Sealed && r.historyLost == nil {
+		reason := "an earlier segment is lost, and with it what is known of the processes that ran then"
+		r.historyLost = event.NewGap(event.SourceRecorder, event.GapMissingRun, reason, event.Everything)
 	}
-	return nil
+	if r.historyLost != nil {
+		r.Publish(r.historyLost)
+	}
+	return sealed
 }
 
 // nextStart describes the next segment. It says what the first did of the command, its code and its
@@ -75,26 +95,4 @@ func (r *Recording) nextStart() event.RunStart {
 
 func union(first, more []string) []string {
 	return slices.Concat(first, slices.DeleteFunc(more, func(s string) bool { return slices.Contains(first, s) }))
-}
-
-// compareFiles says which protected files are as they were. That must hold since the series began, for the
-// segments read together, and since this segment began, for it read alone.
-func (r *Recording) compareFiles(end *event.RunEnd) {
-	r.snapshot.Compare(end)
-	if r.segmentSnapshot == nil {
-		return
-	}
-	var lately event.RunEnd
-	r.segmentSnapshot.Compare(&lately)
-	harmless := slices.Concat(end.Unchanged, end.Committed)
-	unchanged := end.Unchanged
-	end.Unchanged, end.Committed = nil, nil
-	for _, file := range slices.Sorted(slices.Values(harmless)) {
-		switch same := slices.Contains(lately.Unchanged, file); {
-		case same && slices.Contains(unchanged, file):
-			end.Unchanged = append(end.Unchanged, file)
-		case same, slices.Contains(lately.Committed, file):
-			end.Committed = append(end.Committed, file)
-		}
-	}
 }

@@ -14,7 +14,8 @@ var ErrNotCut = errors.New("cannot begin the next segment")
 
 // Cut seals the run as a segment of a series, and returns its file's path. Every event that is published
 // goes either into that segment or into the next. Cut fills in the Time and Next of the end, and the Time
-// and Segment of the next one's start. After any error but ErrNotCut, the next segment has begun.
+// and Segment of the next one's start. After any error but ErrNotCut, the next segment has begun,
+// and the path is empty or that of a copy outside the store.
 //
 // The next segment is on disk before the old one is sealed, so no crash leaves a series that seems to have ended.
 func (l *Live) Cut(key token.Key, end event.RunEnd, start event.RunStart) (string, error) {

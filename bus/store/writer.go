@@ -126,9 +126,9 @@ func (w *runWriter) seal(key token.Key, end *event.RunEnd, stored error) (string
 	}
 	w.stream.Close()
 	if err != nil {
-		if err := w.sealBackup(key, end); err != nil {
+		if rescued, err := w.sealBackup(key, end); err != nil {
 			w.folder.unlock()
-			return "", fmt.Errorf("cannot store run %s in %s: %w", w.start.ID, w.store.dir, err)
+			return rescued, fmt.Errorf("cannot store run %s in %s: %w", w.start.ID, w.store.dir, err)
 		}
 	}
 	w.folder.remove()
@@ -136,10 +136,10 @@ func (w *runWriter) seal(key token.Key, end *event.RunEnd, stored error) (string
 }
 
 // sealBackup stores the run from its backup, making the store again if it has gone.
-// Its error says what is left of the run.
-func (w *runWriter) sealBackup(key token.Key, end *event.RunEnd) error {
+// Its error says what is left of the run, and comes with the path of a whole copy if there is one.
+func (w *runWriter) sealBackup(key token.Key, end *event.RunEnd) (string, error) {
 	if err := w.backup.Sign(key, w.start, end); err != nil {
-		return fmt.Errorf("%w; %s", withoutPath(err), w.remains())
+		return "", fmt.Errorf("%w; %s", withoutPath(err), w.remains())
 	}
 	work, err := w.store.newWorkFolder("." + w.start.ID)
 	if err == nil {
@@ -147,13 +147,13 @@ func (w *runWriter) sealBackup(key token.Key, end *event.RunEnd) error {
 		err = w.store.install(w.start.ID, work.path, w.backup.copyTo)
 	}
 	if err == nil {
-		return nil
+		return "", nil
 	}
 	rescued := filepath.Join(os.TempDir(), w.start.ID+archive.Extension)
 	if durable.Replace(rescued, w.backup.copyTo) == nil {
-		return fmt.Errorf("%w; the whole run is in %s: bring it in with `acrec import`", withoutPath(err), rescued)
+		return rescued, fmt.Errorf("%w; the whole run is in %s: bring it in with `acrec import`", withoutPath(err), rescued)
 	}
-	return fmt.Errorf("%w; %s", withoutPath(err), w.remains())
+	return "", fmt.Errorf("%w; %s", withoutPath(err), w.remains())
 }
 
 func (w *runWriter) remains() string {

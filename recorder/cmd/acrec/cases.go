@@ -47,7 +47,7 @@ func interruptible() (context.Context, context.CancelFunc) {
 
 // recordCases is `record -- FILE.case.yaml...`.
 func (r *record) recordCases(cmd *cobra.Command, paths []string) error {
-	for _, flag := range []string{"case", "workspace", "timeout", "survivors", "user"} {
+	for _, flag := range []string{"case", "workspace", "timeout", "survivors", "user", "segment"} {
 		if cmd.Flags().Changed(flag) {
 			return fmt.Errorf("--%s does not go with case files, which say for themselves how they run", flag)
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/projections/compliance"
-	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/account"
 	"github.com/acrec/acrec/recorder/internal/transfer"
@@ -67,6 +66,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	complete(cmd, "agent", agents.Catalog{}.Names()...)
 	monitorFlag(cmd, &r.opts.Monitor)
 	durationFlag(cmd, &r.command.Timeout, "timeout", "end the command and all that it started after this `time`")
+	r.segmentFlag(cmd)
 	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
 		sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
@@ -101,6 +101,7 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.opts.Frames, r.opts.Remarks = tap, new(remarks)
+	r.opts.Sealed = func(segment event.Run) { sealed(segment.Start.ID) }
 	if err := r.prepare(); err != nil {
 		return err
 	}
@@ -177,12 +178,13 @@ func (r *record) finish(run event.Run, failure error) error {
 		say("%v", failure)
 	}
 	code := commandStatus(run.End, failure)
-	say("recorded run %s: %s, monitor %s", run.Start.ID, render.Count(run.Count, "event"), run.Start.Monitor)
+	name, recorded := describeRecorded(&run)
+	say("recorded %s, monitor %s", recorded, run.Start.Monitor)
 	if !r.check {
-		say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", run.Start.ID, r.app.storeArgument())
+		say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", name, r.app.storeArgument())
 		return endLike(run.End, code)
 	}
-	result := compliance.Project([]event.Run{run}, r.judged)
+	result := compliance.Project([]event.Run{r.wholeRecording(run)}, r.judged)
 	fmt.Fprint(os.Stderr, result.Document())
 	return endLike(run.End, cmp.Or(code, result.Status.ExitCode()))
 }
@@ -206,6 +208,8 @@ func commandStatus(end *event.RunEnd, failure error) int {
 		return exitRecordFailed
 	case end.TimedOut:
 		return exitTimedOut
+	case stoppedAsAsked(end):
+		return 0
 	default:
 		return end.Exit.Status()
 	}

@@ -32,16 +32,22 @@ type Command interface {
 // A Forwarder catches this process's signals from Catch until Stop.
 type Forwarder struct {
 	caught chan os.Signal
-	// cancels holds the first signal that was an order to stop.
-	cancels   chan os.Signal
-	bystander *bystander
-	stopped   chan struct{}
+	// cancels gets the signals that are orders to stop, until noted is closed. lastCancel says when each last came.
+	cancels    chan os.Signal
+	noted      chan struct{}
+	lastCancel map[os.Signal]time.Time
+	bystander  *bystander
+	stopped    chan struct{}
 }
 
 // Catch starts to catch signals. Call it just before the command is started.
 // A signal that was ignored from the start, as under nohup, stays ignored.
 func Catch() *Forwarder {
-	f := &Forwarder{caught: make(chan os.Signal, 16), cancels: make(chan os.Signal, 1), bystander: startBystander(), stopped: make(chan struct{})}
+	f := &Forwarder{
+		caught: make(chan os.Signal, 16), bystander: startBystander(), stopped: make(chan struct{}),
+		cancels: make(chan os.Signal, 16), noted: make(chan struct{}), lastCancel: map[os.Signal]time.Time{},
+	}
+	go f.noteCancels()
 	for _, sig := range forwarded {
 		if signal.Ignored(sig) {
 			continue
@@ -92,14 +98,35 @@ func (f *Forwarder) sentToGroup(sig syscall.Signal) bool {
 // Cancelled reports whether this process was told to stop. Call it once the
 // command has ended: one that handles Ctrl-C may well exit with 0.
 func (f *Forwarder) Cancelled() bool {
+	f.endCancels()
+	return len(f.lastCancel) > 0
+}
+
+// GotSince reports whether one of some orders to stop came after a time. Call Cancelled first.
+func (f *Forwarder) GotSince(since time.Time, signals ...os.Signal) bool {
+	return slices.ContainsFunc(signals, func(sig os.Signal) bool { return f.lastCancel[sig].After(since) })
+}
+
+func (f *Forwarder) noteCancels() {
+	defer close(f.noted)
+	for sig := <-f.cancels; sig != nil; sig = <-f.cancels {
+		f.lastCancel[sig] = time.Now()
+	}
+}
+
+func (f *Forwarder) endCancels() {
 	signal.Stop(f.cancels) // this waits for a signal that is on its way
-	return len(f.cancels) > 0
+	select {
+	case f.cancels <- nil:
+	case <-f.noted:
+	}
+	<-f.noted
 }
 
 // Stop gives the signals their default handling again.
 func (f *Forwarder) Stop() {
 	signal.Stop(f.caught)
-	signal.Stop(f.cancels)
+	f.endCancels()
 	close(f.stopped)
 	f.bystander.end()
 }
