@@ -76,6 +76,11 @@ func (r *Recording) carryFrom(path string) event.Run {
 		reason := "an earlier segment is lost, and with it what is known of the processes that ran then"
 		r.historyLost = event.NewGap(event.SourceRecorder, event.GapMissingRun, reason, event.Everything)
 	}
+	carried := carriedFrom(sealed)
+	r.live.Carry(func(yield func(*event.Event) bool) {
+		for i := 0; i < len(carried) && yield(&carried[i]); i++ {
+		}
+	})
 	if r.historyLost != nil {
 		r.Publish(r.historyLost)
 	}
