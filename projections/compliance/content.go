@@ -20,7 +20,7 @@ type heldWrite struct {
 // holdsWrite reports whether an access is put off until settleContent.
 func (j *Judge) holdsWrite(s *model.Step, a *model.Access, file *policy.File, mustBeListed bool) bool {
 	mayWait := j.isLive && a.Action != model.Read && len(j.heldWrites) < maxFindings
-	if !mayWait || !j.dependsOnContent(s, a, file) {
+	if !mayWait || j.recalling || !j.dependsOnContent(s, a, file) {
 		return false
 	}
 	j.heldWrites = append(j.heldWrites, heldWrite{s.Keep(), *a, mustBeListed})

@@ -3,6 +3,7 @@ package compliance
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,11 +23,6 @@ const maxCopies = 250_000
 
 // copiers do nothing with a file that they read but write it out again.
 var copiers = []string{"cp", "install", "dd", "mv"}
-
-// filters pass on what they read, changed or not, to a file or a pipe.
-var filters = strings.Fields("cat tee dd sed awk gawk mawk head tail tr base64 xxd gzip gunzip zcat xz zstd")
-
-func isFilter(p *model.Program) bool { return slices.Contains(filters, path.Base(p.File())) }
 
 type programCopy struct {
 	original string
@@ -77,7 +73,7 @@ func (j *Judge) readProgram(s *model.Step, a *model.Access) {
 	if !isOwnScript && denied.rule.NamesOneFile() {
 		j.lastRead = denied
 	}
-	passesOn := isFilter(reader)
+	passesOn := reader.IsFilter()
 	if passesOn && s.Process.LastWritten != "" {
 		j.rememberCopy(s, s.Process.LastWritten, programCopy{original: denied.original, rule: denied.rule})
 	}
@@ -122,9 +118,28 @@ type pipeline struct {
 func (j *Judge) pipelineOf(s *model.Step) *pipeline {
 	starter := cmp.Or(s.Next, s.Program).Parent
 	if j.pipelines[starter] == nil {
+		j.forgetEndedPipelines()
 		j.pipelines[starter] = new(pipeline)
 	}
 	return j.pipelines[starter]
+}
+
+// forgetEndedPipelines drops, now and then, those of the shells that have no live child and can get none.
+func (j *Judge) forgetEndedPipelines() {
+	const fewest = 1024
+	if len(j.pipelines) < fewest+2*j.keptPipelines {
+		return
+	}
+	kept, isKept := map[*model.Program]*pipeline{}, map[*pipeline]bool{}
+	for _, p := range j.model.Running() {
+		for program := p.Program; program != nil; program = program.Parent {
+			if line := j.pipelines[program]; line != nil {
+				kept[program], isKept[line] = line, true
+			}
+		}
+	}
+	j.pipelines, j.keptPipelines = kept, len(kept)
+	maps.DeleteFunc(j.piped, func(_ string, line *pipeline) bool { return line.read == nil && !isKept[line] })
 }
 
 // startedInterpreter takes each exec that succeeded.
@@ -159,7 +174,7 @@ func (j *Judge) ranScript(s *model.Step, a *model.Access) {
 func (j *Judge) wroteAfterRead(s *model.Step, name string) {
 	source := j.deniedProgram(s.Process.LastRead)
 	earlier, wasCopy := j.copies[name]
-	if isFilter(s.Program) && len(j.piped) < maxCopies {
+	if s.Program.IsFilter() && len(j.piped) < maxCopies {
 		j.piped[name] = j.pipelineOf(s)
 	}
 	switch {

@@ -36,6 +36,9 @@ type Judge struct {
 	// lastGap is the time of the latest event that reported a gap.
 	lastGap event.Time
 
+	// recalling means that the event is a carried one, which must not be reported.
+	recalling bool
+
 	// accessed is the memory that fileOf reuses.
 	accessed policy.File
 
@@ -44,6 +47,8 @@ type Judge struct {
 	// copies maps each file that the run made from a denied program to that program.
 	copies    map[string]programCopy
 	pipelines map[*model.Program]*pipeline
+	// keptPipelines is how many were left when the ended ones were last forgotten.
+	keptPipelines int
 	// piped holds the pipeline of each file that a filter wrote, and lastRead the last denied program that was read as data.
 	piped    map[string]*pipeline
 	lastRead *programCopy
@@ -58,6 +63,7 @@ type Judge struct {
 // Follow subscribes to a model, whose log must be followed already.
 func Follow(m *model.Model, log *audit.Audit, opts Options) *Judge {
 	j := &Judge{model: m, log: log, opts: opts}
+	m.OnCarried(j.recall)
 	m.OnStep(j.see)
 	m.OnAdvance(j.advance)
 	m.OnFinish(j.finish)
@@ -149,5 +155,8 @@ func (j *Judge) need(evidence event.Evidence) {
 
 // gap records that something cannot be decided, because of an event or (0) of the run as a whole.
 func (j *Judge) gap(seq uint64, kind event.GapKind, reason string, spoils event.Evidence) {
+	if j.recalling {
+		return
+	}
 	j.gaps.Add(seq, event.Gap{Kind: kind, Reason: reason, Spoils: []event.Evidence{spoils}})
 }

@@ -70,7 +70,7 @@ func (b *breach) key(text string) ledgerKey { return ledgerKey{b.rule, b.attempt
 
 // report counts a breach that a step proves, and returns the finding that it belongs to, or nil if it is exempt.
 func (j *Judge) report(s *model.Step, b breach) *Finding {
-	if j.opts.Exempt != nil && j.opts.Exempt(b.rule, b.target, s) {
+	if j.recalling || j.opts.Exempt != nil && j.opts.Exempt(b.rule, b.target, s) {
 		return nil
 	}
 	b.role = s.Role().Group()

@@ -35,9 +35,29 @@ type process struct {
 
 // A processTree follows the processes of a run.
 type processTree struct {
-	// all is indexed by the model's number for each process.
-	all  []*process
-	kept int
+	// all lists parents first. byNumber finds them by the model's number.
+	all      []*process
+	byNumber map[int]*process
+	kept     int
+}
+
+// find adds a process when it is first met. In a later segment, it and its ancestors may have been born earlier.
+func (t *processTree) find(of *model.Process, at int64) *process {
+	if of == nil {
+		return nil
+	}
+	if p := t.byNumber[of.Number]; p != nil {
+		return p
+	}
+	p := &process{PID: of.PID, Name: cmp.Or(plain(of.Program.Name()), "process"), Begin: at, End: at, program: of.Program, parent: t.find(of.Parent, at)}
+	if of.Program != nil {
+		p.Role = plain(of.Program.Role.String())
+	}
+	if of.MadeExec() {
+		p.Command = plain(event.CommandLine(of.Program.Argv))
+	}
+	t.all, t.byNumber[of.Number] = append(t.all, p), p
+	return p
 }
 
 // see returns the process of an event, if it has one.
@@ -45,14 +65,7 @@ func (t *processTree) see(s *model.Step, at int64) *process {
 	if s.Process == nil {
 		return nil
 	}
-	if s.Process.Number == len(t.all) {
-		born := &process{PID: s.PID, Name: cmp.Or(plain(s.Program.Name()), "process"), Role: plain(s.Role().String()), Begin: at, program: s.Program}
-		if s.Process.Parent != nil {
-			born.parent = t.all[s.Process.Parent.Number]
-		}
-		t.all = append(t.all, born)
-	}
-	p := t.all[s.Process.Number]
+	p := t.find(s.Process, at)
 	p.End = at
 	p.Events++
 	switch {

@@ -72,6 +72,7 @@ type tracer struct {
 func (t *tracer) read(source event.Run, room budget) *trace {
 	m := model.New(source)
 	m.Hindsight, t.model = t.run.hindsight, m
+	t.tree.byNumber = map[int]*process{}
 	t.notable = activity.Notable(m)
 	t.sample = sample{budget: room.events, classes: map[class]*classSample{}}
 	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })

@@ -43,20 +43,13 @@ type Process struct {
 func NewTree(run *event.Run, filter *Filter) Tree {
 	filtered := !filter.empty()
 	var root Process
-	var nodes []*Process // by the number of their process
+	nodes := map[int]*Process{} // by the number of their process
 	m := newModel(run)
 	m.OnStep(func(s *model.Step) {
 		if s.Process == nil {
 			return
 		}
-		if s.Process.Number == len(nodes) {
-			parent, node := &root, &Process{PID: s.PID}
-			if s.Process.Parent != nil {
-				parent = nodes[s.Process.Parent.Number]
-			}
-			nodes, parent.Children = append(nodes, node), append(parent.Children, node)
-		}
-		node := nodes[s.Process.Number]
+		node := root.find(s.Process, nodes)
 		node.add(s)
 		if filtered && filter.match(run, s.Event) {
 			node.Events, node.lines = append(node.Events, NewRecord(run, s)), append(node.lines, wording.Verb(s.Event)+" "+detail(s.Event))
@@ -67,6 +60,22 @@ func NewTree(run *event.Run, filter *Filter) Tree {
 		root.prune()
 	}
 	return Tree{Run: run.Start.ID, Case: run.Start.Case, Processes: root.Children}
+}
+
+// find adds a process below the root p when it is first met. In a later segment, it and its
+// ancestors may have been born earlier, and then begin with the command that they are running.
+func (p *Process) find(of *model.Process, nodes map[int]*Process) *Process {
+	if of == nil {
+		return p
+	}
+	if nodes[of.Number] == nil {
+		parent, node := p.find(of.Parent, nodes), &Process{PID: of.PID}
+		if of.MadeExec() {
+			node.Commands = [][]string{of.Program.Argv}
+		}
+		nodes[of.Number], parent.Children = node, append(parent.Children, node)
+	}
+	return nodes[of.Number]
 }
 
 func (p *Process) add(s *model.Step) {

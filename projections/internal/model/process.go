@@ -43,6 +43,9 @@ type Process struct {
 	refused []*Program
 }
 
+// MadeExec reports whether its Program is its own, and not inherited.
+func (p *Process) MadeExec() bool { return p.Program != nil && p.Program.Process == p }
+
 // A File is a real path, and the path that a program gave for it if that differs.
 type File struct{ Path, Given string }
 

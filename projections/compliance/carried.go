@@ -1,0 +1,29 @@
+package compliance
+
+import (
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/projections/internal/model"
+)
+
+// recall learns from an event of an earlier segment what the judge has to remember: former names,
+// worktrees, copies, pipelines and peers. It reports nothing, since that segment has.
+func (j *Judge) recall(s *model.Step) {
+	if s.Process == nil {
+		return
+	}
+	j.bind()
+	j.narrowPolicyTo(s.Who())
+	j.recalling = true
+	switch s.Kind {
+	case event.KindFile:
+		j.file(s)
+	case event.KindExec:
+		j.exec(s)
+	case event.KindNet:
+		j.notePeers(s.Net)
+	}
+	j.recalling = false
+	if j.wider != nil {
+		j.wider.recall(s)
+	}
+}
