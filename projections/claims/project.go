@@ -48,7 +48,7 @@ func (r *Result) add(l *listing) {
 	}
 	for _, g := range l.model.Gaps.All {
 		if g.Affects(needed...) {
-			r.Gaps = append(r.Gaps, Gap{Kind: g.Kind, Run: run, Reason: g.Reason, Spoils: g.Spoils, Seq: g.Seq(), Log: g.Log, Offset: g.Offset})
+			r.Gaps = append(r.Gaps, Gap{Kind: g.Kind, Run: l.model.Run.SegmentOf(g.Seq()), Reason: g.Reason, Spoils: g.Spoils, Seq: g.Seq(), Log: g.Log, Offset: g.Offset})
 		}
 	}
 }
@@ -64,9 +64,17 @@ func (r Result) Claims(yield func(Claim) bool) {
 	}
 }
 
+// segmentOf returns the id of the stored run that holds the first of some events.
+func (l *listing) segmentOf(events []uint64) string {
+	if len(events) == 0 {
+		return l.model.Start.ID
+	}
+	return l.model.Run.SegmentOf(events[0])
+}
+
 func (l *listing) describe(c *audit.Claim) Claim {
 	return Claim{
-		ID: c.ID(), Run: l.model.Start.ID, Time: c.Time, Untimed: c.Untimed, Actor: c.Actor, Impersonator: c.Impersonator,
+		ID: c.ID(), Run: l.segmentOf(c.Events), Time: c.Time, Untimed: c.Untimed, Actor: c.Actor, Impersonator: c.Impersonator,
 		Action: c.Action, Target: c.Target, Tool: c.Tool, Files: c.Files, Commands: c.Commands, Outcome: c.Outcome, Exit: c.Exit, Refused: c.Refused,
 		Kernel: c.Kernel.String(), Basis: c.By.String(), Ambiguous: c.Ambiguous, Effects: l.effects.of(c),
 		Log: c.Log.Path, Offset: c.Offset, Digest: c.Digest, Events: c.Events, Foreign: c.Log.Foreign,
@@ -75,7 +83,7 @@ func (l *listing) describe(c *audit.Claim) Claim {
 
 func (l *listing) describeDiscrepancy(d *audit.Discrepancy) Discrepancy {
 	shown := Discrepancy{
-		Rule: string(d.Rule), Run: l.model.Start.ID, Target: d.Target, Message: d.Message, Time: d.Time, PID: d.PID, Events: d.Events, Effects: l.effects.of(d),
+		Rule: string(d.Rule), Run: l.segmentOf(d.Events), Target: d.Target, Message: d.Message, Time: d.Time, PID: d.PID, Events: d.Events, Effects: l.effects.of(d),
 	}
 	if d.Claim != nil {
 		shown.ClaimID = d.Claim.ID()

@@ -86,7 +86,7 @@ func (p *printer) run(r *Result) {
 		p.writeEffects(*p.effects.list(d), nil)
 	}
 	for _, g := range r.Gaps {
-		if g.Run == start.ID {
+		if g.Run == p.model.Run.SegmentOf(g.Seq) {
 			p.line("gap: ", g.Reason)
 		}
 	}

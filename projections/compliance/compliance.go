@@ -57,6 +57,8 @@ type Run struct {
 	// Policy is the policy's file, or "builtin".
 	Policy string `json:"policy"`
 	Events uint64 `json:"events"`
+	// Segments is set if the run was joined from several.
+	Segments []Segment `json:"segments,omitempty"`
 
 	// anchor is the place in the project that stands for a rule with none of its own.
 	anchorFile string

@@ -62,6 +62,8 @@ type Finding struct {
 	// lastWho caused the last of its events, and notWaivedBy holds the waivers whose conditions some did not meet.
 	lastWho     *policy.Who
 	notWaivedBy []*policy.Waiver
+	// segments holds the id of each segment in which it occurred, if its run was joined from several.
+	segments []string
 	// serving holds the seq of each accept that the process was serving when it did it.
 	serving []uint64
 	// doubtful marks an attempt that may have been aimed at something allowed.

@@ -33,6 +33,7 @@ func (j *Judge) Result() Result {
 	start := j.model.Start
 	run := Run{ID: start.ID, Case: start.Case, Host: start.Host, Labels: start.Labels, Status: r.Status, Policy: j.policy.Name, Events: j.model.Events}
 	run.anchorFile, run.anchorLine, run.end = j.anchorFile(), max(j.policy.Extends, 1), r.mark()
+	run.Segments = segmentsOf(&j.model.Run, r.Findings)
 	r.Runs = []Run{run}
 	return r
 }

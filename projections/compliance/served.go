@@ -15,10 +15,17 @@ func (r *Result) nameClients(runs []event.Run) {
 		run string
 		seq uint64
 	}
+	joinedAs := map[string]string{} // a connection may be accepted in one segment, and served in the next
+	for _, run := range runs {
+		for _, part := range run.Parts {
+			joinedAs[part.ID] = run.Start.ID
+		}
+	}
+	acceptAt := func(run string, seq uint64) accept { return accept{cmp.Or(joinedAs[run], run), seq} }
 	served := map[accept][]*Finding{}
 	for i, f := range r.Findings {
 		for _, seq := range f.serving {
-			served[accept{f.Run, seq}] = append(served[accept{f.Run, seq}], &r.Findings[i])
+			served[acceptAt(f.Run, seq)] = append(served[acceptAt(f.Run, seq)], &r.Findings[i])
 		}
 	}
 	if len(runs) < 2 || len(served) == 0 {
@@ -28,7 +35,7 @@ func (r *Result) nameClients(runs []event.Run) {
 		if flow.Server == nil {
 			continue
 		}
-		for _, f := range served[accept{flow.Server.Run, flow.Server.Seq}] {
+		for _, f := range served[acceptAt(flow.Server.Run, flow.Server.Seq)] {
 			f.addClient(flow)
 		}
 	}

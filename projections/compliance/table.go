@@ -22,7 +22,7 @@ func (r Result) sections() []render.Section {
 			runs.Rows = append(runs.Rows, []string{run.ID, string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
 		}
 		if run.ID != "" && (len(r.Runs) == 1 || part.listsAnything()) {
-			lists = append(lists, render.Section{Title: fmt.Sprintf("Run %s: %s", run.ID, render.Shorten(run.Case, 76))})
+			lists = append(lists, render.Section{Title: run.title(), Lines: run.segmentLines()})
 		}
 		lists = append(lists,
 			findingTable("FINDING", "WHAT HAPPENED", part.Findings), gapTable("GAP", part.Gaps),
@@ -30,6 +30,13 @@ func (r Result) sections() []render.Section {
 			findingTable("WAIVED", "WHAT HAPPENED", part.Waived), gapTable("WAIVED GAP", part.WaivedGaps))
 	}
 	return append([]render.Section{runs}, lists...)
+}
+
+func (r Run) title() string {
+	if len(r.Segments) > 0 {
+		return fmt.Sprintf("Run %s, in %d segments: %s", r.ID, len(r.Segments), render.Shorten(r.Case, 60))
+	}
+	return fmt.Sprintf("Run %s: %s", r.ID, render.Shorten(r.Case, 76))
 }
 
 func findingTable(kind, what string, findings []Finding) render.Section {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/projections/internal/wording"
+
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/internal/activity"
@@ -69,10 +71,13 @@ type RunRef struct {
 	Host   string     `json:"host"`
 	Time   event.Time `json:"time"`
 	Commit string     `json:"commit,omitempty"`
+
+	// name is the whole run on a command line.
+	name string
 }
 
 func refer(run event.Run) RunRef {
-	return RunRef{run.Start.ID, run.Start.Case, run.Start.Host, run.Start.Time, run.Start.Revision.Commit}
+	return RunRef{run.Start.ID, run.Start.Case, run.Start.Host, run.Start.Time, run.Start.Revision.Commit, wording.RunName(&run)}
 }
 
 // Project explains the finding whose id starts with prefix. The runs are oldest first.
@@ -154,10 +159,14 @@ func (x *Explanation) look(prefix string, run event.Run, judged compliance.Resul
 }
 
 func (x *Explanation) see(f compliance.Finding, list List, run event.Run) {
-	if x.RunCount++; x.RunCount == 1 {
-		x.First = refer(run)
+	ref := refer(run)
+	if run.Parts != nil {
+		ref.Run, ref.Time = f.Run, f.Time
 	}
-	x.Finding, x.List, x.Latest, x.run = f, list, refer(run), run
+	if x.RunCount++; x.RunCount == 1 {
+		x.First = ref
+	}
+	x.Finding, x.List, x.Latest, x.run = f, list, ref, run
 }
 
 // neighbours is the number of events shown on each side.
@@ -185,6 +194,7 @@ func (x *Explanation) surround() *event.Case {
 			after++
 		}
 	})
+	m.ReadCarried()
 	for e := range x.run.Events {
 		if m.Add(e); after == neighbours {
 			break

@@ -80,7 +80,7 @@ func (x *Explanation) history() []string {
 		lines = append(lines, fmt.Sprintf("in %d runs, last in %s", x.RunCount, x.Latest))
 	}
 	if x.Before != nil {
-		lines = append(lines, "not in "+x.Before.String(), "what changed: acrec diff "+x.Before.Run+" "+x.First.Run)
+		lines = append(lines, "not in "+x.Before.String(), "what changed: acrec diff "+x.Before.name+" "+x.First.name)
 	}
 	return lines
 }

@@ -19,7 +19,7 @@ func Follow(m *model.Model) *Ends {
 	ends := &Ends{model: m}
 	m.OnStep(func(s *model.Step) {
 		if isEnd(s) {
-			ends.all = append(ends.all, newEnd(m.Start, s))
+			ends.all = append(ends.all, newEnd(&m.Run, s))
 		}
 	})
 	return ends
@@ -45,7 +45,7 @@ func (ends *Ends) gaps() (gaps []Gap) {
 	start := ends.model.Start
 	for _, g := range ends.model.Gaps.All {
 		if g.Affects(needed...) {
-			gaps = append(gaps, Gap{Host: start.Host, Run: start.ID, Kind: g.Kind, Reason: g.Reason, Spoils: g.Spoils})
+			gaps = append(gaps, Gap{Host: start.Host, Run: ends.model.Run.SegmentOf(g.Seq()), Kind: g.Kind, Reason: g.Reason, Spoils: g.Spoils})
 		}
 	}
 	return gaps
@@ -62,9 +62,10 @@ func isEnd(s *model.Step) bool {
 	return mayBeTCP && (accepted || connected)
 }
 
-func newEnd(start *event.RunStart, s *model.Step) *End {
+func newEnd(run *event.Run, s *model.Step) *End {
+	start := &run.Start
 	return &End{
-		Host: start.Host, Run: start.ID, Case: start.Case, PID: s.PID, Program: s.Program.File(),
+		Host: start.Host, Run: run.SegmentOf(s.Seq), Case: start.Case, PID: s.PID, Program: s.Program.File(),
 		Address: s.Net.Local, Peer: s.Net.Address, Time: s.Time, Seq: s.Seq,
 		accepted: s.Is(model.Accepted), boot: start.BootID, namespace: s.Net.Namespace, process: s.Process, event: *s.Event,
 	}

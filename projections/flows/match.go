@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -47,7 +48,7 @@ type bucket struct{ connects, accepts []*End }
 func match(ends []*End, maxSkew time.Duration) {
 	occasions := occasions(ends, maxSkew)
 	for _, scope := range []func(*End) string{
-		func(e *End) string { return e.Host + " " + e.Run },
+		func(e *End) string { return strconv.Itoa(e.run) },
 		(*End).machine,
 		func(*End) string { return "" },
 	} {

@@ -96,6 +96,9 @@ func Project(runs []event.Run, opts Options) *Report {
 	for i, source := range runs {
 		r.Runs = append(r.Runs, newRun(i, source))
 		r.byID[source.Start.ID] = r.Runs[i]
+		for _, part := range source.Parts {
+			r.byID[part.ID] = r.Runs[i]
+		}
 		r.Runs[i].read(source, opts.Compliance, all)
 	}
 	r.judgeCases(runs, opts)
@@ -123,6 +126,13 @@ func withDistinctIDs(runs []event.Run) []event.Run {
 			start.ID = fmt.Sprintf("%s (%d)", id, n)
 		}
 		taken[start.ID] = true
+		runs[i].Parts = slices.Clone(runs[i].Parts)
+		for n := range runs[i].Parts {
+			if n == 0 {
+				runs[i].Parts[0].ID = start.ID
+			}
+			taken[runs[i].Parts[n].ID] = true
+		}
 	}
 	return runs
 }

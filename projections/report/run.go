@@ -114,6 +114,8 @@ func (r *run) problems() []string {
 	var problems []string
 	if r.State != event.Sealed {
 		problems = append(problems, string(r.State))
+	} else if r.Problem != "" {
+		problems = append(problems, "incomplete")
 	}
 	if !r.Trusted && (r.Signer != "" || r.State == event.Sealed) {
 		problems = append(problems, "by an untrusted signer")

@@ -78,7 +78,7 @@ func (r *content) connect(network *flows.Network) (scenes []int, peers map[*run]
 		peers[here][from.Seq] = r.byID[to.Run].pin([]uint64{to.Seq}, 1)
 	}
 	for _, flow := range network.Flows() {
-		if flow.Client == nil || flow.Server == nil || flow.Client.Run == flow.Server.Run {
+		if flow.Client == nil || flow.Server == nil || r.byID[flow.Client.Run] == r.byID[flow.Server.Run] {
 			continue
 		}
 		merge(scenes, scenes[r.byID[flow.Client.Run].index], scenes[r.byID[flow.Server.Run].index])

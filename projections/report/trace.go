@@ -76,6 +76,7 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 	t.notable = activity.Notable(m)
 	t.sample = sample{budget: room.events, classes: map[class]*classSample{}}
 	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })
+	m.OnCarried(func(s *model.Step) { t.tree.see(s, 0) })
 	m.OnStep(t.see)
 	m.Read()
 	out := &trace{ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Answer(), Summary: t.run.summary}
@@ -99,7 +100,8 @@ func (t *tracer) see(s *model.Step) {
 	if len(proofs) == 0 || s.Kind == event.KindClaim {
 		c = classify(s, t.notable)
 	}
-	if t.run.pinned[s.Seq] || s.Kind == event.KindRunStart || s.Kind == event.KindRunEnd {
+	isFirst, isLast := s.Start != nil && t.model.Events == 1, s.End != nil && s.End.Next == ""
+	if t.run.pinned[s.Seq] || isFirst || isLast {
 		t.sample.pinned = append(t.sample.pinned, t.describe(s, c, by, proofs))
 	} else {
 		t.sample.offer(c, func() row { return t.describe(s, c, by, proofs) })

@@ -53,6 +53,8 @@ type Summary struct {
 	Gaps       []event.Gap `json:"gaps"`
 
 	starts []activity.Start
+	// name is the run on a command line.
+	name string
 }
 
 // Project sums a run up.
@@ -82,6 +84,7 @@ func Follow(m *model.Model) *Summary {
 func (s *Summary) fill(did *activity.Activity) {
 	run := did.Model.Run
 	s.ID, s.Case, s.Host, s.Time, s.Ending = run.Start.ID, run.Start.Case, run.Start.Host, run.Start.Time, wording.Ending(run.End)
+	s.name = wording.RunName(&run)
 	s.Events, s.Processes, s.Claims = run.Count, did.Model.Processes, did.Claims
 	s.Exit, s.Routine, s.Gaps, s.starts = run.ExitStatus(), did.Missed, did.Gaps(), did.Starts
 	if run.End != nil {

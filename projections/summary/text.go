@@ -102,7 +102,7 @@ func (s Summary) footer() []string {
 	lines := []string{fmt.Sprintf("Not shown: %s read in the workspace, and %s (libraries, caches, scratch).",
 		render.Count(s.ReadInside, "file"), render.Count(s.Routine, "routine event"))}
 	if s.Claims > 0 {
-		lines = append(lines, "Its own log has "+render.Count(s.Claims, "record")+": `acrec project claims "+s.ID+"` checks them.")
+		lines = append(lines, "Its own log has "+render.Count(s.Claims, "record")+": `acrec project claims "+s.name+"` checks them.")
 	}
 	return lines
 }

@@ -53,7 +53,7 @@ func (l *jsonLine) set(run *event.Run, s *model.Step) bool {
 		return false
 	}
 	l.text, l.plain = append(l.text[:0], '{'), true
-	l.string("run", run.Start.ID)
+	l.string("run", run.SegmentOf(e.Seq))
 	l.string("host", run.Start.Host)
 	l.number("seq", int64(e.Seq))
 	l.time(e.Time)

@@ -50,7 +50,7 @@ var flagNames = []struct {
 func NewRecord(run *event.Run, s *model.Step) Record {
 	e := s.Event
 	r := Record{
-		Run: run.Start.ID, Host: run.Start.Host, Seq: e.Seq, Time: e.Time, Source: e.Source, Kind: e.Kind,
+		Run: run.SegmentOf(e.Seq), Host: run.Start.Host, Seq: e.Seq, Time: e.Time, Source: e.Source, Kind: e.Kind,
 		PID: e.PID, Parent: e.Parent, Op: e.Op, Path: e.Path, Given: e.Spelled(), To: e.To, ToGiven: e.ToGiven,
 		Flags: flagsOf(e), Cut: e.Flags&event.Cut != 0, Outcome: wording.Outcome(e), Errno: e.Errno, Detail: e.Detail,
 	}

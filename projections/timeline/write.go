@@ -32,6 +32,7 @@ func (f *Filter) Select(events Events) Steps {
 			if run != current {
 				if models[run] == nil {
 					models[run] = newModel(run)
+					models[run].ReadCarried()
 					models[run].OnStep(see)
 				}
 				current, m = run, models[run]
@@ -39,7 +40,7 @@ func (f *Filter) Select(events Events) Steps {
 			if m.Add(e); !more {
 				return
 			}
-			if e.Kind == event.KindRunEnd {
+			if e.Kind == event.KindRunEnd && (run.Parts == nil || e.End.Next == "") {
 				delete(models, run)
 			}
 		}
@@ -79,7 +80,7 @@ func WriteLines(w io.Writer, steps Steps, layout Layout) error {
 		e := s.Event
 		place = fmt.Sprintf("%8.3fs", e.Time.Sub(run.Start.Time).Seconds())
 		if layout == ManyRuns {
-			place = fmt.Sprintf("%s %-10s %s", e.Time.UTC().Format("2006-01-02 15:04:05.000"), render.Text(run.Start.Host), render.Text(run.Start.ID))
+			place = fmt.Sprintf("%s %-10s %s", e.Time.UTC().Format("2006-01-02 15:04:05.000"), render.Text(run.Start.Host), render.Text(run.SegmentOf(e.Seq)))
 		}
 		pid := ""
 		if e.PID != 0 {

@@ -81,11 +81,23 @@ func Ending(end *event.RunEnd) string {
 		return "timed out"
 	case end.OutOfMemory:
 		return "out of memory"
+	case end.Exit == nil && end.Next != "":
+		return "goes on in segment " + end.Next
+	case end.Exit == nil && end.Stopped != "":
+		return "stopped on " + string(end.Stopped)
 	case end.Exit == nil:
 		return "no command"
 	default:
 		return end.Exit.String()
 	}
+}
+
+// RunName is what names a run on a command line: its id or, if it was joined from segments, its series.
+func RunName(run *event.Run) string {
+	if run.Parts != nil {
+		return "series:" + run.Start.ID
+	}
+	return run.Start.ID
 }
 
 func claim(c *event.Claim) string {
