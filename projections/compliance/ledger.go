@@ -83,6 +83,7 @@ func (j *Judge) report(s *model.Step, b breach) *Finding {
 		return f // both ends of one rename
 	}
 	j.addActor(f, s)
+	f.noteSegment(&j.model.Run, s.Seq)
 	if f.Count++; len(f.Events) < maxEvents {
 		f.Events = append(f.Events, s.Seq)
 		if s.Process != nil && s.Process.Serving != 0 {
@@ -164,7 +165,7 @@ func (l *ledger) sorted() []*Finding {
 
 func (j *Judge) newFinding(s *model.Step, b *breach) *Finding {
 	f := &Finding{
-		ID: b.id(), Rule: b.rule, Case: j.model.Start.Case, Run: j.model.Start.ID,
+		ID: b.id(), Rule: b.rule, Case: j.model.Start.Case, Run: j.model.Run.SegmentOf(s.Seq),
 		Target: b.target, Subject: b.subject, Address: b.address,
 		Time: s.Time, Outcome: s.Outcome, Errno: s.Errno, Attempt: b.attempt, Process: processOf(s),
 		Message: b.message, Policy: b.policy, doubtful: b.doubtful, origin: audit.At(s),
