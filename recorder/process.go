@@ -25,6 +25,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Timeout ends the whole tree, and is recorded as a gap. Zero is no limit.
 	Timeout time.Duration
+	// Stop, once it is closed, has the whole tree killed for a finding. It gets no time to do more.
+	Stop <-chan struct{}
 	// Tap is also given the command's events and gaps, masked, with their times.
 	Tap event.Publisher
 
@@ -40,6 +42,8 @@ type Process struct {
 	timeout time.Duration
 	// deadline is nil if there is no timeout.
 	deadline <-chan time.Time
+	// finding is the command's Stop.
+	finding <-chan struct{}
 }
 
 // tree is a monitored process tree, on this host or in a container.
@@ -69,7 +73,7 @@ func (r *Recording) Start(cmd Command) (*Process, error) {
 }
 
 func (r *Recording) startProcess(cmd Command, pub event.Publisher) (*Process, error) {
-	p := &Process{pub: pub, timeout: cmd.Timeout}
+	p := &Process{pub: pub, timeout: cmd.Timeout, finding: cmd.Stop}
 	var err error
 	if p.pipes, err = connect(&cmd, r.StdoutLog()); err == nil {
 		p.tree, err = r.launch(cmd, p.pub)
@@ -137,6 +141,10 @@ func (p *Process) Wait(ctx context.Context) (event.RunEnd, error) {
 	case <-p.deadline:
 		end.TimedOut = true
 		p.stop(done, event.GapTimeout, fmt.Sprintf("the command was ended after its timeout of %s", p.timeout))
+	case <-p.finding:
+		end.Stopped = event.StoppedOnFinding
+		p.tree.Kill()
+		<-done
 	case <-ctx.Done():
 		p.stop(done, event.GapInterrupted, "the command was cancelled before it finished")
 	}

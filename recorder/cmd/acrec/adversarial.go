@@ -132,7 +132,7 @@ func (c *adversarialCommand) prepare(args []string) (err error) {
 		return fmt.Errorf("unexpected argument %q; give --file before each file", args[0])
 	}
 	o.VerificationTimeout, o.TestsTimeout = cmp.Or(o.VerificationTimeout, c.timeout), cmp.Or(o.TestsTimeout, c.timeout)
-	o.Console, o.Recording.Remarks = console{bufio.NewReader(os.Stdin)}, new(remarks)
+	o.Console, o.Recording.Remarks = console{bufio.NewReader(os.Stdin)}, &remarks{say: say}
 	o.Recording.Argv = append([]string{"acrec"}, os.Args[1:]...)
 	o.Recording.Sandbox = &c.sandbox
 	if c.noSandbox {

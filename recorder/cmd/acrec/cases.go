@@ -52,6 +52,9 @@ func (r *record) recordCases(cmd *cobra.Command, paths []string) error {
 			return fmt.Errorf("--%s does not go with case files, which say for themselves how they run", flag)
 		}
 	}
+	if r.live.wanted() || r.live.to.named() {
+		return errors.New("--on-finding, --notify and --otlp do not go with case files, which may expect what a policy forbids; use --check")
+	}
 	if err := r.readPolicy(); err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ type record struct {
 	check  bool
 	by     judging
 	judged compliance.Options
+	live   onFinding
 
 	confined bool
 	sandbox  sandbox.Options
@@ -72,6 +73,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
 	flags.Lookup("user").NoOptDefVal = account.SudoCaller
 	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
+	r.live.bind(cmd)
 	r.by.bind(cmd)
 	flags.BoolVar(&r.confined, "sandbox", false, "run the command in a sandbox, on a copy of the workspace")
 	sandboxFlags(cmd, &r.sandbox)
@@ -100,12 +102,16 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	r.opts.Frames, r.opts.Remarks = tap, new(remarks)
+	r.opts.Frames, r.opts.Remarks = tap, &remarks{say: say}
 	r.opts.Sealed = func(segment event.Run) { sealed(segment.Start.ID) }
 	if err := r.prepare(); err != nil {
 		return err
 	}
+	if err := r.live.begin(&r.opts, &r.command, compliance.Options{Policies: r.judged.Policies, AsOf: r.by.asOf}); err != nil {
+		return err
+	}
 	run, err := recorder.Foreground(r.opts, r.command)
+	r.live.end(run)
 	if run.End == nil {
 		return err
 	}
@@ -131,9 +137,12 @@ func (r *record) argv(cmd *cobra.Command, args []string) ([]string, error) {
 
 // readPolicy comes before the command, which must not change what judges it.
 func (r *record) readPolicy() (err error) {
-	if !r.check {
+	if err := r.live.check(); err != nil {
+		return err
+	}
+	if !r.check && !r.live.wanted() {
 		if r.by != (judging{}) {
-			return errors.New("--policy and --as-of need --check: a recording does not depend on a policy")
+			return errors.New("--policy and --as-of need --check or --on-finding: a recording does not depend on a policy")
 		}
 		return nil
 	}
@@ -177,7 +186,7 @@ func (r *record) finish(run event.Run, failure error) error {
 	if failure != nil {
 		say("%v", failure)
 	}
-	code := commandStatus(run.End, failure)
+	code := r.live.status(run, commandStatus(run.End, failure))
 	name, recorded := describeRecorded(&run)
 	say("recorded %s, monitor %s", recorded, run.Start.Monitor)
 	if !r.check {
@@ -225,13 +234,16 @@ func (a *app) storeArgument() string {
 
 // remarks shows notes and gaps as they come: the first of each kind.
 type remarks struct {
-	shown sync.Map
+	say func(format string, args ...any)
+	// notesOnly leaves the gaps to --on-finding.
+	notesOnly bool
+	shown     sync.Map
 }
 
 func (r *remarks) Publish(e *event.Event) {
 	var kind, text string
 	switch {
-	case e.Gap != nil && e.Gap.Kind != event.GapNotStarted:
+	case e.Gap != nil && e.Gap.Kind != event.GapNotStarted && !r.notesOnly:
 		kind, text = "gap "+string(e.Gap.Kind), "gap: "+e.Gap.Reason
 	case e.Note != nil && !e.Note.Quiet:
 		kind, text = e.Note.Topic, "note: "+e.Note.Text
@@ -239,6 +251,6 @@ func (r *remarks) Publish(e *event.Event) {
 		return
 	}
 	if _, again := r.shown.LoadOrStore(kind, true); !again {
-		say("%s", text)
+		r.say("%s", text)
 	}
 }
