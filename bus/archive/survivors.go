@@ -24,7 +24,7 @@ func busySurvivors(end *event.RunEnd) (names []string) {
 // Unsettled says which processes keep a run from having a result, and what to do.
 // It is empty if none does.
 func Unsettled(run *event.Run) string {
-	if !run.GoesOn() {
+	if !run.GoesOn() || run.State == event.Interrupted { // waiting would not settle an interrupted one
 		return ""
 	}
 	const maxNames = 5

@@ -19,10 +19,12 @@ import (
 // A Query says which runs to open. The zero Query takes the stored runs of the
 // checked-out code or, outside git, every stored run.
 type Query struct {
-	// Runs are ids or the starts of ids, "last", or the paths of run files and exports.
+	// Runs are ids or the starts of ids, "last", "series:ID", or the paths of run files and exports.
 	Runs []string
 	// All takes every stored run, of every commit, in place of Runs.
 	All bool
+	// Sealed leaves out what is still being recorded, such as the newest segment of a service.
+	Sealed bool
 	// Labels keeps only the runs that have all of these labels.
 	Labels map[string]string
 	// Store is the folder of stored runs. The default is $ACREC_STORE, or else the project's own.
@@ -46,7 +48,7 @@ func Open(q Query) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := selection.Query{Mode: selection.JudgeRuns, Names: q.Runs, Every: q.All, Labels: q.Labels}
+	query := selection.Query{Mode: selection.JudgeRuns, Names: q.Runs, Every: q.All, Sealed: q.Sealed, Labels: q.Labels}
 	chosen, err := selection.Request{Query: query, Trust: q.Trust}.Choose(site)
 	if err != nil {
 		return nil, err
@@ -54,8 +56,8 @@ func Open(q Query) (*Set, error) {
 	return &Set{site, chosen}, nil
 }
 
-// Runs returns the runs, oldest first. Their events are read from disk each time
-// that they are ranged over, so a run of any length takes little memory.
+// Runs returns the runs, oldest first, with consecutive segments joined into one. Their events
+// are read from disk each time that they are ranged over, so a run of any length takes little memory.
 func (s *Set) Runs() []event.Run { return s.chosen.Runs }
 
 // JudgeOptions say what runs are judged by.

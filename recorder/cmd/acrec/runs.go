@@ -107,6 +107,7 @@ func runsDocument(runs []event.Run, shorten bool) render.Document {
 	var rows [][]string
 	var routine map[int]bool
 	var notes []string
+	described := map[string]bool{}
 	if shorten {
 		routine, notes = routineSegments(runs)
 	}
@@ -115,8 +116,13 @@ func runsDocument(runs []event.Run, shorten bool) render.Document {
 			continue
 		}
 		name := render.Shorten(run.Start.Case, 80)
-		if run.Series() != "" {
-			name = fmt.Sprintf("%s (segment %d of %s)", render.Shorten(run.Start.Case, 50), archive.Place(&run).Number, run.Series())
+		if series := run.Series(); series != "" {
+			place := fmt.Sprintf("segment %d of %s", archive.Place(&run).Number, series)
+			if described[series] {
+				name = place
+			} else {
+				name, described[series] = place+": "+name, true
+			}
 		}
 		started, state, exit := "-", string(run.State), "-"
 		if run.Start.Time != 0 {

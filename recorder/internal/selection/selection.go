@@ -89,13 +89,8 @@ func (q Query) list(source source) (Chosen, error) {
 	runs := runsOf(entries)
 	reasons := make([]reason, len(runs))
 	for _, group := range recordings(runs) {
-		ofWhole := q.whyNotRecording(outline(pick(runs, group)))
-		for n, i := range group {
-			reasons[i] = cmp.Or(ofWhole, q.outsideWindow(&runs[i]))
-			// A window would else take the endless record of a gpg-agent, without the run that excuses it.
-			if n > 0 && archive.LeftOnlyIdle(&runs[group[n-1]]) && runs[i].End == nil {
-				reasons[i] = cmp.Or(reasons[group[n-1]], reasons[i])
-			}
+		for n, why := range q.whyNotSegments(pick(runs, group), listing.askedOf(&runs[group[0]]), source) {
+			reasons[group[n]] = why
 		}
 	}
 	for i, entry := range entries {

@@ -77,6 +77,13 @@ func (c *Chosen) askFor(series seriesKey, wanted ends) {
 	c.asked[series] |= wanted
 }
 
+func (c *Chosen) askedOf(segment *event.Run) ends {
+	if !c.Named {
+		return oldEnd | newEnd
+	}
+	return c.asked[seriesOf(segment)]
+}
+
 // wholeSeries takes every segment of the series that has an id, or a segment with an id, that starts with prefix.
 func (q Query) wholeSeries(source source, prefix string) (found Chosen, err error) {
 	all, err := source.runs("")
@@ -127,10 +134,7 @@ func (c *Chosen) addSurvivors(source source) error {
 func (q Query) join(c *Chosen, source source) {
 	for _, group := range recordings(c.Stored) {
 		first, last := &c.Stored[group[0]], &c.Stored[group[len(group)-1]]
-		asked := c.asked[seriesOf(first)]
-		if !c.Named {
-			asked = oldEnd | newEnd
-		}
+		asked := c.askedOf(first)
 		mark := func(run *event.Run, problem string) {
 			if problem != "" {
 				archive.MarkIncomplete(run, problem)
@@ -151,76 +155,6 @@ func (q Query) join(c *Chosen, source source) {
 			}
 		}
 		c.Runs = append(c.Runs, archive.Join(pick(c.Stored, group[from:])...))
-	}
-}
-
-// missingBefore says which segments should have been chosen before the first that was.
-func (q Query) missingBefore(first *event.Run, source source) string {
-	place := archive.Place(first)
-	if place.Number <= 1 || first.Start.Time <= q.Since || q.leavesOut(place.Previous, source) {
-		return ""
-	}
-	pruned := 0
-	if source.pruned != nil {
-		pruned = source.pruned(place.Series, first.Start.Host, source.trust)
-	}
-	if pruned >= place.Number-1 {
-		return ""
-	}
-	missing := archive.MissingBefore(first, pruned+1)
-	if q.Since != 0 { // the earlier ones may be outside the window
-		missing = archive.MissingBefore(first, place.Number-1)
-	}
-	return fmt.Sprintf("%s; --since %s takes what follows", missing, first.Start.Time)
-}
-
-// missingAfter says which segment should have been chosen after the last that was.
-func (q Query) missingAfter(last *event.Run, source source) string {
-	if !last.GoesOn() || archive.LeftOnlyIdle(last) {
-		return ""
-	}
-	if endsWindow := q.Until != 0 && last.End.Time > q.Until; endsWindow || q.leavesOut(last.End.Next, source) {
-		return ""
-	}
-	place := archive.Place(last)
-	return fmt.Sprintf("segment %d (%s) of series %s is missing; --until %s takes what came before",
-		place.Number+1, last.End.Next, place.Series, last.End.Time-1)
-}
-
-// leavesOut reports whether a segment is there, and is outside the query's window.
-func (q Query) leavesOut(id string, source source) bool {
-	entries, _ := source.runs(id) // if it cannot be listed, it is missing
-	return slices.ContainsFunc(entries, func(e archive.Entry) bool {
-		return e.Run.Start.ID == id && q.outsideWindow(&e.Run) != ""
-	})
-}
-
-// outsideWindow gives the reason to leave a run out for its time, if there is one.
-// A segment is in the window if any part of it is.
-func (q Query) outsideWindow(run *event.Run) reason {
-	switch {
-	case isUnreadable(run):
-		return ""
-	case run.Start.Time < q.Since && !reaches(run, q.Since):
-		return tooOld
-	case q.Until != 0 && run.Start.Time > q.Until:
-		return tooNew
-	case q.Sealed && run.State == event.Live:
-		return stillLive
-	default:
-		return ""
-	}
-}
-
-// reaches reports whether a run is a segment that was still being recorded after a time.
-func reaches(run *event.Run, t event.Time) bool {
-	switch {
-	case run.Series() == "":
-		return false
-	case run.End != nil:
-		return run.End.Time > t
-	default:
-		return run.State == event.Live
 	}
 }
 

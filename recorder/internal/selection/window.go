@@ -1,0 +1,109 @@
+package selection
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/acrec/acrec/bus/archive"
+	"github.com/acrec/acrec/bus/event"
+)
+
+// missingBefore says which segments should have been chosen before the first that was.
+func (q Query) missingBefore(first *event.Run, source source) string {
+	place := archive.Place(first)
+	if place.Number <= 1 || first.Start.Time <= q.Since || q.leavesOut(place.Previous, source) {
+		return ""
+	}
+	pruned := 0
+	if source.pruned != nil {
+		pruned = source.pruned(place.Series, first.Start.Host, source.trust)
+	}
+	if pruned >= place.Number-1 {
+		return ""
+	}
+	missing := archive.MissingBefore(first, pruned+1)
+	if q.Since != 0 { // the earlier ones may be outside the window
+		missing = archive.MissingBefore(first, place.Number-1)
+	}
+	return fmt.Sprintf("%s; --since %s takes what follows", missing, first.Start.Time)
+}
+
+// missingAfter says which segment should have been chosen after the last that was.
+func (q Query) missingAfter(last *event.Run, source source) string {
+	if !last.GoesOn() || archive.LeftOnlyIdle(last) {
+		return ""
+	}
+	if endsWindow := q.Until != 0 && last.End.Time > q.Until; endsWindow || q.leavesOut(last.End.Next, source) {
+		return ""
+	}
+	place := archive.Place(last)
+	return fmt.Sprintf("segment %d (%s) of series %s is missing; --until %s takes what came before",
+		place.Number+1, last.End.Next, place.Series, last.End.Time-1)
+}
+
+// leavesOut reports whether a segment is there, and is outside the query's window.
+func (q Query) leavesOut(id string, source source) bool {
+	entries, _ := source.runs(id) // if it cannot be listed, it is missing
+	return slices.ContainsFunc(entries, func(e archive.Entry) bool {
+		return e.Run.Start.ID == id && q.outsideWindow(&e.Run) != ""
+	})
+}
+
+// whyNotSegments gives, for each listed segment of one recording, the reason to leave it out.
+func (q Query) whyNotSegments(segments []event.Run, asked ends, source source) []reason {
+	ofWhole := q.whyNotRecording(outline(segments))
+	reasons := make([]reason, len(segments))
+	for i := range segments {
+		reasons[i] = cmp.Or(ofWhole, q.outsideWindow(&segments[i]))
+		// A window would else take the endless record of a gpg-agent, without the run that excuses it.
+		if i > 0 && archive.LeftOnlyIdle(&segments[i-1]) && segments[i].End == nil {
+			reasons[i] = cmp.Or(reasons[i-1], reasons[i])
+		}
+	}
+	if asked != oldEnd|newEnd || slices.Contains(reasons, "") {
+		return reasons
+	}
+	// The window may lie wholly in what is missing. The segment beside that is then taken, to hold the gap.
+	before := 0
+	for before < len(reasons) && reasons[before] == tooOld {
+		before++
+	}
+	beganInTime := archive.Place(&segments[0]).Began <= q.Until
+	switch {
+	case before > 0 && q.missingAfter(&segments[before-1], source) != "":
+		reasons[before-1] = ""
+	case reasons[0] == tooNew && beganInTime && q.missingBefore(&segments[0], source) != "":
+		reasons[0] = ""
+	}
+	return reasons
+}
+
+// outsideWindow gives the reason to leave a run out for its time, if there is one.
+// A segment is in the window if any part of it is.
+func (q Query) outsideWindow(run *event.Run) reason {
+	switch {
+	case isUnreadable(run):
+		return ""
+	case run.Start.Time < q.Since && !reaches(run, q.Since):
+		return tooOld
+	case q.Until != 0 && run.Start.Time > q.Until:
+		return tooNew
+	case q.Sealed && run.State == event.Live:
+		return stillLive
+	default:
+		return ""
+	}
+}
+
+// reaches reports whether a run is a segment that was still being recorded after a time.
+func reaches(run *event.Run, t event.Time) bool {
+	switch {
+	case run.Series() == "":
+		return false
+	case run.End != nil:
+		return run.End.Time > t
+	default:
+		return run.State == event.Live
+	}
+}
