@@ -15,6 +15,7 @@ import (
 	"github.com/acrec/acrec/fixtures/madeup"
 	"github.com/acrec/acrec/fixtures/sample"
 	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/projections/status"
 )
 
 // A shelf is a store with a made-up series in it. Segment N has the id segmentID(N),
@@ -161,11 +162,12 @@ func TestChoosingSegments(t *testing.T) {
 		"last is what began last":       {func(s *shelf) { s.ordinary(minute(2), event.Exit{}) }, named("last"), "o"},
 		"last has all its segments":     {func(s *shelf) { s.ordinary(minute(0), event.Exit{}) }, named("last"), "1234"},
 
-		"live":                       {lives, Query{}, "1234 live"},
-		"live, since it began":       {lives, Query{Since: minute(9)}, "4 live"},
-		"the sealed part":            {lives, Query{Sealed: true}, "123"},
-		"the sealed part of last":    {lives, Query{Names: []string{"last"}, Sealed: true}, "123"},
-		"a hole before the live one": {func(s *shelf) { lives(s); s.remove(3) }, Query{Sealed: true}, "12 missing-run"},
+		"live":                             {lives, Query{}, "1234 live"},
+		"live, since it began":             {lives, Query{Since: minute(9)}, "4 live"},
+		"the sealed part":                  {lives, Query{Sealed: true}, "123"},
+		"the sealed part of last":          {lives, Query{Names: []string{"last"}, Sealed: true}, "123"},
+		"an old one that never came whole": {func(s *shelf) { s.live[segmentID(1)] = event.Live }, Query{Sealed: true}, "234 missing-run"},
+		"a hole before the live one":       {func(s *shelf) { lives(s); s.remove(3) }, Query{Sealed: true}, "12 missing-run"},
 
 		"no middle":                        {without(2), Query{}, "1, 34 missing-run"},
 		"no oldest":                        {without(1), Query{}, "234 missing-run"},
@@ -287,6 +289,22 @@ func TestASegmentThatGoesWhileItIsReadIsAGap(t *testing.T) {
 	s.remove(2)
 	if !hasGap(chosen.Runs[0], func(kind event.GapKind) bool { return !kind.Waivable() }) {
 		t.Error("the run has no gap")
+	}
+}
+
+func TestASeamDuringTheListingIsNoHole(t *testing.T) {
+	s := newShelf(t)
+	s.service()
+	from := storeSource(s.Store, token.TrustAny)
+	from.list = func(prefix string, trust token.Trust) ([]archive.Entry, error) {
+		entries, err := s.List(prefix, trust)
+		return slices.DeleteFunc(entries, func(e archive.Entry) bool { return prefix == "" && e.Run.Start.ID == segmentID(4) }), err
+	}
+	for sealed, want := range map[bool]status.Status{true: status.Pass, false: status.Inconclusive} {
+		chosen, err := Query{Mode: All, Sealed: sealed}.choose(from)
+		if got := chosen.Wholeness(); got != want || err != nil {
+			t.Errorf("with Sealed %v: got %v, %v; want %v", sealed, got, err, want)
+		}
 	}
 }
 

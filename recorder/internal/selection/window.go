@@ -12,7 +12,10 @@ import (
 // missingBefore says which segments should have been chosen before the first that was.
 func (q Query) missingBefore(first *event.Run, source source) string {
 	place := archive.Place(first)
-	if place.Number <= 1 || first.Start.Time <= q.Since || q.leavesOut(place.Previous, source) {
+	if place.Number <= 1 || first.Start.Time <= q.Since {
+		return ""
+	}
+	if previous := neighbour(first, place.Previous, source); previous != nil && q.outsideWindow(previous) == tooOld {
 		return ""
 	}
 	pruned := 0
@@ -34,20 +37,29 @@ func (q Query) missingAfter(last *event.Run, source source) string {
 	if !last.GoesOn() || archive.LeftOnlyIdle(last) {
 		return ""
 	}
-	if endsWindow := q.Until != 0 && last.End.Time > q.Until; endsWindow || q.leavesOut(last.End.Next, source) {
+	if q.Until != 0 && last.End.Time > q.Until {
 		return ""
+	}
+	if next := neighbour(last, last.End.Next, source); next != nil {
+		if q.Sealed || q.outsideWindow(next) != "" {
+			return ""
+		}
+		return "the recording has just gone on to segment " + next.Start.ID + "; --sealed takes those before it"
 	}
 	place := archive.Place(last)
 	return fmt.Sprintf("segment %d (%s) of series %s is missing; --until %s takes what came before",
 		place.Number+1, last.End.Next, place.Series, last.End.Time-1)
 }
 
-// leavesOut reports whether a segment is there, and is outside the query's window.
-func (q Query) leavesOut(id string, source source) bool {
+// neighbour returns the segment of a run's series that has an id, or nil if it is not there.
+func neighbour(of *event.Run, id string, source source) *event.Run {
 	entries, _ := source.runs(id) // if it cannot be listed, it is missing
-	return slices.ContainsFunc(entries, func(e archive.Entry) bool {
-		return e.Run.Start.ID == id && q.outsideWindow(&e.Run) != ""
-	})
+	for _, e := range entries {
+		if e.Run.Start.ID == id && seriesOf(&e.Run) == seriesOf(of) {
+			return &e.Run
+		}
+	}
+	return nil
 }
 
 // whyNotSegments gives, for each listed segment of one recording, the reason to leave it out.
