@@ -45,6 +45,7 @@ var tools = []tool{
 	{programs: "http https xh", logins: "-a --auth", separators: ":"},
 	{programs: "ab", logins: "-A -P", separators: ":"},
 	{programs: "hey", logins: "-a", separators: ":"},
+	{programs: "acrec", options: "--notify --otlp"},
 	{programs: "xfreerdp xfreerdp3 wlfreerdp", prefixes: "/p: /gp:"},
 	{programs: "lftp", logins: "-u", separators: ","},
 	{programs: "sshpass", options: "-p", switches: "v", endsAtOperand: true},

@@ -115,7 +115,7 @@ func (p *Printer) print(all bool) (done bool) {
 	lines := p.waiting
 	p.waiting, p.findings = nil, 0
 	if p.leftOut > 0 && (all || p.periodIsOver()) {
-		lines = append(lines, fmt.Sprintf("and %d more; `acrec project compliance last` lists all", p.leftOut))
+		lines = append(lines, fmt.Sprintf("and %d more, which `acrec project compliance` lists", p.leftOut))
 		p.leftOut = 0
 	}
 	done = p.leftOut == 0

@@ -11,10 +11,15 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/render"
 )
 
-// closeWait is the most that Close waits for what is still queued.
-const closeWait = 5 * time.Second
+const (
+	// closeWait is the most that Close and Wait wait for what is still queued.
+	closeWait = 5 * time.Second
+	// maxArguments and maxArgument bound a command line, which `cat *` would repeat in a thousand findings.
+	maxArguments, maxArgument = 32, 500
+)
 
 // Options say where notices go.
 type Options struct {
@@ -33,6 +38,8 @@ type Sender struct {
 	queues  []*queue
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+	// pending counts the notices that some receiver has neither taken nor lost.
+	pending atomic.Int64
 }
 
 // Open checks the options, and returns a Sender. It sends nothing yet.
@@ -70,15 +77,50 @@ func (s *Sender) Send(n compliance.Notice, done func(delivered bool)) {
 		if !delivered {
 			failed.Store(true)
 		}
-		if waiting.Add(-1) == 0 && done != nil {
+		if waiting.Add(-1) > 0 {
+			return
+		}
+		if done != nil {
 			done(!failed.Load())
 		}
+		s.pending.Add(-1)
 	}
+	s.pending.Add(1)
+	n.Finding = abridged(n.Finding)
 	waiting.Store(int32(len(s.queues)) + 1)
 	for _, q := range s.queues {
 		q.add(&n, settle)
 	}
 	settle(true)
+}
+
+// abridged returns a copy with a command line of bounded length.
+func abridged(f *compliance.Finding) *compliance.Finding {
+	if f == nil {
+		return nil
+	}
+	short := *f
+	short.Process.Argv = nil
+	for i, argument := range f.Process.Argv {
+		if i == maxArguments {
+			short.Process.Argv = append(short.Process.Argv, "…")
+			break
+		}
+		short.Process.Argv = append(short.Process.Argv, render.Shorten(argument, maxArgument))
+	}
+	return &short
+}
+
+// Wait gives what is queued five seconds at most, and says what has been lost so far.
+// It returns how many notices are still on their way.
+func (s *Sender) Wait() (pending int64) {
+	for began := time.Now(); s.pending.Load() > 0 && time.Since(began) < closeWait; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	for _, q := range s.queues {
+		q.reportLosses()
+	}
+	return s.pending.Load()
 }
 
 // Close sends what is queued, for five seconds at most, and says what was lost.

@@ -190,8 +190,11 @@ func TestAStormIsBatchedInOrder(t *testing.T) {
 	s := serve(t, func(http.ResponseWriter, *http.Request) { <-sent })
 	u := open(t, Options{Webhooks: []string{s.URL}}, nil)
 	const storm = 1000
+	commandLine := slices.Repeat([]string{"file"}, storm)
 	for i := range storm {
-		u.Send(finding(fmt.Sprint("/", i)), nil)
+		n := finding(fmt.Sprint("/", i))
+		n.Finding.Process.Argv = commandLine
+		u.Send(n, nil)
 	}
 	close(sent)
 	if !u.closeWithin(time.Minute) || len(s.got()) > 5 {
@@ -223,7 +226,7 @@ func TestASilentReceiverHoldsNothingUp(t *testing.T) {
 	u := open(t, Options{Collectors: []string{s.URL + secretPath}}, nil)
 	const size, count = 1 << 18, maxQueued >> 18
 	big := finding("/a")
-	big.Finding.Process.Argv = []string{strings.Repeat("x", size)}
+	big.Finding.RoleName = strings.Repeat("x", size)
 	var lost atomic.Int32
 	for range count + 10 {
 		u.Send(big, func(delivered bool) {
