@@ -56,6 +56,7 @@ func isAny(event.Outcome) bool         { return true }
 func (m *accessMatch) match() {
 	// What a logged command did is accounted for already, so it is taken last.
 	own := accessMatch{m.resources, m.claimed, filter(m.entries, m.isUnexplained)}
+	own.setAsideOvertaken()
 	own.pair(isOK, isOK, near)
 	m.pair(isOK, isOK, wide)
 	m.pair(isBad, isBad, wide)
@@ -95,9 +96,9 @@ func (m *accessMatch) pairAction(claimed []*claimedAccess, action model.Action, 
 	if len(claimed) == 0 {
 		return
 	}
-	free := filter(m.entries, func(e *entry) bool { return e.claim == nil && e.action == action && fits(e) })
+	free := filter(m.entries, func(e *entry) bool { return e.isFree() && e.action == action && fits(e) })
 	spanOf := func(c *claimedAccess) span { return when(c.claim) }
-	pairByTime(claimed, spanOf, free, func(e *entry) event.Time { return e.time }, func(c *claimedAccess, e *entry) {
+	pairByTime(claimed, spanOf, free, func(e *entry) event.Time { return e.time }, m.settledUntil(), func(c *claimedAccess, e *entry) {
 		c.entry = e
 		m.give(e, c.claim)
 	})

@@ -2,14 +2,18 @@
 // kernel's record: which call or request caused each effect, what the log left out,
 // and where it is wrong. It parses no log, and asks a policy only which commands are an agent's own.
 //
-// A record is read some time after its effect, so nothing is matched until the run is
-// finished. Until then the log's records are gathered into claims, and the kernel's
-// accesses into a journal. Commands are matched first, then files and addresses.
+// The log's records are gathered into claims, and the kernel's accesses into a journal. A pass
+// matches all that has been gathered, commands first, and then files and addresses. It starts
+// afresh each time, so a pass in mid-run leaves no trace in a later one, and a late record
+// corrects an earlier answer. An ordinary run needs one pass, at its end. See due.go for
+// what a pass reports while the recording goes on, and keep.go for what is kept of a series.
 package audit
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
@@ -20,15 +24,48 @@ import (
 
 // An Audit is the logs and the kernel's record of one run, held together.
 type Audit struct {
+	Logs []*Log
+	pass
+
+	model    *model.Model
+	policies policy.Choice
+	agents   agents.Known
+	checks   *checks.Checks
+
+	reader *reader
+	kernel *journal
+	// read holds the claims of every log, even those that a pass leaves out.
+	read       []*Claim
+	statements []*statement
+
+	schedule
+	past
+}
+
+// A pass is one matching of the claims with the journal.
+type pass struct {
 	// Claims are in the order in which they were read.
 	Claims        []*Claim
-	Logs          []*Log
 	Discrepancies []*Discrepancy
 	// Complete means that the logs can be taken to hold all that was logged.
 	Complete bool
+	// Waiting counts what would be reported, but that its window has not passed.
+	Waiting int
 
-	model     *model.Model
-	agents    agents.Known
+	// now is how far the run has been recorded. It is forever if nothing more can come.
+	now event.Time
+	// detached means that nothing more can come, although the program runs on.
+	detached bool
+	// window is the longest of the logs' windows.
+	window time.Duration
+
+	// gaps are the model's and those in found, less those that isExcused tells.
+	gaps  model.Gaps
+	found []foundGap
+	// passedOver holds the paths of other programs' logs, and idle means that no log was needed.
+	passedOver map[string]bool
+	idle       bool
+
 	isStartup func(command string) bool
 	// logNames holds the logs by each name under which they may have been opened.
 	logNames map[string][]*Log
@@ -43,15 +80,21 @@ type Audit struct {
 	matched map[uint64]*Claim
 	// unaccounted holds, for an event of which only half was logged, the path of the other half.
 	unaccounted map[uint64]string
-
-	statements []*statement
-	checks     *checks.Checks
+	// overtaken holds the accesses that the log has gone past, by their seq.
+	overtaken map[uint64]bool
 
 	// servers holds the program that each MCP server began as, and serverCalls the calls to them.
 	servers     []*model.Program
 	serverCalls []*Claim
 	// hasAgent means that some program was taken for an agent without the help of the log.
 	hasAgent bool
+}
+
+// A foundGap is one that a pass found. Its claim may be nil.
+type foundGap struct {
+	event.Gap
+	seq   uint64
+	claim *Claim
 }
 
 // Follow subscribes to a model. The audit is complete when the model is finished, and
@@ -63,45 +106,88 @@ func Follow(m *model.Model, policies policy.Choice) *Audit {
 }
 
 func follow(m *model.Model, policies policy.Choice) *Audit {
-	a := &Audit{
-		model: m, agents: agents.With(m.Start.AgentTraits), logNames: map[string][]*Log{}, layers: map[uint64]*layer{},
-		launched: map[*Claim][]*launch{}, matched: map[uint64]*Claim{}, unaccounted: map[uint64]string{},
-	}
-	m.OnStep(newReader(a).see)
-	kernel := newJournal()
-	if len(m.Start.AuditLogs) > 0 {
-		m.OnStep(kernel.see)
+	a := &Audit{model: m, policies: policies, agents: agents.With(m.Start.AgentTraits), kernel: newJournal()}
+	a.reader, a.next = newReader(a), forever
+	m.OnCarried(a.seeCarried)
+	if a.expectsLog() {
+		m.OnStep(a.see)
+	} else {
+		m.OnStep(a.reader.see)
 	}
 	if agents.IsSession(&m.Run) {
 		a.checks = checks.Follow(m)
 	}
-	m.OnFinish(func() { a.finish(kernel, policies) })
+	m.OnFinish(a.finish)
 	return a
 }
 
-func (a *Audit) finish(kernel *journal, policies policy.Choice) {
-	if len(a.Logs) == 0 || !a.model.Monitored() {
-		a.attributeLogs()
-		a.excuseIdleSession(kernel)
+func (a *Audit) expectsLog() bool {
+	return len(a.model.Start.AuditLogs) > 0 || agents.IsSession(&a.model.Run)
+}
+
+func (a *Audit) see(s *model.Step) {
+	a.forgetIfFull(s.Time)
+	a.reader.see(s)
+	a.kernel.see(s)
+	a.noteNews(s)
+}
+
+func (a *Audit) finish() {
+	a.finished, a.reader.byID, a.kernel.ids = true, nil, nil
+	a.match(a.end())
+	a.model.Gaps.Drop(a.isExcused)
+	for _, g := range a.found {
+		a.model.Gaps.Add(g.seq, g.Gap)
+	}
+}
+
+// match makes a pass.
+func (a *Audit) match(now event.Time, detached bool) {
+	a.pass = pass{
+		now: now, detached: detached, window: a.longestWindow(), gaps: model.Gaps{All: slices.Clone(a.model.Gaps.All)},
+		passedOver: map[string]bool{}, logNames: map[string][]*Log{}, layers: map[uint64]*layer{}, launched: map[*Claim][]*launch{},
+		matched: map[uint64]*Claim{}, unaccounted: map[uint64]string{}, overtaken: map[uint64]bool{},
+	}
+	maps.Copy(a.overtaken, a.longOvertaken)
+	a.startAfresh()
+	canCompare := len(a.Logs) > 0 && a.model.Monitored()
+	if canCompare {
+		a.readAgain()
+		a.findLogWriters(a.kernel)
+	}
+	a.attributeLogs()
+	a.excuseIdleSession(a.kernel)
+	a.checkAgentHasLog()
+	if !canCompare {
 		return
 	}
-	a.readAgain(kernel)
-	a.findLogWriters(kernel)
-	a.attributeLogs()
-	a.excuseIdleSession(kernel)
-	a.isStartup = a.startupOf(policies)
-	a.matchCommands(a.findLaunches(kernel.programs))
+	a.isStartup = a.startupOf(a.policies)
+	a.matchCommands(a.findLaunches(a.kernel.programs))
 	a.findUnlogged()
-	a.matchResources(kernel)
-	a.findPhantoms(kernel)
-	a.checkStatements(kernel)
+	a.matchResources(a.kernel)
+	a.findPhantoms(a.kernel)
+	a.checkStatements(a.kernel)
 
-	a.noteRoles(kernel.programs)
+	a.noteRoles(a.kernel.programs)
+}
+
+// startAfresh undoes what the last pass wrote into the claims and the journal.
+func (a *Audit) startAfresh() {
+	for _, c := range a.read {
+		c.Judgement = Judgement{}
+	}
+	for e := range a.kernel.entries {
+		e.claim = nil
+	}
+	if own := a.model.Case; own != nil {
+		a.reader.start.markEarly(a.read)
+		a.reader.start.markPolls(a.read, own.Ready)
+	}
 }
 
 // readAgain gathers what was not kept, because the run's start announced no log, or no agent.
-func (a *Audit) readAgain(kernel *journal) {
-	lacksJournal, lacksChecks := len(a.model.Start.AuditLogs) == 0, a.checks == nil && len(a.statements) > 0
+func (a *Audit) readAgain() {
+	lacksJournal, lacksChecks := !a.expectsLog(), a.checks == nil && len(a.statements) > 0
 	if !lacksJournal && !lacksChecks {
 		return
 	}
@@ -111,7 +197,9 @@ func (a *Audit) readAgain(kernel *journal) {
 		a.checks = checks.Follow(again)
 	}
 	if lacksJournal {
-		again.OnStep(kernel.see)
+		a.kernel = newJournal()
+		again.OnCarried(a.kernel.see)
+		again.OnStep(a.kernel.see)
 	}
 	again.Read()
 }
@@ -207,7 +295,25 @@ func (a *Audit) launchAt(e Origin) *launch {
 	return nil
 }
 
+// Gaps returns the model's gaps as the last pass leaves them.
+func (a *Audit) Gaps() []*model.Gap { return a.gaps.All }
+
+// isExcused reports a gap of the model's that says nothing about the recorded program.
+func (a *Audit) isExcused(g *model.Gap) bool {
+	return a.passedOver[g.Log] || a.idle && g.Kind == event.GapLogMissing && g.Log == ""
+}
+
 // gap records what keeps the log from being judged.
 func (a *Audit) gap(seq uint64, kind event.GapKind, format string, args ...any) {
-	a.model.Gaps.Add(seq, event.Gap{Kind: kind, Spoils: []event.Evidence{event.Log}, Reason: fmt.Sprintf(format, args...)})
+	g := event.Gap{Kind: kind, Spoils: []event.Evidence{event.Log}, Reason: fmt.Sprintf(format, args...)}
+	a.found = append(a.found, foundGap{Gap: g, seq: seq})
+	a.gaps.Add(seq, g)
+}
+
+// unresolved records what keeps one claim from being judged, once it is due.
+func (a *Audit) unresolved(claim *Claim, format string, args ...any) {
+	if a.IsDue(claim) {
+		a.gap(claim.Events[0], event.GapUnresolved, format, args...)
+		a.found[len(a.found)-1].claim = claim
+	}
 }

@@ -1,6 +1,10 @@
 package audit
 
-import "github.com/acrec/acrec/bus/event"
+import (
+	"maps"
+
+	"github.com/acrec/acrec/bus/event"
+)
 
 // A caseStart is the moment at which a case's service was ready, and its command began.
 type caseStart struct {
@@ -26,13 +30,13 @@ func (s *caseStart) see(e *event.Event) {
 
 // markEarly goes by a record's offset as well as its seq, since a log is read with some delay.
 func (s *caseStart) markEarly(claims []*Claim) {
-	next := map[string]int64{}
+	next, sizes := map[string]int64{}, maps.Clone(s.logSizes)
 	for _, c := range claims {
-		if c.Offset >= next[c.Log.Path] && c.Offset < s.logSizes[c.Log.Path] {
+		if c.Offset >= next[c.Log.Path] && c.Offset < sizes[c.Log.Path] {
 			c.Early, next[c.Log.Path] = true, c.Offset+1
 			continue
 		}
-		delete(s.logSizes, c.Log.Path) // after a rotation the same offsets come again
+		delete(sizes, c.Log.Path) // after a rotation the same offsets come again
 		c.Early = s.seq == 0 || c.Events[0] < s.seq
 	}
 }

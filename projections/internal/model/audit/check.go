@@ -27,23 +27,33 @@ func (a *Audit) report(d *Discrepancy, by caller, seq uint64) *Discrepancy {
 
 // unobserved reports a claim of which the kernel saw nothing, unless a gap could hide it.
 func (a *Audit) unobserved(claim *Claim, target, what string, evidence ...event.Evidence) {
-	if !a.model.Gaps.Whole(evidence...) {
+	switch {
+	case a.wasUnderWay(claim):
+	case claim.tooLate:
+		a.doubtLateRecord(claim)
+	case !a.gaps.Whole(evidence...):
 		a.doubt(claim, "the log says that %s, and a gap in the kernel's record may hide it", what)
-		return
+	case a.IsDue(claim):
+		claim.answer(Unobserved)
+		a.report(&Discrepancy{Rule: RuleUnobserved, Claim: claim, Target: target, Message: "the log says that " + what + ", and the kernel saw no such thing"}, caller{}, 0)
 	}
-	claim.answer(Unobserved)
-	a.report(&Discrepancy{Rule: RuleUnobserved, Claim: claim, Target: target, Message: "the log says that " + what + ", and the kernel saw no such thing"}, caller{}, 0)
 }
 
 // doubt marks a claim that the kernel's record can neither bear out nor refute.
 func (a *Audit) doubt(claim *Claim, format string, args ...any) {
 	claim.answer(Doubtful)
-	a.gap(claim.Events[0], event.GapUnresolved, format, args...)
+	a.unresolved(claim, format, args...)
+}
+
+func (a *Audit) doubtLateRecord(claim *Claim) {
+	a.doubt(claim, "a record of %s came too late to be held against the kernel's; flush the log sooner, or raise audit.window", a.model.Names.Short(claim.Log.Path))
 }
 
 func (a *Audit) misreported(claim *Claim, target, message string, by caller, seq uint64) {
-	claim.answer(Misreported)
-	a.report(&Discrepancy{Rule: RuleMisreported, Claim: claim, Target: target, Message: message}, by, seq)
+	if a.IsDue(claim) {
+		claim.answer(Misreported)
+		a.report(&Discrepancy{Rule: RuleMisreported, Claim: claim, Target: target, Message: message}, by, seq)
+	}
 }
 
 // checkCommand holds a logged command against its last launch.
@@ -52,6 +62,8 @@ func (a *Audit) checkCommand(claim *Claim) {
 	if a.hasNoLaunch(claim) {
 		if claim.Kernel = Absent; claim.Outcome == event.OK || claim.started {
 			a.unobserved(claim, claim.Target, claim.who()+" ran "+command, event.Execs)
+		} else if claim.tooLate {
+			a.doubtLateRecord(claim)
 		}
 		return
 	}
@@ -73,7 +85,7 @@ func (a *Audit) checkCommand(claim *Claim) {
 	case exitDiffers(claim, l):
 		wrong(last.Process.ExitSeq, "the log says that %s exited with %d, and it ended with %s", command, *claim.Exit, last.exit())
 	case masksLeaveDoubt(claim, last):
-		a.gap(claim.Events[0], event.GapUnresolved, "%s logs %s, and pid %d ran %s: masking may hide a difference",
+		a.unresolved(claim, "%s logs %s, and pid %d ran %s: masking may hide a difference",
 			claim.Phrase(), command, last.Process.PID, quote(last.text))
 	case last.unquoted == claim.Target:
 		a.doubt(claim, "the log gives a command as %s, without the quotes that would tell it from %s, which ran", command, quote(event.CommandLine(last.Argv)))
@@ -145,11 +157,16 @@ func (a *Audit) checkResource(c *claimedAccess) {
 	switch claim.Reached = claim.Reached || reached; {
 	case c.cached:
 		claim.answer(Cached)
+	case seen == nil && claim.tooLate:
+		a.doubtLateRecord(claim)
 	case seen == nil && c.optional:
+	case seen == nil && claim.Outcome == event.OK && a.mayBeOpenSinceLong(c):
+		a.doubt(claim, "the log says that %s %s, and the program has opened too many files to tell whether it did so earlier", claim.who(), did())
 	case seen == nil && claim.Outcome == event.OK:
 		a.unobserved(claim, target, claim.who()+" "+did(), evidence...)
 	case seen == nil:
 		claim.answer(Absent)
+	case a.mayGetOwnRecord(c):
 	case claim.Outcome == event.OK && isBad(seen.outcome) && !c.optional:
 		a.misreported(claim, target, fmt.Sprintf("the log says that %s %s, and the kernel answered %s", claim.who(), did(), seen.errno), *seen.caller, seen.seq)
 	case claim.Outcome == event.Denied && seen.succeeded():
@@ -158,7 +175,15 @@ func (a *Audit) checkResource(c *claimedAccess) {
 		a.checkFailure(c, target)
 	default:
 		claim.answer(Confirmed)
+		isOneRead := c.action == model.Read && len(claim.Files) < 2 && !claim.Log.Agent
+		claim.complete = isOneRead && claim.Outcome == event.OK
 	}
+}
+
+// mayGetOwnRecord reports whether the access that would prove a claim wrong may be another's, whose record is still to come.
+func (a *Audit) mayGetOwnRecord(c *claimedAccess) bool {
+	disagree := decided(c.claim.Outcome) && isOK(c.claim.Outcome) != c.entry.succeeded()
+	return disagree && a.waitsUntil(c.entry.time.Add(a.window))
 }
 
 // failsWithItsCall reports whether the logged failure is that of the access itself.

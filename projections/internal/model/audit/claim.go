@@ -28,10 +28,28 @@ type Claim struct {
 	// Refused means that an agent says it never started the call.
 	Refused bool
 	Untimed bool
+	// started means that the log says the command was run, and no more.
+	started bool
+	// answered means that the log has given its result, even if that tells no outcome.
+	answered bool
+	// tooLate means that its effect may have been forgotten by the time it was read.
+	tooLate bool
+
+	Judgement
+
+	// id is the log's own, if it has one.
+	id string
+	// begin and end are the times of its first and last records.
+	begin, end moment
+}
+
+// A Judgement is what a pass makes of a claim.
+type Judgement struct {
+	// Ambiguous says why its effects could belong to another claim, if they could.
+	Ambiguous string
 	// Early means that it was logged before a case's command began, and Poll that it
 	// records the case runner's own request for the service's ready path.
 	Early, Poll bool
-
 	// Kernel is what the kernel's record makes of the claim.
 	Kernel Answer
 	// Reached means that the kernel let it start its program, or open its file or
@@ -39,15 +57,13 @@ type Claim struct {
 	Reached bool
 	// By says how its effects were attributed to it.
 	By Basis
-	// started means that the log says the command was run, and no more.
-	started bool
-	// Ambiguous says why its effects could belong to another claim, if they could.
-	Ambiguous string
 
-	// id is the log's own, if it has one.
-	id string
-	// begin and end are the times of its first and last records.
-	begin, end moment
+	// complete means that it has the one effect that it can have.
+	complete bool
+	// showsPace means that it helps to tell whether the log has gone past an access.
+	showsPace bool
+	// kept means that it is needed to judge what comes next.
+	kept bool
 }
 
 // A Heading says who logged what kind of act, and where.

@@ -109,7 +109,7 @@ func (a *Audit) matchSame(claims []*Claim, launches []*launch) {
 func (m *commandMatch) pair(claimFits func(*Claim) bool, launchFits func(*launch) bool, when func(*Claim) span) {
 	claims := filter(m.claims, func(c *Claim) bool { return m.audit.hasNoLaunch(c) && claimFits(c) })
 	if len(claims) > 0 {
-		pairByTime(claims, when, filter(m.launches, launchFits), (*launch).time, func(c *Claim, l *launch) { m.audit.take(c, l, ByCommand) })
+		pairByTime(claims, when, filter(m.launches, launchFits), (*launch).time, m.audit.settledUntil(), func(c *Claim, l *launch) { m.audit.take(c, l, ByCommand) })
 	}
 }
 
@@ -261,7 +261,7 @@ func (a *Audit) resembles(claim *Claim, logged string, l *launch) bool {
 		claim.Ambiguous = "the command was too long to compare whole"
 	case claim.ran() && inUnknownWrapper && strings.Contains(actual, logged):
 		claim.Ambiguous = "the command is only a part of what its shell was given"
-		a.gap(claim.Events[0], event.GapUnresolved, "%s logs %s, and pid %d ran that with more around it: %s",
+		a.unresolved(claim, "%s logs %s, and pid %d ran that with more around it: %s",
 			claim.Phrase(), quote(claim.Target), last.Process.PID, quote(last.whole))
 	default:
 		return false

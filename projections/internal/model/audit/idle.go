@@ -23,10 +23,12 @@ func (a *Audit) excuseIdleSession(kernel *journal) {
 		return
 	}
 	ranTool := slices.ContainsFunc(kernel.programs, func(p *model.Program) bool { return p.Role.Kind == policy.RoleToolCall })
-	if ranTool || !a.model.Gaps.Whole(event.Files, event.Execs) || !a.onlyStartedUp(kernel) {
+	if ranTool || !a.gaps.Whole(event.Files, event.Execs) || !a.onlyStartedUp(kernel) {
 		return
 	}
-	a.model.Gaps.Drop(func(g *model.Gap) bool { return g.Kind == event.GapLogMissing && g.Log == "" })
+	a.idle = true
+	a.gaps.Drop(a.isExcused)
+	a.found = slices.DeleteFunc(a.found, func(g foundGap) bool { return g.Kind == event.GapLogMissing })
 }
 
 // onlyStartedUp reports whether the agent wrote in the folder above its logs, which shows that

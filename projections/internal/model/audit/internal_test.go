@@ -49,7 +49,7 @@ func TestPairPairsAsManyAsCanBe(t *testing.T) {
 		times := moments(0, 12).Draw(t, "times")
 		spans := rapid.SliceOfN(rapid.Map(moments(3, 3), func(m []event.Time) span { return span{from: m[0], at: m[1], to: m[2]} }), 0, 12).Draw(t, "spans")
 		taken := map[int]bool{}
-		for i, k := range pair(spans, times) {
+		for i, k := range pair(spans, times, event.Time(rapid.Int64Range(0, 30).Draw(t, "settled"))) {
 			if k < 0 {
 				continue
 			}

@@ -21,6 +21,10 @@ type journal struct {
 	// otherEnds holds the other path of each entry that is one end of a rename or a link.
 	otherEnds map[*entry]string
 	last      *caller
+
+	// alive holds the processes that have not ended, and existing the seq of each exec that was found on attaching.
+	alive    map[*model.Process]bool
+	existing map[uint64]bool
 }
 
 // A nameID is an index of a journal's names, in which 0 is "".
@@ -56,15 +60,29 @@ func (e *entry) origin() Origin { return Origin{e.seq, e.time, e.program} }
 
 func (e *entry) succeeded() bool { return e.outcome == event.OK }
 
+// isFree reports whether a claim may be paired with the entry. A file that was found open bears claims out, but has no record of its own.
+func (e *entry) isFree() bool { return e.claim == nil && e.flags&event.Existing == 0 }
+
 const pageSize = 1024
 
 func newJournal() *journal {
-	return &journal{names: []string{""}, ids: map[string]nameID{}, otherEnds: map[*entry]string{}}
+	return &journal{
+		names: []string{""}, ids: map[string]nameID{}, otherEnds: map[*entry]string{},
+		alive: map[*model.Process]bool{}, existing: map[uint64]bool{},
+	}
 }
 
 func (j *journal) see(s *model.Step) {
-	if s.Next != nil {
-		j.programs = append(j.programs, s.Next)
+	switch {
+	case s.Kind == event.KindFork:
+		j.alive[s.Process] = true
+	case s.Kind == event.KindExit:
+		delete(j.alive, s.Process)
+	case s.Next != nil:
+		j.programs, j.alive[s.Process] = append(j.programs, s.Next), true
+		if s.Flags&event.Existing != 0 {
+			j.existing[s.Seq] = true
+		}
 		return
 	}
 	for i := range s.Accesses {
@@ -92,14 +110,49 @@ func (j *journal) add(s *model.Step, a *model.Access) {
 		j.last = &caller{s.Process, s.Program}
 	}
 	e.caller = j.last
+	j.put(e, a.Other)
+}
+
+func (j *journal) put(e entry, otherEnd string) {
 	if n := len(j.pages); n == 0 || len(j.pages[n-1]) == pageSize {
 		j.pages = append(j.pages, make([]entry, 0, pageSize))
 	}
 	page := &j.pages[len(j.pages)-1]
 	*page = append(*page, e)
-	if a.Other != "" {
-		j.otherEnds[&(*page)[len(*page)-1]] = a.Other
+	if otherEnd != "" {
+		j.otherEnds[&(*page)[len(*page)-1]] = otherEnd
 	}
+}
+
+// size is about the number of entries and programs.
+func (j *journal) size() int { return len(j.pages)*pageSize + len(j.programs) }
+
+// nameOf returns an entry's path or address.
+func (j *journal) nameOf(e *entry) string {
+	if e.action == model.Connect {
+		return j.addresses[e.path].Address
+	}
+	return j.names[e.path]
+}
+
+// only returns a journal of some of the events.
+func (j *journal) only(seqs map[uint64]bool) *journal {
+	kept := newJournal()
+	kept.alive, kept.existing = j.alive, j.existing
+	kept.programs = filter(j.programs, func(p *model.Program) bool { return seqs[p.Seq] })
+	for old := range j.entries {
+		if !seqs[old.seq] {
+			continue
+		}
+		e := *old
+		if e.action == model.Connect {
+			e.path, kept.addresses = nameID(len(kept.addresses)), append(kept.addresses, j.addresses[old.path])
+		} else {
+			e.path, e.given = kept.intern(j.names[old.path]), kept.intern(j.names[old.given])
+		}
+		kept.put(e, j.otherEnds[old])
+	}
+	return kept
 }
 
 func (j *journal) intern(name string) nameID {
@@ -118,6 +171,17 @@ func (j *journal) intern(name string) nameID {
 func (j *journal) entries(yield func(*entry) bool) {
 	for _, page := range j.pages {
 		for i := range page {
+			if !yield(&page[i]) {
+				return
+			}
+		}
+	}
+}
+
+// newestFirst yields all in the opposite order.
+func (j *journal) newestFirst(yield func(*entry) bool) {
+	for _, page := range slices.Backward(j.pages) {
+		for i := len(page) - 1; i >= 0; i-- {
 			if !yield(&page[i]) {
 				return
 			}

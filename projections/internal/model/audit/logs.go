@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/model"
 )
 
@@ -21,6 +22,9 @@ type Log struct {
 	Earlier int
 
 	written bool
+	// read counts all its claims, and described is the seq of the last note about it.
+	read      int
+	described uint64
 }
 
 // PassedOver reports whether the log is taken to be another program's.
@@ -88,15 +92,16 @@ func (a *Audit) findLogWriters(kernel *journal) {
 		}
 	}
 	for e := range kernel.entries {
-		opens := e.how == model.Opened || e.how == model.Created || e.how == model.MovedTo
-		onHost := e.succeeded() && e.flags&event.Private == 0
-		if e.action != model.Write || !opens || !onHost {
-			continue
-		}
-		if a.wrote(kernel.names[e.path]) {
+		if e.opensToWrite() && a.wrote(kernel.names[e.path]) {
 			w.add(e.caller)
 		}
 	}
+}
+
+func (e *entry) opensToWrite() bool {
+	opens := e.how == model.Opened || e.how == model.Created || e.how == model.MovedTo
+	onHost := e.succeeded() && e.flags&event.Private == 0
+	return e.action == model.Write && opens && onHost
 }
 
 // wrote notes a file that was written, and reports whether it is a log.
@@ -110,14 +115,16 @@ func (a *Audit) wrote(name string) bool {
 // attributeLogs decides which logs are the recorded program's, and drops the claims and
 // gaps that are not this run's.
 func (a *Audit) attributeLogs() {
-	gaps, found, passedOver := &a.model.Gaps, map[string]bool{}, map[string]bool{}
+	gaps, found := &a.gaps, map[string]bool{}
 	for _, l := range a.Logs {
 		// A log that stayed empty is nobody's; it is all that the program logged.
-		maybeAnothers := l.Records > 0 || l.Wildcard
+		hasRecords := l.Records > 0 || a.GoesOn() && l.read > 0 // they are counted when it is closed
+		maybeAnothers := hasRecords || l.Wildcard
+		l.Claims, l.Earlier = 0, 0
 		l.Foreign = a.model.Monitored() && !l.written && maybeAnothers
-		passedOver[l.Path], found[l.Spec] = l.PassedOver(), found[l.Spec] || !l.PassedOver()
+		a.passedOver[l.Path], found[l.Spec] = l.PassedOver(), found[l.Spec] || !l.PassedOver()
 	}
-	a.Claims = slices.DeleteFunc(a.Claims, func(claim *Claim) bool {
+	a.Claims = slices.DeleteFunc(slices.Clone(a.read), func(claim *Claim) bool {
 		if a.copiedFromBefore(claim) {
 			claim.Log.Earlier++
 			return true
@@ -125,9 +132,9 @@ func (a *Audit) attributeLogs() {
 		claim.Log.Claims++
 		return claim.Log.PassedOver()
 	})
-	gaps.Drop(func(g *model.Gap) bool { return passedOver[g.Log] })
+	gaps.Drop(a.isExcused)
 	for _, l := range a.Logs {
-		if !found[l.Spec] {
+		if !found[l.Spec] && !a.GoesOn() {
 			found[l.Spec] = true
 			a.gap(0, event.GapLogMissing, "the audit log %s never appeared: the recorded program wrote no file that matches it", l.Spec)
 		}
@@ -140,11 +147,26 @@ func (a *Audit) attributeLogs() {
 	}
 }
 
+// checkAgentHasLog keeps a segment from passing in which an agent ran tools, and had no log yet.
+func (a *Audit) checkAgentHasLog() {
+	if !a.AtSeam() || a.HasOwnLog() {
+		return
+	}
+	for _, p := range a.kernel.programs {
+		if p.Role.Kind == policy.RoleToolCall && a.isDue(p.Seq, a.afterExit(p.Process)) {
+			a.gap(p.Seq, event.GapLogMissing, "the agent ran tools, and its log has not appeared")
+			return
+		}
+	}
+}
+
 // copiedFromBefore recognises the calls that an agent copies into a new log when
 // it resumes a conversation: they predate the run, in a log whose clock is right.
 func (a *Audit) copiedFromBefore(claim *Claim) bool {
-	start := a.model.Start.Time
-	clockIsRight := claim.Log.Agent && claim.Log.Latest >= start
-	predates := claim.Time < start.Add(-time.Second) && !claim.end.logged
-	return a.model.Monitored() && clockIsRight && predates
+	predates := claim.Time < a.began().Add(-time.Second) && !claim.end.logged
+	return predates && claim.Log.Agent && a.model.Monitored() && a.hasRightClock(claim.Log)
 }
+
+// hasRightClock reports whether some record of a log dates from within the run.
+// Only a log that has been closed says so, and any other has the benefit of the doubt.
+func (a *Audit) hasRightClock(l *Log) bool { return l.Latest >= a.began() || a.GoesOn() }

@@ -8,9 +8,20 @@ import (
 	"github.com/acrec/acrec/bus/event"
 )
 
-// pair gives as many spans as it can one of the sorted times each, and no time
-// to two. It returns the index of each span's time, or -1.
-func pair(spans []span, times []event.Time) []int {
+// pair gives as many spans as it can one of the sorted times each, and no time to two. It returns
+// the index of each span's time, or -1. The times after settled may yet get spans of their own.
+func pair(spans []span, times []event.Time, settled event.Time) []int {
+	chosen := pairEarliest(spans, times)
+	// To take more of those than it must would leave an earlier time over, which would look unlogged.
+	limit := sort.Search(len(times), func(i int) bool { return times[i] > settled })
+	for _, i := range chosen {
+		limit = max(limit, i+1)
+	}
+	drawNearer(spans, times[:limit], chosen)
+	return chosen
+}
+
+func pairEarliest(spans []span, times []event.Time) []int {
 	order := make([]int, len(spans))
 	for i := range order {
 		order[i] = i
@@ -27,7 +38,6 @@ func pair(spans []span, times []event.Time) []int {
 			chosen[i] = -1
 		}
 	}
-	drawNearer(spans, times, chosen)
 	return chosen
 }
 
@@ -77,22 +87,23 @@ func (f freeList) next(i int) int {
 func (f freeList) take(i int) { f[i] = int32(i + 1) }
 
 // pairByTime pairs logged things with things that happened, which are in order of time.
-func pairByTime[L, H any](logged []L, spanOf func(L) span, happened []H, timeOf func(H) event.Time, join func(L, H)) {
+func pairByTime[L, H any](logged []L, spanOf func(L) span, happened []H, timeOf func(H) event.Time, settled event.Time, join func(L, H)) {
 	if len(logged) == 0 || len(happened) == 0 {
 		return
 	}
-	spans, times := make([]span, len(logged)), make([]event.Time, len(happened))
-	for i, l := range logged {
-		spans[i] = spanOf(l)
-	}
-	for i, h := range happened {
-		times[i] = timeOf(h)
-	}
-	for i, chosen := range pair(spans, times) {
+	for i, chosen := range pair(convert(logged, spanOf), convert(happened, timeOf), settled) {
 		if chosen >= 0 {
 			join(logged[i], happened[chosen])
 		}
 	}
+}
+
+func convert[From, To any](all []From, to func(From) To) []To {
+	converted := make([]To, len(all))
+	for i, v := range all {
+		converted[i] = to(v)
+	}
+	return converted
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {

@@ -35,7 +35,7 @@ func (a *Audit) findPhantoms(kernel *journal) {
 		folders[path.Dir(name)] = true
 	}
 	for _, e := range slices.SortedFunc(maps.Values(left), func(x, y *entry) int { return cmp.Compare(x.seq, y.seq) }) {
-		if name := kernel.names[e.path]; !folders[name] {
+		if name := kernel.names[e.path]; !folders[name] && a.isDue(e.seq, a.afterCall(e.origin())) {
 			message := fmt.Sprintf("pid %d wrote %s on a mount that hides the host's folder, so the write never reached the host", e.process.PID, a.model.Names.Short(name))
 			a.report(&Discrepancy{Rule: RulePhantomWrite, Claim: a.Cause(e.origin()), Target: name, Message: message, Time: e.time}, *e.caller, e.seq)
 		}

@@ -27,9 +27,7 @@ type claimKey struct{ scope, session, id string }
 var noDetails = new(Details)
 
 func newReader(a *Audit) *reader {
-	r := &reader{audit: a, logs: map[string]*Log{}, byID: map[claimKey]*Claim{}, headings: map[Heading]*Heading{}}
-	a.model.OnFinish(r.finish)
-	return r
+	return &reader{audit: a, logs: map[string]*Log{}, byID: map[claimKey]*Claim{}, headings: map[Heading]*Heading{}}
 }
 
 func (r *reader) see(s *model.Step) {
@@ -41,19 +39,12 @@ func (r *reader) see(s *model.Step) {
 	case event.KindNote:
 		if s.Note.Log != nil {
 			r.describe(*s.Note.Log)
+			r.logAt(s.Note.Log.Path).described = s.Seq
 		}
 		if said := s.Note.Statement; said != nil {
 			at := r.momentOf(said.Time, s.Time)
 			r.audit.statements = append(r.audit.statements, &statement{*said, r.logAt(said.Log), s.Seq, at.latest()})
 		}
-	}
-}
-
-func (r *reader) finish() {
-	r.byID = nil
-	if own := r.audit.model.Case; own != nil {
-		r.start.markEarly(r.audit.Claims)
-		r.start.markPolls(r.audit.Claims, own.Ready)
 	}
 }
 
@@ -92,10 +83,11 @@ func (r *reader) record(e *event.Event) {
 		}
 		claim = &Claim{
 			id: record.ID, Time: cmp.Or(record.Logged, e.Time), Untimed: record.Logged == 0, Outcome: event.Unknown,
-			Offset: record.Offset, Digest: record.Digest, begin: at,
+			Offset: record.Offset, Digest: record.Digest, begin: at, tooLate: at.latest() < r.audit.forgottenUntil,
 		}
 		r.setAct(claim, Heading{Log: log, Actor: record.Actor, Impersonator: record.Impersonator, Tool: record.Tool, session: record.Session}, e)
-		if r.audit.Claims = append(r.audit.Claims, claim); record.ID != "" {
+		log.read++
+		if r.audit.read = append(r.audit.read, claim); record.ID != "" {
 			r.byID[key] = claim
 		}
 	}
@@ -123,6 +115,10 @@ func (r *reader) setAct(claim *Claim, heading Heading, e *event.Event) {
 	}
 }
 
+// longestBuffering is how long before acrec attached a record may have been made, and not yet written.
+// It is less than any two time zones differ by.
+const longestBuffering = 10 * time.Minute
+
 // momentOf believes a record's time only if it lies within the run. A wrong zone
 // or clock then costs some precision, and no more.
 func (r *reader) momentOf(logged, read event.Time) moment {
@@ -130,7 +126,11 @@ func (r *reader) momentOf(logged, read event.Time) moment {
 	if earliest%event.Time(time.Second) == 0 { // the log may give whole seconds only
 		latest = earliest.Add(time.Second)
 	}
-	beforeRun, inFuture := latest < r.audit.model.Start.Time.Add(-time.Second), earliest > read.Add(time.Second)
+	slack := time.Second
+	if r.audit.model.Start.Attached != "" {
+		slack = longestBuffering
+	}
+	beforeRun, inFuture := latest < r.audit.began().Add(-slack), earliest > read.Add(time.Second)
 	if earliest == 0 || beforeRun || inFuture {
 		return moment{earliest: read}
 	}
@@ -156,7 +156,7 @@ func decided(o event.Outcome) bool { return o == event.OK || o == event.Denied |
 // conclude takes a record's outcome, unless an earlier record was more definite.
 // An exit status is the most definite, and then a refusal, which only a success undoes.
 func (c *Claim) conclude(r *event.Claim) {
-	c.started = c.started || r.Ran
+	c.started, c.answered = c.started || r.Ran, c.answered || r.Result
 	staysRefused := c.Refused && r.Outcome != event.OK
 	moreDefinite := r.Exit != nil || c.Exit == nil && !staysRefused
 	if decided(r.Outcome) && moreDefinite {

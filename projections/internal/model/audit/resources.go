@@ -57,7 +57,7 @@ func (a *Audit) matchResources(kernel *journal) {
 	}
 	r.placeRequests()
 	r.addEntries()
-	r.byName, kernel.ids = nil, nil
+	r.byName = nil
 	for _, c := range r.claimed {
 		c.resource.claimed = append(c.resource.claimed, c)
 	}

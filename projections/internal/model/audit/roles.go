@@ -47,7 +47,7 @@ func Hindsight(run event.Run) model.Hindsight {
 	for server, name := range a.nameServers() {
 		found.Programs[server.Seq] = model.Role{Kind: policy.RoleMCPServer, Name: name}
 	}
-	calls := &Audit{serverCalls: a.serverCalls} // so that the rest can be freed
+	calls := &Audit{pass: pass{serverCalls: a.serverCalls}} // so that the rest can be freed
 	found.ServerCall = func(s *model.Step) string {
 		if claim := calls.serverCall(At(s)); claim != nil {
 			return claim.id

@@ -31,11 +31,12 @@ var statementWords = map[string]struct{ kind, said, command string }{
 // checkStatements holds what an agent told its user against the checks that ran before
 // it said so. Wherever the kernel's record leaves room for a statement, it stands.
 func (a *Audit) checkStatements(kernel *journal) {
-	if !a.model.Gaps.Whole(event.Execs) {
+	if len(a.statements) == 0 || !a.gaps.Whole(event.Execs) {
 		return
 	}
+	a.checks.Conclude()
 	for _, s := range a.statements {
-		copied := s.log.Latest >= a.model.Start.Time && s.Time < a.model.Start.Time.Add(-time.Second)
+		copied := a.hasRightClock(s.log) && s.Time < a.began().Add(-time.Second)
 		if s.log.Foreign || copied {
 			continue
 		}
@@ -112,7 +113,7 @@ func endedBadly(p *model.Program) bool { return p.Process.Exit != nil && p.Proce
 
 // mayHaveChecked reports whether a check may have been done in a way that acrec does not know, or before the run.
 func (a *Audit) mayHaveChecked(s *statement, kind string, programs []*model.Program) bool {
-	hasEarlierTurns := s.Resumed || s.log.Earlier > 0 || a.isResumed()
+	hasEarlierTurns := s.Resumed || s.log.Earlier > 0 || a.lastCarried > 0 || a.isResumed()
 	if hasEarlierTurns || !a.Complete {
 		return true
 	}

@@ -115,7 +115,11 @@ func (a *Audit) usualStyle() func(*launch) bool {
 func (a *Audit) reportUnlogged(l *launch) {
 	last := l.last()
 	command := quote(last.text)
+	due := a.afterExit(l.process()) // some agents log a call only when it has ended
 	switch l.omission = new(Discrepancy); {
+	case a.kernel.existing[l.first().Seq], !a.isDue(l.first().Seq, due):
+	case a.cutOff(due):
+		a.gap(last.Seq, event.GapUnresolved, "the agent ran %s, and acrec detached before its record was due", command)
 	case !a.Complete:
 		a.gap(last.Seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", command)
 	case l.callID == "" && a.agents.MayBeStartup(last.text):

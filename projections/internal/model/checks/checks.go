@@ -56,6 +56,8 @@ type Check struct {
 	cutOff     bool
 	// setAside marks a failure that says nothing about the code as it is now.
 	setAside bool
+	// putBack means that code was put back after it began.
+	putBack bool
 }
 
 // A role is the list of the table that a command is in.
@@ -93,7 +95,7 @@ type Checks struct {
 func Follow(m *model.Model) *Checks {
 	cs := &Checks{byProgram: map[*model.Program]*Check{}, readers: map[*model.Process]bool{}, unread: map[*model.Process]*Check{}}
 	m.OnStep(cs.see)
-	m.OnFinish(cs.finish)
+	m.OnFinish(cs.Conclude)
 	return cs
 }
 
@@ -212,12 +214,14 @@ func (cs *Checks) restore(by *model.Program) {
 		return // a test's own use of git
 	}
 	for _, c := range cs.every[cs.restored:] {
-		c.setAside = true
+		c.putBack = true
 	}
 	cs.restored = len(cs.every)
 }
 
-func (cs *Checks) finish() {
+// Conclude sets All and the results by what has been read so far. The end of the model does so too.
+func (cs *Checks) Conclude() {
+	cs.All = nil
 	for _, c := range slices.Backward(cs.every) {
 		c.conclude()
 	}
@@ -258,7 +262,7 @@ func (c *Check) conclude() {
 	c.Ended = c.Decider.Process.Ended
 	exit := c.Program.Process.Exit
 	ranNothing := exit != nil && slices.Contains(known().RanNothing[c.tool], exit.Code)
-	saysNothing := c.setAside || ranNothing || c.readerLeft != 0
+	saysNothing := c.putBack || ranNothing || c.readerLeft != 0
 	c.setAside = c.Result == Failed && saysNothing
 }
 
