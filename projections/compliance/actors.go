@@ -13,12 +13,11 @@ import (
 
 // actors judges the log's own records.
 func (j *Judge) actors() {
-	judged := false
 	for _, claim := range j.log.Claims {
 		if claim.Action == "" && claim.Target == "" {
 			continue
 		}
-		judged = true
+		j.hasActs = true
 		if len(claim.Files) < 2 {
 			j.actor(claim, claim.Action, claim.Target)
 		} else {
@@ -30,7 +29,12 @@ func (j *Judge) actors() {
 			j.actor(claim, event.ActionExec, command)
 		}
 	}
-	if !judged && j.log.Complete {
+}
+
+// checkActorsJudged leaves room for a recording that goes on, and for a quiet stretch of a series.
+func (j *Judge) checkActorsJudged() {
+	isPart := j.log.GoesOn() || j.model.Start.Segment != nil && j.model.Start.Segment.Number > 1
+	if !j.hasActs && j.log.Complete && !isPart {
 		j.gap(0, event.GapLogMissing, "the policy has actors, and the audit log has no record to judge", event.Log)
 	}
 }
@@ -90,7 +94,17 @@ func (j *Judge) maskedPart(actor, action, target string) string {
 func (j *Judge) actorNamed(claim *audit.Claim, actor, action, target string) {
 	rule := j.policy.ForbidsActor(actor, action, target)
 	if rule == nil {
-		j.incomplete(claim, actor, action, target)
+		if !j.log.IsCarried(claim) {
+			j.incomplete(claim, actor, action, target)
+		}
+		return
+	}
+	// What was done needs no wait. Of anything else, the log or the kernel may yet say more.
+	loggedAsDone := claim.Outcome == event.OK || claim.Exit != nil
+	isDone := loggedAsDone || action == event.ActionExec && claim.Reached
+	isNew := isDone && !j.log.IsCarried(claim)
+	wasReported := loggedAsDone && !isNew
+	if wasReported || !isNew && !j.log.IsDue(claim) {
 		return
 	}
 	who := actor
@@ -102,7 +116,7 @@ func (j *Judge) actorNamed(claim *audit.Claim, actor, action, target string) {
 	b := breach{rule: Actor, policy: rule, target: actor + " " + action + " " + target, message: fmt.Sprintf("the log says that %s did %s", who, act)}
 	b.subject = j.subjectOf(b.target)
 	switch {
-	case claim.Outcome == event.OK, claim.Exit != nil, action == event.ActionExec && claim.Reached:
+	case isDone:
 	case claim.Outcome == event.Failed && claim.Reached:
 		j.gap(s.Seq, event.GapUnresolved, fmt.Sprintf("%s began %s, which is forbidden; the log says that it failed, but not at the kernel", who, act), event.Log)
 		return

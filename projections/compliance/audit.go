@@ -22,8 +22,21 @@ func (j *Judge) judgeLog() {
 		j.need(event.Files)
 		j.need(event.Execs)
 	}
+	j.judgeClaims(func(uint64) bool { return false })
+	if j.policy.JudgesActors() {
+		j.checkActorsJudged()
+	}
+	if j.policy.Audit.Judges() && j.model.Monitored() {
+		j.checkRequired()
+	}
+}
+
+// judgeClaims judges the audit's present claims, and names the cause of each finding whose first event it does not keep.
+func (j *Judge) judgeClaims(isKept func(seq uint64) bool) {
 	for _, f := range j.findings.all {
-		f.Claim = causeOf(j.log.Cause(f.origin))
+		if f.Claim == nil && !isKept(f.origin.Seq) {
+			f.Claim = causeOf(j.log.Cause(f.origin))
+		}
 	}
 	for _, d := range j.log.Discrepancies {
 		if d.Rule != audit.RuleUnobserved || !d.Claim.Poll {
@@ -34,9 +47,48 @@ func (j *Judge) judgeLog() {
 	if j.policy.JudgesActors() {
 		j.actors()
 	}
-	if j.policy.Audit.Judges() && j.model.Monitored() {
-		j.checkRequired()
+}
+
+// reviewLog drafts what the log of a live run shows so far. Each draft replaces the one before,
+// and the last word is judgeLog's, so no result depends on when they are made.
+func (j *Judge) reviewLog(now event.Time) {
+	if !j.log.Review(now) {
+		return
 	}
+	draft := *j
+	draft.findings, draft.gaps, draft.needs, draft.draft = newLedger(j.model.Names), model.Gaps{}, slices.Clone(j.needs), nil
+	draft.judgeLog()
+	j.draft, j.draftGaps = &draft, slices.Concat(j.log.Found(), draft.gaps.All)
+}
+
+// A keeper is a judge that lets its audit forget.
+type keeper struct{ *Judge }
+
+// Unaccounted implements audit.Keeper.
+func (k keeper) Unaccounted() []uint64 {
+	k.bind()
+	seqs := k.unaccounted()
+	if k.wider != nil {
+		seqs = append(seqs, keeper{k.wider}.Unaccounted()...)
+	}
+	return seqs
+}
+
+// Settle implements audit.Keeper.
+func (k keeper) Settle(isKept func(seq uint64) bool) {
+	k.narrowPolicyTo(nil)
+	k.judgeClaims(isKept)
+	k.required = slices.DeleteFunc(k.required, func(r requiredAccess) bool { return !isKept(r.origin.Seq) })
+	if k.wider != nil {
+		keeper{k.wider}.Settle(isKept)
+	}
+}
+
+// followAlone subscribes to a model that no other projection reads, so that settled claims need not be kept.
+func followAlone(m *model.Model, opts Options) *Judge {
+	j := Follow(m, audit.Follow(m, opts.Policies), opts)
+	j.log.Forget(keeper{j})
+	return j
 }
 
 // reportClaim counts a breach that several events prove together.

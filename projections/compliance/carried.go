@@ -23,6 +23,9 @@ func (j *Judge) recall(s *model.Step) {
 		j.notePeers(s.Net)
 	}
 	j.recalling = false
+	if j.policy.Audit.Judges() {
+		j.noteRequired(s) // its record may be in this segment
+	}
 	if j.wider != nil {
 		j.wider.recall(s)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/model"
-	"github.com/acrec/acrec/projections/internal/model/audit"
 	"github.com/acrec/acrec/projections/status"
 )
 
@@ -57,6 +56,9 @@ type Run struct {
 	// Policy is the policy's file, or "builtin".
 	Policy string `json:"policy"`
 	Events uint64 `json:"events"`
+	// Unsettled counts the records and effects that lack their counterpart at the end of a segment,
+	// while that may still come. The next segment judges them.
+	Unsettled int `json:"unsettled,omitempty"`
 	// Segments is set if the run was joined from several.
 	Segments []Segment `json:"segments,omitempty"`
 
@@ -72,7 +74,7 @@ func Project(runs []event.Run, opts Options) Result {
 	results := make([]Result, len(runs))
 	for i, run := range runs {
 		m := model.New(run)
-		judge := Follow(m, audit.Follow(m, opts.Policies), opts)
+		judge := followAlone(m, opts)
 		m.Read()
 		results[i] = judge.Result()
 	}

@@ -72,8 +72,8 @@ type Finding struct {
 	overflow bool
 	// last is the time of its latest event.
 	last event.Time
-	// told means that a live judge has sent its notice, and withdrawn that it has left the ledger since.
-	told, withdrawn bool
+	// withdrawn means that it has left the ledger.
+	withdrawn bool
 }
 
 // Waivable reports whether a policy may accept the finding.

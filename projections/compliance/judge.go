@@ -54,7 +54,14 @@ type Judge struct {
 	lastRead *programCopy
 	lookups  lookups
 	required []requiredAccess
+	// hasActs means that the policy's actors have met a record to judge.
+	hasActs bool
+	// draft holds what the log of a live run shows so far, and draftGaps its gaps with the audit's.
+	draft     *Judge
+	draftGaps []*model.Gap
 
+	// sawAgent means that some program was an agent CLI.
+	sawAgent bool
 	// isLive means that the run's end is not known yet.
 	isLive     bool
 	heldWrites []heldWrite
@@ -84,6 +91,7 @@ func (j *Judge) see(s *model.Step) {
 	case event.KindFile:
 		j.file(s)
 	case event.KindExec:
+		j.sawAgent = j.sawAgent || s.Next.Recognised
 		j.exec(s)
 	case event.KindNet:
 		j.network(s)
@@ -134,12 +142,14 @@ func (j *Judge) advance(now event.Time) {
 	}
 	j.narrowPolicyTo(nil)
 	j.reportLookups(now.Add(-lookupPatience))
+	j.reviewLog(now)
 }
 
 func (j *Judge) finish() {
 	j.bind()
 	j.narrowPolicyTo(nil)
 	j.reportLookups(math.MaxInt64)
+	j.draft, j.draftGaps = nil, nil
 	j.judgeLog()
 	j.checkUnbound()
 	j.checkSubfolder()

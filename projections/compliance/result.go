@@ -34,6 +34,7 @@ func (j *Judge) Result() Result {
 	run := Run{ID: start.ID, Case: start.Case, Host: start.Host, Labels: start.Labels, Status: r.Status, Policy: j.policy.Name, Events: j.model.Events}
 	run.anchorFile, run.anchorLine, run.end = j.anchorFile(), max(j.policy.Extends, 1), r.mark()
 	run.Segments = segmentsOf(&j.model.Run, r.Findings)
+	run.Unsettled = j.log.Waiting
 	r.Runs = []Run{run}
 	return r
 }
@@ -100,7 +101,10 @@ func (j *Judge) classifyGaps(r *Result) {
 }
 
 func (j *Judge) allGaps() []*model.Gap {
-	all := slices.Concat(j.model.Gaps.All, j.gaps.All)
+	all := slices.Concat(j.model.Gaps.All, j.gaps.All, j.draftGaps)
+	if j.draft != nil {
+		all = slices.DeleteFunc(all, j.log.IsExcused)
+	}
 	// A gap with no event has the seq 0, which this puts last.
 	slices.SortStableFunc(all, func(a, b *model.Gap) int { return cmp.Compare(a.Seq()-1, b.Seq()-1) })
 	return all
@@ -127,7 +131,8 @@ func (j *Judge) classifyGap(found *model.Gap) (Gap, standing) {
 // evidence-touched does not widen that, or no policy could judge a log alone.
 func (j *Judge) spoiledBy(g *model.Gap) bool {
 	alwaysCounts := len(g.Spoils) == 0 || !g.Kind.Waivable()
-	return alwaysCounts || g.Affects(event.Log) || g.Affects(j.needs...)
+	spoilsDraft := j.draft != nil && g.Affects(j.draft.needs...)
+	return alwaysCounts || spoilsDraft || g.Affects(event.Log) || g.Affects(j.needs...)
 }
 
 // A Waiver is the policy's waiver for a finding or a gap.

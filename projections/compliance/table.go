@@ -21,8 +21,8 @@ func (r Result) sections() []render.Section {
 		if run.ID != "" && len(r.Runs) > 1 {
 			runs.Rows = append(runs.Rows, []string{run.ID, string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
 		}
-		if run.ID != "" && (len(r.Runs) == 1 || part.listsAnything()) {
-			lists = append(lists, render.Section{Title: run.title(), Lines: run.segmentLines()})
+		if run.ID != "" && (len(r.Runs) == 1 || part.listsAnything() || run.Unsettled > 0) {
+			lists = append(lists, render.Section{Title: run.title(), Lines: append(run.segmentLines(), run.unsettledLines()...)})
 		}
 		lists = append(lists,
 			findingTable("FINDING", "WHAT HAPPENED", part.Findings), gapTable("GAP", part.Gaps),
@@ -37,6 +37,13 @@ func (r Run) title() string {
 		return fmt.Sprintf("Run %s, in %d segments: %s", r.ID, len(r.Segments), render.Shorten(r.Case, 60))
 	}
 	return fmt.Sprintf("Run %s: %s", r.ID, render.Shorten(r.Case, 76))
+}
+
+func (r Run) unsettledLines() []string {
+	if r.Unsettled == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Left to the next segment, where the record or the effect may yet come: %s.", render.Count(r.Unsettled, "act"))}
 }
 
 func findingTable(kind, what string, findings []Finding) render.Section {

@@ -59,7 +59,7 @@ type pass struct {
 	// window is the longest of the logs' windows.
 	window time.Duration
 
-	// gaps are the model's and those in found, less those that isExcused tells.
+	// gaps are the model's and those in found, less those that IsExcused tells.
 	gaps  model.Gaps
 	found []foundGap
 	// passedOver holds the paths of other programs' logs, and idle means that no log was needed.
@@ -135,7 +135,7 @@ func (a *Audit) see(s *model.Step) {
 func (a *Audit) finish() {
 	a.finished, a.reader.byID, a.kernel.ids = true, nil, nil
 	a.match(a.end())
-	a.model.Gaps.Drop(a.isExcused)
+	a.model.Gaps.Drop(a.IsExcused)
 	for _, g := range a.found {
 		a.model.Gaps.Add(g.seq, g.Gap)
 	}
@@ -263,6 +263,11 @@ func (a *Audit) HasOwnLog() bool {
 	return slices.ContainsFunc(a.Logs, func(l *Log) bool { return !l.Foreign })
 }
 
+// HasAgentLog reports whether some log is an agent's, whoever wrote it.
+func (a *Audit) HasAgentLog() bool {
+	return slices.ContainsFunc(a.Logs, func(l *Log) bool { return l.Agent })
+}
+
 // Shells returns the shells that were started to run a claim's very command.
 func (a *Audit) Shells(claim *Claim) (shells []*model.Program) {
 	for _, l := range a.launched[claim] {
@@ -295,11 +300,17 @@ func (a *Audit) launchAt(e Origin) *launch {
 	return nil
 }
 
-// Gaps returns the model's gaps as the last pass leaves them.
-func (a *Audit) Gaps() []*model.Gap { return a.gaps.All }
+// Found returns the gaps that the last pass found. They join the model's only when that is finished.
+func (a *Audit) Found() []*model.Gap {
+	var gaps model.Gaps
+	for _, g := range a.found {
+		gaps.Add(g.seq, g.Gap)
+	}
+	return gaps.All
+}
 
-// isExcused reports a gap of the model's that says nothing about the recorded program.
-func (a *Audit) isExcused(g *model.Gap) bool {
+// IsExcused reports a gap of the model's that says nothing about the recorded program.
+func (a *Audit) IsExcused(g *model.Gap) bool {
 	return a.passedOver[g.Log] || a.idle && g.Kind == event.GapLogMissing && g.Log == ""
 }
 

@@ -174,5 +174,5 @@ func (a *Audit) afterExit(p *model.Process) event.Time {
 // wasUnderWay reports whether a claim's effect may lie before acrec attached, or after it detached.
 func (a *Audit) wasUnderWay(claim *Claim) bool {
 	when := wide(claim)
-	return a.model.Start.Attached != "" && (when.from <= a.began() || a.cutOff(when.to))
+	return a.model.Start.Attached != "" && (when.from <= max(a.began(), a.attached) || a.cutOff(when.to))
 }

@@ -30,6 +30,8 @@ type past struct {
 	keeper Keeper
 	// limit is the size at which it next forgets.
 	limit int
+	// attached is when the monitor had the whole of a running program, if acrec attached to one.
+	attached event.Time
 	// lastCarried is the seq of the last event of an earlier segment, or 0.
 	lastCarried uint64
 	// forgottenUntil is the time before which a record's effect may be gone.
@@ -102,7 +104,7 @@ func (a *Audit) forget(now event.Time) {
 	a.kernel, a.read = a.kernel.only(s.seqs), filter(a.read, (*Claim).isKept)
 	maps.DeleteFunc(a.reader.byID, func(_ claimKey, c *Claim) bool { return !c.kept })
 	clear(a.reader.headings)
-	a.pass = pass{}
+	a.pass = pass{passedOver: a.passedOver}
 }
 
 // selectUnsettled keeps a claim for a window after it is due, when all that it could be about is due too.

@@ -27,7 +27,7 @@ func (a *Audit) excuseIdleSession(kernel *journal) {
 		return
 	}
 	a.idle = true
-	a.gaps.Drop(a.isExcused)
+	a.gaps.Drop(a.IsExcused)
 	a.found = slices.DeleteFunc(a.found, func(g foundGap) bool { return g.Kind == event.GapLogMissing })
 }
 

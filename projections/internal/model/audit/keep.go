@@ -20,11 +20,9 @@ type selection struct {
 
 // Carry adds to some events that the next segment will carry, by their seq, those that its
 // audit needs: what is not settled, what later records may refer to, and the claims
-// that account for any of them. The model must be finished.
-func (a *Audit) Carry(seqs map[uint64]bool) {
-	if !a.expectsLog() {
-		return
-	}
+// that account for any of them. It reports whether it added a claim. The model must be finished.
+func (a *Audit) Carry(seqs map[uint64]bool) (addedClaim bool) {
+	keptBefore := len(filter(a.Claims, (*Claim).isKept))
 	now := a.model.Start.Time
 	if end := a.model.Run.End; end != nil {
 		now = end.Time
@@ -50,6 +48,7 @@ func (a *Audit) Carry(seqs map[uint64]bool) {
 	s.addPrograms(since)
 	s.addOldOpens(since)
 	s.complete()
+	return len(filter(a.Claims, (*Claim).isKept)) > keptBefore
 }
 
 // addPrograms adds those that have run since a time, and a logged command in each style, by which unlogged ones are known.

@@ -132,7 +132,7 @@ func (a *Audit) attributeLogs() {
 		claim.Log.Claims++
 		return claim.Log.PassedOver()
 	})
-	gaps.Drop(a.isExcused)
+	gaps.Drop(a.IsExcused)
 	for _, l := range a.Logs {
 		if !found[l.Spec] && !a.GoesOn() {
 			found[l.Spec] = true

@@ -41,6 +41,9 @@ func (r *reader) see(s *model.Step) {
 			r.describe(*s.Note.Log)
 			r.logAt(s.Note.Log.Path).described = s.Seq
 		}
+		if s.Note.Topic == "attached" && r.audit.attached == 0 {
+			r.audit.attached = s.Time
+		}
 		if said := s.Note.Statement; said != nil {
 			at := r.momentOf(said.Time, s.Time)
 			r.audit.statements = append(r.audit.statements, &statement{*said, r.logAt(said.Log), s.Seq, at.latest()})
