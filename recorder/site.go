@@ -116,13 +116,21 @@ func hostName() string {
 	return cmp.Or(os.Getenv("ACREC_HOST"), name, "localhost")
 }
 
+// StateFolder is where the user's stores are by default, or "" if HOME is not set.
+func StateFolder() string {
+	if state := xdg("XDG_STATE_HOME", ".local/state"); state != "" {
+		return filepath.Join(state, "acrec")
+	}
+	return ""
+}
+
 func defaultStore(project string) (string, error) {
-	state := xdg("XDG_STATE_HOME", ".local/state")
+	state := StateFolder()
 	if state == "" {
 		return "", errors.New("HOME is not set, so there is no default store; give --store DIR")
 	}
 	digest := sha256.Sum256([]byte(project))
-	return filepath.Join(state, "acrec", fmt.Sprintf("%.40s-%x", filepath.Base(project), digest[:4])), nil
+	return filepath.Join(state, fmt.Sprintf("%.40s-%x", filepath.Base(project), digest[:4])), nil
 }
 
 func xdg(variable, fallback string) string {

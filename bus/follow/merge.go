@@ -5,7 +5,9 @@ package follow
 import (
 	"fmt"
 	"hash/maphash"
+	"time"
 
+	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
@@ -29,11 +31,13 @@ const maxHeld = 4 << 20
 //
 // For a series, make a Merge for each segment, with the same Reader, and end each before releasing the next.
 type Merge struct {
-	// sources leaves out carried events, which a reader of the segments before has had.
 	sources [event.SourceRecorder + 1]queue
 	held    int
 	chain   runfile.Chain
 	start   *event.RunStart
+	// carried holds the frames of carried events until the first release, and carriedAt is the mark before the last of them.
+	carried   [][]byte
+	carriedAt event.Time
 
 	marked, advanced event.Time
 	released         uint64
@@ -60,7 +64,9 @@ func (m *Merge) Add(data []byte) error {
 	if header.Number == 1 {
 		m.start, err = frame.ReadStart(data)
 	}
-	if int(header.Source) < len(m.sources) {
+	if header.Carried() && m.released == 0 {
+		m.carried, m.carriedAt = append(m.carried, data), m.marked
+	} else if !header.Carried() && int(header.Source) < len(m.sources) {
 		q := &m.sources[header.Source]
 		q.frames, m.held = append(q.frames, data), m.held+len(data)
 	}
@@ -69,6 +75,34 @@ func (m *Merge) Add(data []byte) error {
 
 // Start returns the run's first event, or nil until that has come.
 func (m *Merge) Start() *event.RunStart { return m.start }
+
+// opening returns the run as a reader that begins with it needs it, once that has come. A recorder
+// stores the carried events in one go, when it has read back the segment before.
+func (m *Merge) opening() (run event.Run, ready bool) {
+	const storing, readingBack = 200 * time.Millisecond, time.Minute
+	if m.start == nil {
+		return run, false
+	}
+	run.Start = *m.start
+	if archive.Place(&run).Number == 1 {
+		return run, true
+	}
+	frames := m.carried
+	run.Carried = func(yield func(*event.Event) bool) {
+		for _, data := range frames {
+			events, _ := new(frame.Decoder).Decode(data) // if that fails, the sealed run is damaged
+			for i := range events {
+				if !yield(&events[i]) {
+					return
+				}
+			}
+		}
+	}
+	if frames == nil {
+		return run, m.marked.Sub(run.Start.Time) > readingBack
+	}
+	return run, m.marked.Sub(max(m.carriedAt, run.Start.Time)) > storing
+}
 
 // Release hands over the events that the marks cover, and then lets time pass.
 func (m *Merge) Release(to Reader) error {
@@ -86,6 +120,8 @@ func (m *Merge) Flush(to Reader) error {
 	return m.release(to, func(*event.Event) bool { return true })
 }
 
+func (m *Merge) isHolding() bool { return m.released < m.chain.Events() }
+
 func (m *Merge) release(to Reader, due func(*event.Event) bool) error {
 	for m.start != nil {
 		q, err := m.earliest()
@@ -96,6 +132,7 @@ func (m *Merge) release(to Reader, due func(*event.Event) bool) error {
 		if q.events = q.events[1:]; len(q.events) == 0 {
 			q.events = nil
 		}
+		m.carried = nil
 		q.released++
 		m.released++
 		if e.Seq = m.released; m.start.Segment != nil {

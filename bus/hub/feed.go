@@ -40,6 +40,7 @@ type Feed struct {
 	backlog [][]byte
 	size    int
 	stopped bool
+	marks   marks
 	lastErr error
 }
 
@@ -55,13 +56,16 @@ func NewFeed(target Target) *Feed {
 	return f
 }
 
-// Tap takes the run's next frame. It does not block.
+// Tap takes the run's next frame or mark. It does not block.
 func (f *Feed) Tap(data []byte) {
-	if _, isMark := frame.ReadMark(data); isMark {
-		return
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if upTo, isMark := frame.ReadMark(data); isMark {
+		f.marks.latest = upTo
+		signal(f.wake)
+		return
+	}
+	f.marks.lastFrame = time.Now()
 	f.size += len(data)
 	if f.stopped || f.size > maxBacklog {
 		f.backlog, f.stopped = nil, true
@@ -162,6 +166,7 @@ func (f *Feed) drain(ctx context.Context, b *batch) (err error) {
 	if err := b.flush(ctx); err != nil {
 		return err
 	}
+	upTo := f.dueMark() // the frames that it speaks of are in the backlog by now
 	for data := f.take(); data != nil; data = f.take() {
 		if b.run.ID == "" {
 			b.run, err = nameOf(data)
@@ -173,7 +178,10 @@ func (f *Feed) drain(ctx context.Context, b *batch) (err error) {
 			return err
 		}
 	}
-	return b.flush(ctx)
+	if err := b.flush(ctx); err != nil {
+		return err
+	}
+	return f.sendMark(ctx, b, upTo)
 }
 
 // take returns the oldest frame that waits, or nil.

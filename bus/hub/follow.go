@@ -1,137 +1,133 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/follow"
+	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
 	"github.com/acrec/acrec/guard/token"
 )
 
-// pollPause is the time between two looks at runs that had nothing new.
-const pollPause = 100 * time.Millisecond
+const (
+	// pollPause is the time between two requests that brought nothing. For a quiet run it grows
+	// to a fiftieth of the silence, up to longestPause.
+	pollPause    = 80 * time.Millisecond
+	longestPause = 2 * time.Second
+	// relistPause is how often all runs are listed again, since a hub that was restored from a backup counts them anew.
+	relistPause = 10 * time.Minute
+)
 
-// A Follower shows runs as they arrive.
-type Follower struct {
-	Client *Client
-	Trust  token.Trust
-	// Show is given each run's events in the order of their arrival, and numbered
-	// so. When a run ends it is checked against its seal, and a fault is shown as a gap.
-	Show func(run *event.Run, events []event.Event) error
-
-	open  []*followed
-	ended []event.Run
+// A source is a hub as a follower sees it. It outlasts any outage, and fails only if it is refused.
+type source struct {
+	client           *Client
+	trust            token.Trust
+	cursor           uint64
+	asked, listedAll time.Time
 }
 
-type followed struct {
-	*download
-	run   event.Run
-	chain runfile.Chain
-	last  event.Time
-	// ending is held back until the seal, since another witness's last frame may follow it.
-	ending []event.Event
-}
+// Source lets a follower read the hub.
+func (c *Client) Source(trust token.Trust) follow.Source { return &source{client: c, trust: trust} }
 
-// These shows the given runs until all have ended, and returns them without their Events.
-func (f *Follower) These(ctx context.Context, entries []archive.Entry) ([]event.Run, error) {
-	f.add(entries)
-	for len(f.open) > 0 {
-		if err := f.poll(ctx); err != nil {
-			return nil, err
+func (*source) Key(host, id string) string { return host + "/" + id }
+
+// persist tries until the hub answers.
+func persist(ctx context.Context, try func() error) error {
+	for {
+		if err := try(); !worthRetrying(ctx, err) {
+			return err
 		}
 	}
-	return f.ended, nil
 }
 
-// All shows those that choose keeps of the runs that are live or arrive later, until ctx ends.
-func (f *Follower) All(ctx context.Context, choose func([]archive.Entry) []archive.Entry) error {
-	for cursor, first := uint64(0), true; ; first = false {
-		entries, last, err := f.Client.list(ctx, "", cursor, f.Trust)
+func (s *source) Scan(ctx context.Context) (found []follow.Listed, err error) {
+	if time.Since(s.asked) < pollPause {
+		return nil, nil
+	}
+	if s.asked = time.Now(); time.Since(s.listedAll) > relistPause {
+		s.cursor, s.listedAll = 0, time.Now()
+	}
+	err = persist(ctx, func() error {
+		entries, last, err := s.client.list(ctx, "", s.cursor, s.trust)
 		if err != nil {
 			return err
 		}
-		cursor, f.ended = last.Cursor, nil
-		f.add(choose(slices.DeleteFunc(entries, func(e archive.Entry) bool { return first && e.Run.State != event.Live })))
-		if err := f.poll(ctx); err != nil {
-			return err
+		s.cursor = last.Cursor
+		for _, entry := range entries {
+			run := entry.Run
+			found = append(found, follow.Listed{
+				Key: s.Key(run.Start.Host, run.Start.ID), Live: run.State == event.Live,
+				Describe: func() (event.Run, bool) { return run, true },
+				Open: func() follow.Tail {
+					return &tail{source: s, entry: entry, download: download{client: s.client, listed: run}, heard: time.Now()}
+				},
+			})
 		}
-	}
+		return nil
+	})
+	return found, err
 }
 
-func (f *Follower) add(entries []archive.Entry) {
-	for _, e := range entries {
-		f.open = append(f.open, &followed{download: &download{client: f.Client, listed: e.Run}, run: e.Run})
-	}
+// load does not take an outage, or a token that has been revoked, for damage to the run.
+func (s *source) load(ctx context.Context, entry archive.Entry) (run event.Run, err error) {
+	err = persist(ctx, func() error {
+		// Each run gets a file of its own, which goes when the run is no longer used.
+		s.client.spool, s.client.unreachable = spool{}, nil
+		if run = entry.Load(); s.client.unreachable != nil || run.State != event.Damaged {
+			return s.client.unreachable
+		}
+		_, err := s.client.call(ctx, wire.Request{Verb: wire.Hello})
+		return err
+	})
+	return run, err
 }
 
-// poll shows what is new in each run, and pauses unless one has more waiting.
-func (f *Follower) poll(ctx context.Context) error {
-	pause := pollPause
-	for _, r := range slices.Clone(f.open) {
-		frames, more, err := r.next(ctx)
-		if err != nil {
-			return err
-		}
-		if more {
-			pause = 0
-		}
-		r.run.Start = r.start()
-		events, fault := r.decode(frames)
-		if fault != nil || r.seal != nil {
-			events = slices.Concat(events, r.ending, r.end(fault, f.Trust))
-			f.open = slices.DeleteFunc(f.open, func(other *followed) bool { return other == r })
-			f.ended = append(f.ended, r.run)
-		}
-		for i := range events {
-			r.run.Count++
-			events[i].Seq = r.run.Count
-		}
-		if err := f.Show(&r.run, events); err != nil {
-			return err
-		}
-	}
-	return sleep(ctx, pause)
+// A tail reads a run's frames as they reach the hub, and then the whole run.
+type tail struct {
+	source       *source
+	entry        archive.Entry
+	download     download
+	chain        runfile.Chain
+	heard, askAt time.Time
 }
 
-func (r *followed) decode(frames [][]byte) (events []event.Event, fault error) {
-	var decoder frame.Decoder
-	for _, data := range frames {
-		decoded, err := decoder.Decode(data)
-		if fault = errors.Join(r.chain.Add(data), err); fault != nil {
-			break
-		}
-		events = append(events, decoded...)
+func (t *tail) Next(ctx context.Context) (batch follow.Batch, err error) {
+	d := &t.download
+	if d.listed.State != event.Live || d.seal != nil {
+		return t.end(ctx)
 	}
-	slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Time, b.Time) })
-	if len(events) > 0 {
-		r.last = max(r.last, events[len(events)-1].Time)
+	if time.Now().Before(t.askAt) {
+		return batch, nil
 	}
-	if i := slices.IndexFunc(events, func(e event.Event) bool { return e.Kind == event.KindRunEnd }); i >= 0 {
-		r.ending = append(r.ending, events[i])
-		events = slices.Delete(events, i, i+1)
+	cursor := d.cursor
+	err = persist(ctx, func() (err error) {
+		batch.Frames, batch.More, err = d.next(ctx)
+		return err
+	})
+	if errors.Is(err, ErrRefused) {
+		return t.end(ctx)
 	}
-	return events, fault
+	for _, data := range batch.Frames {
+		_ = t.chain.Add(data) // the follower stops at such a frame too
+	}
+	if d.cursor == cursor {
+		t.askAt = time.Now().Add(min(max(pollPause, time.Since(t.heard)/50), longestPause))
+	} else if t.heard = time.Now(); d.mark != 0 {
+		batch.Frames = append(batch.Frames, frame.Mark(d.mark))
+	}
+	batch.More = batch.More || d.seal != nil
+	return batch, err
 }
 
-// end checks the run against its seal, and returns the gaps to show.
-func (r *followed) end(fault error, others token.Trust) (gaps []event.Event) {
-	if fault == nil {
-		sealed := r.seal.Run(r.trust(others))
-		sealed.Count, sealed.File = r.run.Count, r.run.File
-		r.run, fault = sealed, r.chain.Check(r.seal)
-	}
-	if fault != nil {
-		r.run.State, r.run.Problem = event.Damaged, "on the hub, "+fault.Error()
-	}
-	for _, gap := range runfile.Flaws(r.run) {
-		gap.Time = r.last
-		gaps = append(gaps, *gap)
-	}
-	return gaps
+func (t *tail) end(ctx context.Context) (follow.Batch, error) {
+	run, err := t.source.load(ctx, t.entry)
+	seal := t.download.seal
+	return follow.Batch{Ended: &run, Altered: seal != nil && t.chain.Check(seal) != nil}, err
 }
+
+func (*tail) Close() {}

@@ -110,6 +110,7 @@ type download struct {
 	client *Client
 	listed event.Run
 	cursor uint64
+	mark   event.Time
 	record wire.Record
 	seal   *archive.Seal // set when the last frame has come
 }
@@ -121,7 +122,7 @@ func (d *download) next(ctx context.Context) (frames [][]byte, more bool, err er
 	if err != nil {
 		return nil, false, err
 	}
-	if d.cursor = reply.Cursor; reply.Record != nil {
+	if d.cursor, d.mark = reply.Cursor, reply.Mark; reply.Record != nil {
 		d.record = *reply.Record
 	}
 	if reply.Seal == "" && !reply.More {

@@ -41,13 +41,8 @@ func (j *journal) close() {
 }
 
 // readJournal returns about a batch of whole records from an offset on, and the offset after them.
-func readJournal(dir string, offset int64) (records [][]byte, next int64, more bool) {
+func readJournal(file *os.File, offset int64) (records [][]byte, next int64, more bool) {
 	const batch = 1 << 20
-	file, err := os.Open(filepath.Join(dir, journalFile))
-	if err != nil {
-		return nil, offset, false
-	}
-	defer file.Close()
 	for next = offset; next-offset < batch; {
 		var length [4]byte
 		_, err := file.ReadAt(length[:], next)

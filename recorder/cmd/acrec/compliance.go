@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,9 +12,16 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
+type complianceCommand struct {
+	runs   *choice
+	by     judging
+	out    output
+	follow followFlags
+	to     notifying
+}
+
 func newCompliance(a *app) *cobra.Command {
-	var by judging
-	var out output
+	var c complianceCommand
 	cmd := &cobra.Command{
 		Use:   "compliance [RUNS]",
 		Short: "Judge runs against a policy",
@@ -22,13 +30,37 @@ and what cannot be known. With no run named, the runs of the checked-out code ar
 
 Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.`,
 		Example: `  acrec project compliance last
-  acrec project compliance --policy strict.yaml --output results.sarif`,
+  acrec project compliance --policy strict.yaml --output results.sarif
+  acrec project compliance --follow --format json`,
+		RunE: func(_ *cobra.Command, args []string) error { return c.run(args) },
 	}
-	by.bind(cmd)
-	out.bind(cmd, "table", "json", "markdown", "sarif", "junit", "csv")
-	return a.judgeRuns(cmd, selection.JudgeRuns, &by, func(chosen selection.Chosen, opts compliance.Options) error {
-		return out.answer(chosen.Compliance(opts).Document())
-	})
+	c.by.bind(cmd)
+	c.out.bind(cmd, "table", "json", "markdown", "sarif", "junit", "csv")
+	c.follow.bind(cmd, "print each finding and gap of live and new runs as it happens")
+	c.to.bind(cmd)
+	c.runs = a.choice(cmd, selection.JudgeRuns)
+	return cmd
+}
+
+func (c *complianceCommand) run(names []string) error {
+	if c.follow.on {
+		return c.followRuns(names)
+	}
+	if c.to.named() {
+		return errors.New("--notify and --otlp need --follow")
+	}
+	if err := c.follow.check(); err != nil {
+		return err
+	}
+	chosen, err := c.runs.load(names)
+	if err != nil {
+		return err
+	}
+	opts, err := c.by.options(c.runs.app)
+	if err != nil {
+		return err
+	}
+	return c.out.answer(chosen.Compliance(opts).Document())
 }
 
 // judging is the flags of every command that holds runs against a policy.

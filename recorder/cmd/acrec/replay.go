@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +14,11 @@ import (
 )
 
 type replay struct {
-	runs         *choice
-	out          output
-	filter       timeline.Filter
-	tree, follow bool
+	runs   *choice
+	out    output
+	filter timeline.Filter
+	tree   bool
+	follow followFlags
 }
 
 func newReplay(a *app) *cobra.Command {
@@ -48,10 +45,9 @@ Exits 3 if what it printed is not the whole, authentic record.`,
 	flags.Func("from", "only events from this `time` on: 1.5s into the run, or RFC 3339", func(s string) error { return r.filter.From.UnmarshalText([]byte(s)) })
 	flags.Func("until", "only events up to this `time`", func(s string) error { return r.filter.Until.UnmarshalText([]byte(s)) })
 	flags.BoolVar(&r.tree, "tree", false, "draw the process tree; with a filter, put its events under their processes")
-	flags.BoolVar(&r.follow, "follow", false, "with --hub, show events as they arrive")
+	r.follow.bind(cmd, "show the events of live and new runs as they are stored")
 	r.runs = a.choice(cmd, selection.Last)
 	cmd.MarkFlagsMutuallyExclusive("tree", "follow")
-	cmd.MarkFlagsMutuallyExclusive("output", "follow")
 	complete(cmd, "kind", "fork", "exec", "exit", "file", "net", "privilege", "claim", "check", "step", "gap", "note")
 	complete(cmd, "outcome", "ok", "denied", "failed", "pending", "unknown")
 	return cmd
@@ -61,8 +57,11 @@ func (r *replay) run(args []string) error {
 	if err := r.filter.Check(); err != nil {
 		return fmt.Errorf("--path: %w", err)
 	}
-	if r.follow {
-		return r.followHub(args)
+	if err := r.follow.check(); err != nil {
+		return err
+	}
+	if r.follow.on {
+		return r.followRuns(args)
 	}
 	chosen, err := r.runs.load(args)
 	if err == nil && len(chosen.Runs) > 0 {
@@ -72,37 +71,6 @@ func (r *replay) run(args []string) error {
 		return err
 	}
 	return shown(chosen)
-}
-
-func (r *replay) followHub(args []string) error {
-	if !r.runs.hub.Named() {
-		return errors.New("--follow needs --hub")
-	}
-	site, err := r.runs.open(args)
-	if err != nil {
-		return err
-	}
-	ctx, stop := interruptible()
-	defer stop()
-	if len(args) == 0 {
-		say("following the runs on %s; Ctrl-C stops", r.runs.hub.Addresses)
-	}
-	var ended selection.Chosen
-	w := bufio.NewWriter(os.Stdout)
-	writeErr := r.writeEvents(w, func(yield func(*event.Run, *event.Event) bool) {
-		ended, err = r.runs.Follow(ctx, site, func(run *event.Run, events []event.Event) error {
-			for i := range events {
-				if !yield(run, &events[i]) {
-					return io.ErrClosedPipe
-				}
-			}
-			return w.Flush()
-		})
-	}, timeline.ManyRuns)
-	if err := cmp.Or(writeErr, w.Flush(), err); err != nil || !ended.Named {
-		return err
-	}
-	return shown(ended)
 }
 
 func (r *replay) write(w io.Writer, runs []event.Run) error {
@@ -117,10 +85,14 @@ func (r *replay) write(w io.Writer, runs []event.Run) error {
 }
 
 func (r *replay) writeEvents(w io.Writer, events timeline.Events, layout timeline.Layout) error {
+	return r.writeSteps(w, r.filter.Select(events), layout)
+}
+
+func (r *replay) writeSteps(w io.Writer, steps timeline.Steps, layout timeline.Layout) error {
 	if r.out.format() == "json" {
-		return timeline.WriteJSON(w, r.filter.Select(events))
+		return timeline.WriteJSON(w, steps)
 	}
-	return timeline.WriteLines(w, r.filter.Select(events), layout)
+	return timeline.WriteLines(w, steps, layout)
 }
 
 func (r *replay) writeTrees(w io.Writer, runs []event.Run) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/bus/follow"
 	"github.com/acrec/acrec/bus/hub"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/runner"
@@ -37,26 +38,46 @@ func (r Request) Choose(site *recorder.Site) (Chosen, error) {
 	return chosen, err
 }
 
-// Follow shows a hub's events as they arrive: those of the runs named until they
-// end, or else those of every live and later run. When ctx ends it is no error.
-func (r Request) Follow(ctx context.Context, site *recorder.Site, show func(*event.Run, []event.Event) error) (ended Chosen, err error) {
+// Follow sets a follower to the runs that are named or else to the live and later ones that fit, at any commit.
+// A time, a revision or --all adds the past runs that fit.
+func (r Request) Follow(site *recorder.Site, f *follow.Follower) (named []event.Run, err error) {
+	r.Mode = All
 	query, source, err := r.at(site)
-	if err != nil {
-		return ended, err
+	switch {
+	case err != nil:
+		return nil, err
+	case query.Sealed:
+		return nil, errors.New("--follow takes live runs, so it does not go with --sealed")
+	case len(query.Require) > 0 && len(query.Names) == 0:
+		return nil, errors.New("with --follow, --require needs runs to be named, as more may always come")
 	}
-	follower := hub.Follower{Client: r.Hub, Trust: source.trust, Show: show}
-	if len(r.Names) == 0 {
-		err = follower.All(ctx, query.filter)
-	} else if ended, err = query.list(source); err == nil {
-		if slices.ContainsFunc(ended.Entries, func(e archive.Entry) bool { return !hub.Holds(e.Run) }) {
-			return ended, errors.New("--follow takes runs on the hub, not files")
+	if f.Source = site.Store.Source(source.trust, site.Key); r.Hub != nil {
+		f.Source = r.Hub.Source(source.trust)
+	}
+	f.Past = !query.isBare()
+	f.Choose = func(run *event.Run) bool { return f.Only != nil || query.whyNot(run) == "" }
+	if len(query.Names) == 0 {
+		return nil, nil
+	}
+	listed, err := query.list(source)
+	f.Only = map[string]bool{}
+	named = runsOf(listed.Entries)
+	for _, run := range named {
+		inStore := r.Hub == nil && (run.File == "" || run.File == site.Store.Path(run.Start.ID))
+		if !inStore && !hub.Holds(run) {
+			return nil, errors.New("--follow takes runs in the store or on the hub, not files")
 		}
-		ended.Runs, err = follower.These(ctx, ended.Entries)
+		f.Only[f.Source.Key(run.Start.Host, run.Start.ID)] = true
 	}
-	if ctx.Err() != nil {
-		return ended, nil
-	}
-	return ended, err
+	return named, err
+}
+
+// SeriesName returns the name that chooses all the segments of a run's series.
+func SeriesName(run *event.Run) string { return seriesPrefix + run.Series() }
+
+// NamesWholeSeries reports whether the query's names ask for all the segments of their series.
+func (q Query) NamesWholeSeries() bool {
+	return !slices.ContainsFunc(q.Names, func(name string) bool { return name != "last" && !strings.HasPrefix(name, seriesPrefix) })
 }
 
 func (r Request) at(site *recorder.Site) (Query, source, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/runfile"
 )
@@ -20,10 +21,11 @@ const (
 	readLimit = 256
 )
 
-// A part is the body of one message of a run: some frames, or the seal.
+// A part is the body of one message of a run: some frames, a mark or the seal.
 type part struct {
-	Frames [][]byte `cbor:"1,keyasint,omitempty"`
-	Seal   string   `cbor:"2,keyasint,omitempty"`
+	Frames [][]byte   `cbor:"1,keyasint,omitempty"`
+	Seal   string     `cbor:"2,keyasint,omitempty"`
+	Mark   event.Time `cbor:"3,keyasint,omitempty"`
 }
 
 // A Tail is where a run's frames have got to. It goes stale when another
@@ -86,6 +88,11 @@ func (l *Ledger) Append(ctx context.Context, t *Tail, frames [][]byte, chains []
 	return nil
 }
 
+// Mark notes, for followers, that the frames so far hold every event up to a time.
+func (l *Ledger) Mark(ctx context.Context, t *Tail, upTo event.Time) error {
+	return l.add(ctx, t, part{Mark: upTo}, t.Chain)
+}
+
 // Close ends a run with its seal. Since that is a write at the tail, no frame
 // can slip in between the checking of a seal and its storing.
 func (l *Ledger) Close(ctx context.Context, t *Tail, seal string) error {
@@ -122,6 +129,7 @@ func (l *Ledger) Read(ctx context.Context, run wire.Name, cursor uint64) (wire.R
 			return reply, err
 		}
 		reply.Cursor, reply.Seal, reply.Frames = message.Sequence, p.Seal, append(reply.Frames, p.Frames...)
+		reply.Mark = max(reply.Mark, p.Mark)
 		if p.Seal != "" {
 			return reply, nil
 		}

@@ -73,6 +73,18 @@ func (c *call) append(ctx context.Context) (wire.Reply, error) {
 	return wire.Reply{Held: u.tail.Chain}, err
 }
 
+// mark stores a mark, if the frames that it speaks of are the last that the hub holds.
+func (c *call) mark(ctx context.Context) error {
+	u, err := c.upload(ctx, c.Run)
+	if err != nil || u.record == nil {
+		return err
+	}
+	if u.tail.Seal != "" || u.tail.Chain != c.After {
+		return nil
+	}
+	return c.ledger.Mark(ctx, u.tail, c.Mark)
+}
+
 // chains returns the chain before each of the request's frames, and after the last.
 func (c *call) chains() ([]runfile.Chain, error) {
 	chain, chains := c.Before, []runfile.Chain{c.Before}

@@ -159,6 +159,8 @@ func (c *call) dispatch(ctx context.Context) (wire.Reply, error) {
 		return c.status(ctx)
 	case wire.Append:
 		return c.append(ctx)
+	case wire.Mark:
+		return wire.Reply{}, c.mark(ctx)
 	case wire.Finish:
 		return wire.Reply{}, c.finish(ctx)
 	case wire.List, wire.Read:

@@ -39,9 +39,10 @@ const (
 	Hello  Verb = "hello"
 	Status Verb = "status" // Run -> Held, Seal
 	Append Verb = "append" // Run, Before, Frames, After -> Held
+	Mark   Verb = "mark"   // Run, After, Mark
 	Finish Verb = "finish" // Seal
 	List   Verb = "list"   // Prefix, Cursor -> Summaries, Lost, Cursor, More
-	Read   Verb = "read"   // Run, Cursor -> Frames, Seal, Cursor, More; from Cursor 0 also Record
+	Read   Verb = "read"   // Run, Cursor -> Frames, Mark, Seal, Cursor, More; from Cursor 0 also Record
 	Revoke Verb = "revoke" // Revocation
 )
 
@@ -66,6 +67,8 @@ type Request struct {
 	Prefix     string        `cbor:"10,keyasint,omitempty"`
 	Cursor     uint64        `cbor:"11,keyasint,omitempty"`
 	Revocation Revocation    `cbor:"12,keyasint"`
+	// Mark is a time up to which the frames of the chain After hold every event.
+	Mark event.Time `cbor:"13,keyasint,omitempty"`
 }
 
 // A Reply answers a Request.
@@ -79,11 +82,12 @@ type Reply struct {
 	Seal      string        `cbor:"4,keyasint,omitempty"`
 	Summaries []Summary     `cbor:"5,keyasint,omitempty"`
 	// Lost counts the entries that have gone from the hub's list of runs.
-	Lost   uint64   `cbor:"6,keyasint,omitempty"`
-	Record *Record  `cbor:"7,keyasint,omitempty"`
-	Frames [][]byte `cbor:"8,keyasint,omitempty"`
-	Cursor uint64   `cbor:"9,keyasint,omitempty"`
-	More   bool     `cbor:"10,keyasint,omitempty"`
+	Lost   uint64     `cbor:"6,keyasint,omitempty"`
+	Record *Record    `cbor:"7,keyasint,omitempty"`
+	Frames [][]byte   `cbor:"8,keyasint,omitempty"`
+	Cursor uint64     `cbor:"9,keyasint,omitempty"`
+	More   bool       `cbor:"10,keyasint,omitempty"`
+	Mark   event.Time `cbor:"11,keyasint,omitempty"`
 }
 
 // A Summary is the little that choosing among runs needs.
