@@ -8,6 +8,8 @@ package carry
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/model"
@@ -63,6 +65,8 @@ type history struct {
 	// unsettled holds the seqs that the audit asks for, and always the events that are carried in any case.
 	unsettled map[uint64]bool
 	always    []*node
+	// lasting holds the gaps that never end, by their reason.
+	lasting map[string]*node
 	// unpacked holds the making of each Python package's folder, by its name.
 	unpacked map[string]*node
 	// opens has a key for each open file, and one with no pid for its path: a descriptor may be inherited.
@@ -72,7 +76,7 @@ type history struct {
 func newHistory(m *model.Model, open []OpenFile, unsettled []uint64) *history {
 	h := &history{
 		model: m, processes: map[*model.Process]*process{}, files: map[string]*file{},
-		unsettled: map[uint64]bool{}, unpacked: map[string]*node{}, opens: map[OpenFile]*node{},
+		unsettled: map[uint64]bool{}, lasting: map[string]*node{}, unpacked: map[string]*node{}, opens: map[OpenFile]*node{},
 	}
 	for _, f := range open {
 		h.opens[f], h.opens[OpenFile{Path: f.Path, Access: f.Access}] = nil, nil
@@ -108,11 +112,17 @@ func (h *history) see(s *model.Step) {
 func (h *history) followGap(n *node) {
 	switch kind := n.Gap.Kind; {
 	case kind == event.GapNoMonitor, kind == event.GapBlind && n.process == nil:
-		h.always = append(h.always, n)
+		h.keepOnce(n)
 	case kind == event.GapDamaged:
-		h.always = append(h.always, n) // what is carried may lack anything
-	case n.process != nil && kind != event.GapUnresolved:
-		n.process.bequeath(n) // a ring or a connection stays open, in the children too
+		h.keepOnce(n) // what is carried may lack anything
+	case n.process != nil && (kind != event.GapUnresolved || n.Flags&event.Existing != 0):
+		n.process.addGap(n) // a ring or a connection stays open, in the children too
+	}
+}
+
+func (h *history) keepOnce(gap *node) {
+	if h.lasting[gap.Gap.Reason] == nil {
+		h.lasting[gap.Gap.Reason] = gap
 	}
 }
 
@@ -125,12 +135,9 @@ func (h *history) choose() []event.Event {
 	for _, f := range h.files {
 		s.addFile(f)
 	}
-	for _, n := range h.unpacked {
-		s.add(n)
-	}
-	for _, n := range h.opens {
-		s.add(n)
-	}
+	s.add(slices.Collect(maps.Values(h.lasting))...)
+	s.add(slices.Collect(maps.Values(h.unpacked))...)
+	s.add(slices.Collect(maps.Values(h.opens))...)
 	s.add(h.always...)
 	return s.events()
 }

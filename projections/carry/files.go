@@ -37,10 +37,8 @@ const (
 func (h *history) followFiles(s *model.Step, n *node) {
 	h.followOpen(s, n)
 	h.followProgram(s, n)
-	p := n.process
 	for i := range s.Accesses {
 		switch a := &s.Accesses[i]; {
-		case a.Action == model.Exec, a.IsMetadata(), a.How == model.MovedFrom && a.Indirect:
 		case a.Action == model.Delete:
 			h.remove(a, n)
 		case a.How == model.MadeFolder:
@@ -49,23 +47,28 @@ func (h *history) followFiles(s *model.Step, n *node) {
 			}
 		case a.Action == model.Read && a.IsOpen() && !s.Folder():
 			h.read(a, n)
-		case a.Action == model.Read:
-			p.read = nil
+		case a.Action != model.Write, a.IsMetadata():
 		case a.IsOpen():
-			if p.read != nil && p.read != n {
-				n.source = p.read.source
-				n.derive(p.read)
-			}
+			n.source, n.process.write = s.Process.LastRead.Path, n
+			n.derive(n.process.read)
 			h.write(a.Path, n)
-			p.read, p.write = nil, n
 		default:
-			if n.source = cmp.Or(n.source, a.Other); a.How != model.LinkedFrom {
-				n.derive(h.writesTo(a.Other)...)
-			}
+			n.source = a.Other
+			n.derive(h.writesTo(a.Other)...)
 			h.write(a.Path, n)
-			p.read = nil
 		}
 	}
+	if changesLastRead(s) {
+		n.process.read = n
+	}
+}
+
+// changesLastRead reports whether an event sets or clears the file that its process has just read.
+func changesLastRead(s *model.Step) bool {
+	if len(s.Accesses) == 0 || s.Is(model.Removed) {
+		return false
+	}
+	return s.Access == event.Read || s.Process.LastRead.Path != ""
 }
 
 // followOpen keeps the last open of each file that is still open.
@@ -99,7 +102,7 @@ func (h *history) followProgram(s *model.Step, n *node) {
 
 func (h *history) read(a *model.Access, n *node) {
 	p := n.process
-	p.read, n.source = n, a.Path
+	n.source = a.Path
 	n.derive(h.writesTo(a.Path)...)
 	if p.program == nil || !p.program.IsFilter() {
 		return

@@ -17,9 +17,12 @@ type process struct {
 	// fork is nil if that was lost, and exit while it lives.
 	fork, exit *node
 	program    *program
-	// legacy is what its children inherit: its confinement, and its gaps.
-	legacy        []*node
-	youngestChild *process
+	// Its children inherit its confinement, and the gaps that last.
+	confinement, gaps []*node
+	youngestChild     *process
+
+	// existing holds what it had open when acrec attached to it.
+	existing []*node
 
 	// The newest event of each kind that the model or the judge remembers of a process.
 	accept, mount, connect, read, write *node
@@ -52,10 +55,13 @@ func (h *history) followProcess(s *model.Step, n *node) {
 	if p == nil {
 		p = h.newProcess(s.Process)
 	}
-	n.process, n.program, n.legacy = p, p.program, p.legacy
+	n.process, n.program, n.confinement = p, p.program, p.confinement
+	if s.Flags&event.Existing != 0 {
+		p.existing = append(p.existing, n)
+	}
 	switch {
 	case s.Kind == event.KindFork:
-		p.fork = n
+		p.fork, n.program = n, nil // what it inherits is needed only if it acts before an exec of its own
 	case s.Kind == event.KindExit:
 		h.retire(p, n, s.Carried)
 	case !s.Succeeded():
@@ -73,7 +79,7 @@ func (h *history) followProcess(s *model.Step, n *node) {
 func (h *history) newProcess(of *model.Process) *process {
 	p := &process{Process: of, parent: h.processes[of.Parent]}
 	if parent := p.parent; parent != nil {
-		p.depth, p.program, p.legacy = parent.depth+1, parent.program, parent.legacy
+		p.depth, p.program, p.confinement, p.gaps = parent.depth+1, parent.program, parent.confinement, parent.gaps
 		p.accept, p.write = parent.accept, parent.write
 		parent.youngestChild, parent.write = p, nil
 	}
@@ -118,16 +124,13 @@ func (p *process) confine(n *node) {
 	}
 	isNew := func(mechanism string) bool { return !slices.Contains(confined.Confinement, mechanism) }
 	if slices.ContainsFunc(n.Privilege.Mechanisms, isNew) {
-		confined.bequeath(n)
+		confined.confinement = append(slices.Clip(confined.confinement), n)
 	}
 }
 
-func (p *process) bequeath(n *node) {
-	repeats := func(earlier *node) bool {
-		return n.Gap != nil && earlier.Gap != nil && earlier.Gap.Reason == n.Gap.Reason
-	}
-	if !slices.ContainsFunc(p.legacy, repeats) {
-		p.legacy = append(slices.Clip(p.legacy), n)
+func (p *process) addGap(n *node) {
+	if !slices.ContainsFunc(p.gaps, func(earlier *node) bool { return earlier.Gap.Reason == n.Gap.Reason }) {
+		p.gaps = append(slices.Clip(p.gaps), n)
 	}
 }
 

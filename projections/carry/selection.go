@@ -12,11 +12,11 @@ import (
 // A node is an event, with the earlier ones without which it would mean something else.
 type node struct {
 	event.Event
-	// process made it, while it ran program and had legacy. An exec has the program that it starts.
-	process *process
-	program *program
-	legacy  []*node
-	needs   []*node
+	// process made it, while it ran program and had a confinement. An exec has the program that it starts.
+	process     *process
+	program     *program
+	confinement []*node
+	needs       []*node
 
 	// sources are the events by which the content came to be that it reads, moves, writes or runs.
 	// source is the path of that content.
@@ -52,7 +52,9 @@ func (s *selection) addFile(f *file) {
 
 func (s *selection) addRunning(p *process) {
 	s.addProcess(p, maxSteps)
-	s.add(p.legacy...)
+	s.add(p.confinement...)
+	s.add(p.gaps...)
+	s.add(p.existing...)
 	s.add(p.accept, p.mount, p.connect, p.read, p.write)
 	s.addProgram(p.program, maxSteps)
 	for up := p.program; up != nil; up = up.parent {
@@ -72,7 +74,7 @@ func (s *selection) follow(steps int, nodes ...*node) {
 		s.nodes[n] = steps
 		s.addProcess(n.process, steps)
 		s.addProgram(n.program, steps)
-		s.follow(steps, n.legacy...)
+		s.follow(steps, n.confinement...)
 		s.follow(steps, n.needs...)
 		if steps > 0 {
 			s.follow(steps-1, n.sources...)

@@ -41,6 +41,9 @@ func (j *Judge) followCopies(s *model.Step) {
 		if moved := j.deniedProgram(model.File{Path: s.Path, Given: pattern.Clean(s.Given)}); moved != nil {
 			j.rememberCopy(s, s.To, *moved)
 		}
+		if first.How == model.MovedFrom && s.Path != s.To {
+			delete(j.copies, first.Path)
+		}
 	case first.How == model.Removed:
 		delete(j.copies, first.Path)
 		delete(j.piped, first.Path)
