@@ -39,6 +39,7 @@ type agentWatch struct {
 	// names are the agents that the run's start does not name, and specs their logs.
 	names, specs []string
 	tailers      []*auditlog.Tailer
+	missed       *event.Gap
 }
 
 // maxAgentLogs bounds the logs that are followed, in a run that gives each agent a home of its own.
@@ -108,7 +109,9 @@ func (w *agentWatch) follow(spec string) {
 	r := w.recording
 	missed := func(why string) {
 		reason := fmt.Sprintf("the command started an agent whose log %s was not followed: %s", spec, why)
-		r.Publish(event.NewGap(event.SourceRecorder, event.GapLogMissing, reason, event.Log))
+		gap := event.NewGap(event.SourceRecorder, event.GapLogMissing, reason, event.Log)
+		w.missed = gap.Gap
+		r.Publish(gap)
 	}
 	switch {
 	case slices.Contains(w.specs, spec):
@@ -133,11 +136,22 @@ func (w *agentWatch) follow(spec string) {
 	w.tailers = append(w.tailers, tailer)
 }
 
-// met returns the agents that have been met so far.
-func (w *agentWatch) met() []string {
+// seam returns the agents that have been met so far, and the open gaps of their logs.
+func (w *agentWatch) seam() (names []string, open []event.Gap) {
+	w.mu.Lock()
+	names, tailers := slices.Clone(w.names), slices.Clone(w.tailers)
+	w.mu.Unlock() // or the monitor would wait while the logs are read
+	for _, tailer := range tailers {
+		open = append(open, tailer.Seam()...)
+	}
+	return names, open
+}
+
+// missedLog returns the gap for a log that is not followed, or nil.
+func (w *agentWatch) missedLog() *event.Gap {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.names)
+	return w.missed
 }
 
 // close reads what is left of the logs, and returns the agents that were met.

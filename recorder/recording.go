@@ -78,6 +78,7 @@ type Recording struct {
 	// snapshot is from the start of the run, and segmentSnapshot from the last seam, if there was one.
 	snapshot        runner.Snapshot
 	segmentSnapshot *runner.Snapshot
+	repeats         repeatFilter
 	// left is nil until the command has ended at a seam.
 	left atomic.Pointer[commandEnd]
 	// stopCutting is nil unless seams are cut by the clock.
@@ -86,9 +87,10 @@ type Recording struct {
 	// sealing keeps Cut and Seal apart, and guards the three fields after it.
 	sealing   sync.Mutex
 	survivors func() []event.Survivor
-	// seamErr is the first failure to store a segment, and historyLost the gap for one that could not be read back.
-	seamErr     error
-	historyLost *event.Event
+	// seamErr is the first failure to store a segment.
+	seamErr error
+	// lasting are the gaps that spoil every later segment too.
+	lasting []event.Gap
 
 	// agents is nil unless agents are looked for.
 	agents atomic.Pointer[agentWatch]
@@ -232,6 +234,9 @@ func (r *Recording) Publish(e *event.Event) { r.publish(e, nil) }
 
 // publish is the one way into the stream, so nothing is stored unmasked.
 func (r *Recording) publish(e *event.Event, tap event.Publisher) {
+	if r.repeats.isRepeat(e, r.publishAgain) {
+		return
+	}
 	e = r.withholdOutput(e)
 	if left := r.left.Load(); left != nil {
 		left.observe(e)
@@ -267,6 +272,7 @@ func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
 	if err != nil {
 		r.Publish(event.NewGap(event.SourceRecorder, event.GapLostEvents, "the monitor did not stop in good order: "+err.Error(), event.KernelEvidence()...))
 	}
+	end.OpenGaps = r.lasting
 	r.noteLosses()
 	path, err := r.live.Seal(r.key, *r.masker.Detail(event.Detail{End: &end}).End)
 	if err != nil {

@@ -24,11 +24,16 @@ func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	snapshot := runner.TakeSnapshot(&r.start, r.opts.Site.repository())
 	r.describeSeam(&end)
 	r.noteLosses()
+	r.repeats.setCutting(true, r.publishAgain)
 	path, err := r.live.Cut(r.key, *r.masker.Detail(event.Detail{End: &end}).End, r.nextStart())
+	r.repeats.setCutting(false, r.publishAgain)
 	if errors.Is(err, store.ErrNotCut) {
 		return event.Run{}, err
 	}
 	r.segmentSnapshot = &snapshot
+	if watch := r.agents.Load(); watch != nil && watch.missedLog() != nil {
+		r.lasting = withGap(r.lasting, *watch.missedLog())
+	}
 	if err != nil {
 		r.seamErr = cmp.Or(r.seamErr, err)
 		r.Publish(event.NewNote(event.SourceRecorder, "segment-not-stored", err.Error()))
@@ -54,14 +59,32 @@ func (r *Recording) describeSeam(end *event.RunEnd) {
 	end.Revision = r.revisionAtEnd()
 	r.compareFiles(end)
 	if watch := r.agents.Load(); watch != nil {
-		end.Agents = watch.met()
+		end.Agents, end.OpenGaps = watch.seam()
 	}
+	if r.tailer != nil {
+		end.OpenGaps = append(end.OpenGaps, r.tailer.Seam()...)
+	}
+	end.OpenGaps = append(end.OpenGaps, r.lasting...)
 	if end.Survivors == nil && r.survivors != nil {
 		end.Survivors = r.survivors()
 	}
 	if end.Exit != nil {
 		r.left.Store(newCommandEnd(*end))
 	}
+}
+
+// publishAgain stores a gap past the filter of repeats.
+func (r *Recording) publishAgain(gap *event.Event) {
+	gap.Detail = r.masker.Detail(gap.Detail)
+	r.live.Publish(gap)
+}
+
+// withGap adds a gap to a list, unless one of its kind is there.
+func withGap(gaps []event.Gap, gap event.Gap) []event.Gap {
+	if slices.ContainsFunc(gaps, func(other event.Gap) bool { return other.Kind == gap.Kind }) {
+		return gaps
+	}
+	return append(gaps, gap)
 }
 
 func (r *Recording) read(path string) event.Run {
@@ -72,18 +95,15 @@ func (r *Recording) read(path string) event.Run {
 // fails, acrec has lost track of the live processes, which spoils every later segment.
 func (r *Recording) carryFrom(path string) event.Run {
 	sealed := r.read(path)
-	if sealed.State != event.Sealed && r.historyLost == nil {
+	if sealed.State != event.Sealed {
 		reason := "an earlier segment is lost, and with it what is known of the processes that ran then"
-		r.historyLost = event.NewGap(event.SourceRecorder, event.GapMissingRun, reason, event.Everything)
+		r.lasting = withGap(r.lasting, event.Gap{Kind: event.GapMissingRun, Reason: reason, Spoils: []event.Evidence{event.Everything}})
 	}
 	carried := carriedFrom(sealed)
 	r.live.Carry(func(yield func(*event.Event) bool) {
 		for i := 0; i < len(carried) && yield(&carried[i]); i++ {
 		}
 	})
-	if r.historyLost != nil {
-		r.Publish(r.historyLost)
-	}
 	return sealed
 }
 

@@ -16,6 +16,11 @@ import (
 // withEnding adds a gap to the events of a run whose command did not get to its end, or left processes running.
 // It is worked out when the run is read, so it also holds for runs that an earlier acrec stored.
 func withEnding(run event.Run) iter.Seq[*event.Event] {
+	if run.End != nil {
+		for _, gap := range run.End.OpenGaps {
+			run.AppendGap(gap)
+		}
+	}
 	if reason := Unsettled(&run); reason != "" {
 		run.AddGap(event.GapSurvivors, reason)
 	}

@@ -168,7 +168,7 @@ func joinEvents(segments []event.Run) iter.Seq[*event.Event] {
 func addSeriesGap(gaps []event.Gap, gap event.Gap, segments []event.Run, i int) []event.Gap {
 	unended := gap.Kind == event.GapLive || gap.Kind == event.GapInterrupted
 	switch {
-	case gap.Kind.Unfinished(), gap.Kind == event.GapSurvivors:
+	case gap.Kind.Unfinished(), gap.Kind == event.GapSurvivors, segments[i].End.LeavesOpen(&gap):
 		return gaps // withEnding works these out for the whole
 	case unended && watchesIdleHelpers(segments, i):
 		return gaps

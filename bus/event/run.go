@@ -1,6 +1,9 @@
 package event
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A Run is one recording, as a projection receives it.
 type Run struct {
@@ -54,9 +57,14 @@ func (r *Run) ExitStatus() *int {
 // AddGap ends the run's events with a gap that spoils everything, so that no projection
 // of it can pass. The run need have no Events yet.
 func (r *Run) AddGap(kind GapKind, reason string) {
+	r.AppendGap(Gap{Kind: kind, Reason: reason, Spoils: []Evidence{Everything}})
+}
+
+// AppendGap ends the run's events with any gap.
+func (r *Run) AppendGap(g Gap) {
 	events, began := r.Events, r.Start.Time
 	r.Events = func(yield func(*Event) bool) {
-		gap := NewGap(SourceRecorder, kind, reason, Everything)
+		gap := &Event{Source: SourceRecorder, Kind: KindGap, Detail: Detail{Gap: &g}}
 		gap.Seq, gap.Time = 1, began
 		if events != nil {
 			for e := range events {
@@ -207,8 +215,16 @@ type RunEnd struct {
 	Next string `json:"next,omitempty"`
 	// Survivors are the processes that the command left behind, and that the next segment records.
 	Survivors []Survivor `json:"survivors,omitempty"`
+	// OpenGaps are the gaps of a recording that ends here, such as a log that has not appeared so far.
+	// A later segment may close them, so readers add only those of the last one that they read.
+	OpenGaps []Gap `json:"open_gaps,omitempty"`
 	// Stopped says why acrec itself ended the recording, in good order.
 	Stopped StopReason `json:"stopped,omitempty"`
+}
+
+// LeavesOpen reports whether a gap is one of the end's OpenGaps. The end may be nil.
+func (e *RunEnd) LeavesOpen(gap *Gap) bool {
+	return e != nil && slices.ContainsFunc(e.OpenGaps, func(open Gap) bool { return open.Reason == gap.Reason })
 }
 
 // A StopReason is why acrec ended a recording that could have gone on.

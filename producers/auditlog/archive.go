@@ -62,11 +62,15 @@ func (set *fileSet) readNewArchives() {
 		}
 		plain := strings.TrimSuffix(m.path, filepath.Ext(m.path))
 		original, _ := event.Unrotated(plain)
-		if set.byPath[plain] != nil || set.byPath[original] != nil {
+		if set.hasRead(plain) || set.hasRead(original) {
 			continue
 		}
 		if f := openLog(m); f != nil {
 			set.readWhole(m, f)
 		}
 	}
+}
+
+func (set *fileSet) hasRead(path string) bool {
+	return set.byPath[path] != nil || set.releasedPaths[path]
 }

@@ -6,6 +6,7 @@ package auditlog
 import (
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
@@ -39,6 +40,11 @@ type Tailer struct {
 	relay       *relay
 	truncations *truncationWatch
 	stop        func()
+	// mu keeps seams, polls and Close apart.
+	mu sync.Mutex
+	// stirred is signalled by the monitor's events, which end an idle spell.
+	stirred chan struct{}
+	idle    atomic.Bool
 }
 
 // Follow notes where each log ends now, and from then on publishes what is
@@ -48,7 +54,7 @@ func Follow(opts Options, pub event.Publisher) (*Tailer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tailer{sources: sources, files: newFileSet(), stop: func() {}}
+	t := &Tailer{sources: sources, files: newFileSet(), stop: func() {}, stirred: make(chan struct{}, 1)}
 	if opts.FromStart {
 		t.relay = newRelay(pub)
 	}
@@ -87,17 +93,27 @@ func (t *Tailer) Observe(e *event.Event) {
 	if t.truncations != nil && e.Source == event.SourceKernel {
 		t.truncations.observe(e)
 	}
+	if t.idle.Load() {
+		select {
+		case t.stirred <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // Close reads what is left, and reports each log that never appeared as a gap.
 func (t *Tailer) Close() {
 	t.stop()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.stdout != nil {
 		t.stdout.close()
 	}
 	t.files.close()
 	for _, s := range t.sources {
-		s.reportMissing()
+		for _, gap := range s.missing() {
+			s.gap(gap)
+		}
 	}
 	if t.relay != nil {
 		t.relay.close()
@@ -112,6 +128,9 @@ const (
 	maxScanRest  = 2 * time.Second
 	// scanRest keeps the search for new files to a fiftieth of a core.
 	scanRest = 50
+	// After idleAfter with no change to a log and no event, waking is the whole cost of a recording, and is done less often.
+	idleAfter    = 2 * time.Second
+	idleInterval = 100 * time.Millisecond
 )
 
 func (t *Tailer) watch() {
@@ -121,19 +140,52 @@ func (t *Tailer) watch() {
 		defer close(done)
 		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
-		var nextScan time.Time
-		for {
+		for pace := (pace{lastActive: time.Now()}); ; {
 			select {
 			case <-quit:
 				return
+			case <-t.stirred:
+				pace.lastActive = time.Now()
 			case <-ticker.C:
 			}
-			if due := t.files.poll(); due || !time.Now().Before(nextScan) {
-				cost := t.files.scan()
-				nextScan = time.Now().Add(min(scanRest*cost, maxScanRest))
+			t.look(&pace)
+			if idle := pace.isIdle(); t.idle.Swap(idle) != idle {
+				ticker.Reset(pace.interval())
 			}
 		}
 	}()
+}
+
+// A pace says how often the logs are looked at.
+type pace struct {
+	lastActive, lastScan time.Time
+	scanCost             time.Duration
+}
+
+func (p *pace) isIdle() bool { return time.Since(p.lastActive) > idleAfter }
+
+func (p *pace) interval() time.Duration {
+	if p.isIdle() {
+		return idleInterval
+	}
+	return pollInterval
+}
+
+func (p *pace) scanIsDue() bool {
+	rest := time.Since(p.lastScan)
+	return rest >= maxScanRest || !p.isIdle() && rest >= scanRest*p.scanCost
+}
+
+func (t *Tailer) look(p *pace) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	due, changed := t.files.poll()
+	if due || changed {
+		p.lastActive = time.Now()
+	}
+	if due || p.scanIsDue() {
+		p.scanCost, p.lastScan = t.files.scan(), time.Now()
+	}
 }
 
 // A stream is a log that is handed over as it is written.

@@ -45,6 +45,10 @@ type logFile struct {
 	rewritten bool
 	// cut means that a truncation has been reported.
 	cut bool
+	// lossesReported counts the truncations that earlier segments have a gap for.
+	lossesReported int
+	// deleted means that it had no name at the last seam.
+	deleted bool
 	// versions counts the polls that found new claims, and firstRead is the time of the first.
 	versions  int
 	firstRead event.Time
@@ -257,7 +261,7 @@ func (f *logFile) restart() {
 func (f *logFile) mayHaveLostRecords() bool {
 	use := f.use()
 	// Some agents save their logs anew all the time. A call that is lost shows as `unlogged`.
-	if use.losses == 0 || f.cut || f.reader.log.Agent {
+	if use.losses <= f.lossesReported || f.cut || f.reader.log.Agent {
 		return false
 	}
 	// A program may save all its records each time. That loses nothing, and shows

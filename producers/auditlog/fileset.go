@@ -25,6 +25,8 @@ type fileSet struct {
 	byInode map[inode]*logFile
 	// byPath holds the file last seen at each path.
 	byPath map[string]*logFile
+	// releasedPaths holds the paths of the deleted logs that were read and let go.
+	releasedPaths map[string]bool
 	// oldArchives holds the compressed files from before the run.
 	oldArchives map[inode]bool
 	watcher     *watcher
@@ -39,7 +41,7 @@ func inodeOf(info fs.FileInfo) inode {
 }
 
 func newFileSet() *fileSet {
-	set := &fileSet{byInode: map[inode]*logFile{}, byPath: map[string]*logFile{}, oldArchives: map[inode]bool{}}
+	set := &fileSet{byInode: map[inode]*logFile{}, byPath: map[string]*logFile{}, oldArchives: map[inode]bool{}, releasedPaths: map[string]bool{}}
 	set.history = newHistory(func(path string) bool { return set.byPath[path] != nil && set.byPath[path].file == nil })
 	return set
 }
@@ -125,13 +127,15 @@ func (set *fileSet) add(m match, f *logFile) {
 	}
 }
 
-// poll reads what was added to the open files, and reports whether a new one waits to be found.
-func (set *fileSet) poll() (due bool) {
+// poll reads what was added to the open files, and reports whether a new one waits to be found, and whether any changed.
+func (set *fileSet) poll() (due, changed bool) {
 	for _, f := range set.open {
+		before := f.info
 		f.poll()
+		changed = changed || f.info.Size() != before.Size() || !f.info.ModTime().Equal(before.ModTime())
 	}
 	set.history.applyAll(set.watcher.take())
-	return set.history.due
+	return set.history.due, changed
 }
 
 // scan takes up the files that are new, and returns how long the search took.
@@ -243,15 +247,18 @@ func (set *fileSet) close() {
 	for _, f := range set.all {
 		f.close()
 	}
-	set.reportMissed()
-}
-
-func (set *fileSet) reportMissed() {
 	if err := set.watcher.close(); err != nil {
 		text := fmt.Sprintf("some of the audit logs' folders were not watched (%v), so a log that was there only for a moment may have been missed", err)
 		set.sources[0].pub.Publish(event.NewNote(event.SourceApp, "log-watch", text))
 	}
+	set.history.loseAbsent()
+	set.reportMissed()
+}
+
+// reportMissed reports each loss once.
+func (set *fileSet) reportMissed() {
 	if set.history.overflowed {
+		set.history.overflowed = false
 		set.sources[0].gap(event.Gap{Kind: event.GapLogMissing, Reason: "the audit logs' folders changed too fast to follow; give the logs a folder of their own"})
 	}
 	missed := set.history.missed(func(path string) bool {

@@ -144,16 +144,20 @@ func (h *history) markRead(taken []match, during []notice) {
 	h.applyAll(during)
 }
 
-// missed returns the files that are gone, and were never read. isResaved tells
-// the logs of which each copy holds all that the one before it did.
-func (h *history) missed(isResaved func(path string) bool) []*seenFile {
-	for _, f := range h.moving {
-		h.lose(f)
-	}
+// loseAbsent counts the unread files that have gone with no notice. It is for the end, when no more will come.
+func (h *history) loseAbsent() {
 	for path, f := range h.present {
 		if !f.read && !exists(path) {
 			h.lose(f)
 		}
+	}
+}
+
+// missed returns the files that are gone, and were never read, and forgets them. isResaved tells
+// the logs of which each copy holds all that the one before it did.
+func (h *history) missed(isResaved func(path string) bool) []*seenFile {
+	for _, f := range h.moving {
+		h.lose(f)
 	}
 	var missed []*seenFile
 	for _, path := range slices.Sorted(maps.Keys(h.lost)) {
@@ -161,6 +165,8 @@ func (h *history) missed(isResaved func(path string) bool) []*seenFile {
 			missed = append(missed, f)
 		}
 	}
+	clear(h.moving)
+	clear(h.lost)
 	return missed
 }
 

@@ -44,8 +44,10 @@ type reader struct {
 	// named means that the glob is this file's exact name.
 	named     bool
 	announced bool
-	claims    int64
-	gaps      int64
+	// summarized means that an earlier segment has its counts.
+	summarized bool
+	claims     int64
+	gaps       int64
 	// advised holds the reasons that have been given in full.
 	advised map[string]bool
 
@@ -180,6 +182,20 @@ func (r *reader) close() {
 		return
 	}
 	r.flush()
+	r.summarize()
+}
+
+// reportTotals ends a segment's counts, unless nothing was read in it. Readers add up the counts of a log's notes.
+func (r *reader) reportTotals() {
+	if nothingNew := r.summarized && r.log.Records == 0 && r.gaps == 0; nothingNew || !r.announced && !r.named {
+		return
+	}
+	r.summarize()
+	r.log.Records, r.log.Unknown, r.log.Untimed, r.gaps, r.summarized = 0, 0, 0, 0, true
+	clear(r.advised)
+}
+
+func (r *reader) summarize() {
 	if more := r.gaps - maxGaps; more > 0 {
 		r.source.gap(event.Gap{Kind: event.GapLogMalformed, Log: r.log.Path, Reason: fmt.Sprintf("%s has %d more faults", r.log.Path, more)})
 	}

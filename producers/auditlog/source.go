@@ -171,12 +171,16 @@ func (s *source) depthOf(dir string) int {
 
 func (s *source) matches(path string) bool { return doublestar.MatchUnvalidated(s.glob, path) }
 
-func (s *source) reportMissing() {
+// missing returns a gap for each log that cannot be read, or for one that has not appeared.
+func (s *source) missing() (gaps []event.Gap) {
+	add := func(log, reason string) {
+		gaps = append(gaps, event.Gap{Kind: event.GapLogMissing, Log: log, Reason: reason, Spoils: []event.Evidence{event.Log}})
+	}
 	for _, path := range slices.Sorted(maps.Keys(s.unreadable)) {
-		s.gap(event.Gap{Kind: event.GapLogMissing, Log: path, Reason: fmt.Sprintf("cannot read the audit log %s: %v", path, s.unreadable[path])})
+		add(path, fmt.Sprintf("cannot read the audit log %s: %v", path, s.unreadable[path]))
 	}
 	if s.found || len(s.unreadable) > 0 {
-		return
+		return gaps
 	}
 	why := "no file matches it"
 	if s.glob == event.StdoutLog {
@@ -184,7 +188,8 @@ func (s *source) reportMissing() {
 	} else if s.stale {
 		why = "nothing was added to any file that matches it"
 	}
-	s.gap(event.Gap{Kind: event.GapLogMissing, Reason: fmt.Sprintf("the audit log %s never appeared: %s", s.spec, why)})
+	add("", fmt.Sprintf("the audit log %s never appeared: %s", s.spec, why))
+	return gaps
 }
 
 func (s *source) gap(g event.Gap) {

@@ -2,6 +2,8 @@
 
 package auditlog
 
+import "os"
+
 // Recording needs Linux, and logs that are read whole need no watcher.
 type watcher struct{}
 
@@ -10,3 +12,5 @@ func newWatcher([]*source) *watcher { return nil }
 func (*watcher) take() []notice { return nil }
 
 func (*watcher) close() error { return nil }
+
+func mayBeWritten(*os.File) bool { return true }

@@ -98,17 +98,15 @@ func (d *Decoder) Call(c *calls.Call) {
 }
 
 // Gap reports missing evidence, with no spoils meaning all that a monitor supplies.
-// The reason follows the name of the process. A repeat is dropped.
+// The reason follows the name of the process. Repeats are for the recorder to drop, which knows where segments begin.
 func (d *Decoder) Gap(pid int32, kind event.GapKind, reason string, spoils ...event.Evidence) {
 	if len(spoils) == 0 {
 		spoils = event.KernelEvidence()
 	}
 	reason = d.Program(pid) + " " + reason
-	if d.isNew(reason, fmt.Sprint(kind, spoils)) {
-		e := event.NewGap(event.SourceKernel, kind, reason, spoils...)
-		e.PID = pid
-		d.publish(e)
-	}
+	e := event.NewGap(event.SourceKernel, kind, reason, spoils...)
+	e.PID = pid
+	d.publish(e)
 }
 
 // Note reports something that spoils no evidence. A repeat is dropped.
