@@ -59,7 +59,13 @@ type tree interface {
 // error matches sysmon.ErrNotFound or sysmon.ErrNotRunnable. A command that did
 // not start is recorded as a gap.
 func (r *Recording) Start(cmd Command) (*Process, error) {
-	publish := func(e *event.Event) {
+	r.masker.Learn(cmd.Env)
+	return r.startProcess(cmd, r.kernelPublisher(cmd))
+}
+
+// kernelPublisher shows a monitor's events to those that watch them, and stores them.
+func (r *Recording) kernelPublisher(cmd Command) event.PublisherFunc {
+	return func(e *event.Event) {
 		if r.tailer != nil {
 			r.tailer.Observe(e)
 		}
@@ -68,8 +74,6 @@ func (r *Recording) Start(cmd Command) (*Process, error) {
 		}
 		r.publish(e, cmd.Tap)
 	}
-	r.masker.Learn(cmd.Env)
-	return r.startProcess(cmd, event.PublisherFunc(publish))
 }
 
 func (r *Recording) startProcess(cmd Command, pub event.Publisher) (*Process, error) {

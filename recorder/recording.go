@@ -63,6 +63,8 @@ type Options struct {
 
 	// logsOnly reads the logs from their start, and opens no monitor, which takes Linux.
 	logsOnly bool
+	// attaching leaves it to Attach to start cutting seams, so that no segment ends before the service is watched.
+	attaching bool
 }
 
 // A Recording is a run in progress. It is an event.Publisher that masks secrets.
@@ -106,7 +108,7 @@ func Begin(opts Options) (*Recording, error) {
 		r.Discard()
 		return nil, err
 	}
-	if opts.Segment > 0 {
+	if opts.Segment > 0 && !opts.attaching {
 		r.stopCutting = sync.OnceFunc(r.cutRegularly())
 	}
 	return r, nil

@@ -8,6 +8,9 @@ import (
 	"github.com/acrec/acrec/producers/sysmon/internal/ptrace"
 )
 
+// CanAttach says what keeps this process from attaching, if that can be told without trying.
+func CanAttach() error { return ebpf.CanAttach() }
+
 func open(name Backend) (backend.Backend, error) {
 	switch name {
 	case EBPF:

@@ -13,6 +13,9 @@ func open(Backend) (backend.Backend, error) {
 	return nil, errors.New("recording a command needs Linux")
 }
 
+// CanAttach says what keeps this process from attaching.
+func CanAttach() error { return errors.New("attaching needs Linux") }
+
 // ClosedAtStart is known only on Linux.
 func ClosedAtStart(int) bool { return false }
 

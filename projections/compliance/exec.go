@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/acrec/acrec/bus/event"
@@ -23,6 +24,9 @@ func (j *Judge) exec(s *model.Step) {
 
 func (j *Judge) program(s *model.Step, a *model.Access) {
 	rule := j.policy.Exec.ForbidsProgram(j.model.Executable(a.Path, a.Given))
+	if s.Existing() {
+		rule = cmp.Or(j.policy.Exec.Denies(a.Path), j.policy.Exec.Denies(a.Given))
+	}
 	if former, ok := j.formerNames.of(a.Path); ok && rule == nil {
 		rule = j.policy.Exec.Denies(former.path)
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/acrec/acrec/projections/internal/model"
 )
 
+// beforeAttaching words what was there already. Deny lists hold for it, and allow lists do not.
+const beforeAttaching = ", before acrec attached"
+
 // file judges each access of an event. One that failed for an ordinary reason, such as a missing file, breaks no rule.
 func (j *Judge) file(s *model.Step) {
 	if s.Outcome == event.Failed || len(s.Accesses) == 0 {
@@ -24,7 +27,7 @@ func (j *Judge) file(s *model.Step) {
 	for i := range s.Accesses {
 		a := &s.Accesses[i]
 		// An allow list names paths on the host. And whoever started the command chose what it inherited.
-		canBeListed := isAbsolute && !s.Private() && a.How != model.Inherited
+		canBeListed := isAbsolute && !s.Private() && a.How != model.Inherited && !s.Existing()
 		j.access(s, a, canBeListed && !a.Indirect)
 	}
 	if len(j.formerNames.byName) > 0 || s.To != "" {
@@ -76,7 +79,7 @@ func (j *Judge) unlisted(s *model.Step, section *policy.Paths, a *model.Access, 
 	rule := section.UnlistedFile(file)
 	switch {
 	case rule == nil:
-	case (a.IsOpen() || a.How == model.Truncated) && j.model.WasHanded(a.Path, a.Action):
+	case (a.IsOpen() || a.How == model.Truncated) && (j.model.WasHanded(a.Path, a.Action) || s.Process.HadOpen(a.Path, a.Action)):
 		return nil
 	case a.How == model.MadeFolder && section.AllowsBelow(a.Path):
 		return nil
@@ -120,6 +123,9 @@ func (j *Judge) accessBreach(s *model.Step, a *model.Access, rule Rule, line *po
 		b.note = fmt.Sprintf(" open as descriptor %d", a.FD)
 	case model.Interpreted:
 		b.note = ", as the interpreter of " + j.model.Names.Short(a.Other)
+	}
+	if s.Existing() {
+		b.note += beforeAttaching
 	}
 	if s.Private() {
 		b.note += ", on a private mount"

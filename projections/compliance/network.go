@@ -42,6 +42,9 @@ func (j *Judge) connect(s *model.Step) {
 		return
 	}
 	rule := j.policy.Network.Forbids(to)
+	if s.Existing() {
+		rule = j.policy.Network.Denies(to)
+	}
 	if rule == nil && to.Socket != "" && s.Given != "" {
 		rule = j.policy.Network.Denies(pattern.Destination{Socket: pattern.Clean(s.Given)})
 	}
@@ -68,6 +71,9 @@ func (j *Judge) connection(s *model.Step, to pattern.Destination, rule *policy.R
 	}
 	if len(to.Names) > 0 && to.Addr.IsValid() {
 		b.target, b.address = net.JoinHostPort(to.Names[0], strconv.Itoa(int(to.Port))), s.Net.Address
+	}
+	if s.Existing() {
+		b.note = beforeAttaching
 	}
 	if s.Net.Proxy != "" {
 		b.note = ", through the proxy " + s.Net.Proxy

@@ -44,7 +44,10 @@ type Record struct {
 var flagNames = []struct {
 	flag event.Flags
 	name string
-}{{event.Shadowed, "shadowed"}, {event.Folder, "folder"}, {event.Exchange, "exchange"}, {event.Anonymous, "anonymous"}, {event.Truncating, "truncating"}}
+}{
+	{event.Shadowed, "shadowed"}, {event.Folder, "folder"}, {event.Exchange, "exchange"}, {event.Anonymous, "anonymous"}, {event.Truncating, "truncating"},
+	{event.Existing, "existing"},
+}
 
 // NewRecord describes an event of a run.
 func NewRecord(run *event.Run, s *model.Step) Record {

@@ -98,6 +98,9 @@ const longest = 1000
 
 func detail(e *event.Event) string {
 	text := render.Text(render.Shorten(wording.Object(e), longest))
+	if e.Flags&event.Existing != 0 {
+		return text + "  [existing]"
+	}
 	if result := wording.Result(e); result != "" {
 		return text + "  [" + result + "]"
 	}

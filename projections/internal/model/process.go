@@ -37,7 +37,10 @@ type Process struct {
 	LastWritten string
 
 	// depth counts all the ancestors that it has had.
-	depth         int
+	depth int
+	// existing holds the files that it had open when acrec attached.
+	existing map[openFile]bool
+
 	youngestChild *Process
 	// refused are the execs that were denied since its last successful one.
 	refused []*Program
@@ -96,6 +99,8 @@ func (t *processTable) after(s *Step) {
 	case s.Kind == event.KindExec:
 		p.exec(s.Next)
 	case !s.Succeeded():
+	case s.Kind == event.KindFile && s.Existing():
+		p.noteExisting(s)
 	case s.Kind == event.KindFile:
 		p.noteFiles(s)
 	case s.Kind == event.KindPrivilege:

@@ -20,6 +20,7 @@ import (
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/account"
+	"github.com/acrec/acrec/recorder/internal/service"
 	"github.com/acrec/acrec/recorder/internal/transfer"
 )
 
@@ -29,6 +30,8 @@ type record struct {
 	command recorder.Command
 	user    string
 	agent   string
+	// service is nil unless acrec attaches.
+	service *service.Service
 	hub     transfer.Hub
 
 	check  bool
@@ -68,6 +71,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	monitorFlag(cmd, &r.opts.Monitor)
 	durationFlag(cmd, &r.command.Timeout, "timeout", "end the command and all that it started after this `time`")
 	r.segmentFlag(cmd)
+	r.attachFlag(cmd)
 	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
 		sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
@@ -86,13 +90,13 @@ func monitorFlag(cmd *cobra.Command, monitor *sysmon.Backend) {
 }
 
 func (r *record) run(cmd *cobra.Command, args []string) (err error) {
-	if r.opts.Argv, err = r.argv(cmd, args); err != nil {
+	if r.opts.Argv, err = r.findCommand(cmd, args); err != nil {
 		return err
 	}
 	if r.opts.Site, err = r.app.site(); err != nil {
 		return err
 	}
-	if cases.IsFile(r.opts.Argv[0]) {
+	if r.service == nil && cases.IsFile(r.opts.Argv[0]) {
 		return r.recordCases(cmd, r.opts.Argv)
 	}
 	if err := r.readPolicy(); err != nil {
@@ -110,7 +114,7 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 	if err := r.live.begin(&r.opts, &r.command, compliance.Options{Policies: r.judged.Policies, AsOf: r.by.asOf}); err != nil {
 		return err
 	}
-	run, err := recorder.Foreground(r.opts, r.command)
+	run, err := r.record()
 	r.live.end(run)
 	if run.End == nil {
 		return err
@@ -217,7 +221,7 @@ func commandStatus(end *event.RunEnd, failure error) int {
 		return exitRecordFailed
 	case end.TimedOut:
 		return exitTimedOut
-	case stoppedAsAsked(end):
+	case stoppedAsAsked(end), end.Exit == nil: // acrec was attached
 		return 0
 	default:
 		return end.Exit.Status()

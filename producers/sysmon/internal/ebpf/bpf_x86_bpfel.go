@@ -86,7 +86,7 @@ type bpfHeader struct {
 	Slot   uint16
 	Kind   uint8
 	Marks  uint8
-	Unused uint32
+	Size   uint32
 }
 
 type bpfInodeFacts struct {
@@ -113,6 +113,9 @@ const (
 	bpfKindRECEIVED      bpfKind = 12
 	bpfKindPAUSED        bpfKind = 13
 	bpfKindGAP           bpfKind = 14
+	bpfKindFOUND         bpfKind = 15
+	bpfKindOPEN_FILE     bpfKind = 16
+	bpfKindJOINED        bpfKind = 17
 )
 
 type bpfMark uint32
@@ -138,7 +141,8 @@ type bpfMember struct {
 	Scratch          uint32
 	MustWait         uint8
 	Killed           uint8
-	InExec           uint16
+	InExec           uint8
+	Launched         uint8
 }
 
 type bpfPlan struct {
@@ -160,9 +164,10 @@ type bpfPlan struct {
 	Target        uint8
 	NameOffset    uint8
 	Scope         uint8
+	Sink          uint8
 	Sources       [6]uint8
 	ArgCount      uint8
-	_             [6]byte
+	_             [5]byte
 }
 
 type bpfProcess struct {
@@ -183,6 +188,7 @@ type bpfRecorderView struct {
 	Pids      uint64
 	Uts       uint64
 	Ipc       uint64
+	Cgroups   uint64
 	Buckets   uint64
 	PidLevel  uint32
 	HashShift uint32
@@ -208,6 +214,12 @@ type bpfSample struct {
 	Hash   uint32
 	Agrees uint32
 }
+
+type bpfSink uint32
+
+const (
+	bpfSinkIN_REQUESTS bpfSink = 7
+)
 
 type bpfSlot uint32
 
@@ -269,11 +281,25 @@ const (
 	bpfTailProgramTAIL_PROGRAMS bpfTailProgram = 2
 )
 
+type bpfTarget struct {
+	_      structs.HostLayout
+	Tree   uint32
+	Depth  uint32
+	Missed uint64
+	Cgroup [4096]uint8
+}
+
 type bpfTaskName struct {
 	_         structs.HostLayout
 	Namespace uint64
 	Number    uint64
 }
+
+type bpfTreeBit uint32
+
+const (
+	bpfTreeBitATTACHED bpfTreeBit = 1073741824
+)
 
 type bpfWalkEnd uint32
 
@@ -289,36 +315,48 @@ const (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	bpfMapConnections      = "connections"
-	bpfMapMembers          = "members"
-	bpfMapRequests         = "requests"
-	bpfMapRing             = "ring"
-	bpfMapScratches        = "scratches"
-	bpfMapTailPrograms     = "tail_programs"
-	bpfMapTasks            = "tasks"
-	bpfProgCalibrate       = "calibrate"
-	bpfProgOnCall          = "on_call"
-	bpfProgOnComplete      = "on_complete"
-	bpfProgOnExec          = "on_exec"
-	bpfProgOnExit          = "on_exit"
-	bpfProgOnFork          = "on_fork"
-	bpfProgOnPrepare       = "on_prepare"
-	bpfProgOnSend          = "on_send"
-	bpfProgOnState         = "on_state"
-	bpfProgOnSubmit        = "on_submit"
-	bpfProgResolve         = "resolve"
-	bpfProgThrottle        = "throttle"
-	bpfProgTransfer        = "transfer"
-	bpfVarDatagramConnects = "datagram_connects"
-	bpfVarLost             = "lost"
-	bpfVarPauses           = "pauses"
-	bpfVarPlans            = "plans"
-	bpfVarRecorder         = "recorder"
-	bpfVarRemounted        = "remounted"
-	bpfVarRingFilling      = "ring_filling"
-	bpfVarRingSize         = "ring_size"
-	bpfVarSamples          = "samples"
-	bpfVarWire             = "wire"
+	bpfMapConnections       = "connections"
+	bpfMapMembers           = "members"
+	bpfMapRequests          = "requests"
+	bpfMapRing              = "ring"
+	bpfMapRoots             = "roots"
+	bpfMapScratches         = "scratches"
+	bpfMapTailPrograms      = "tail_programs"
+	bpfMapTargets           = "targets"
+	bpfMapTasks             = "tasks"
+	bpfProgAdopt            = "adopt"
+	bpfProgCalibrate        = "calibrate"
+	bpfProgListFiles        = "list_files"
+	bpfProgOnCall           = "on_call"
+	bpfProgOnComplete       = "on_complete"
+	bpfProgOnExec           = "on_exec"
+	bpfProgOnExit           = "on_exit"
+	bpfProgOnFork           = "on_fork"
+	bpfProgOnLaunch         = "on_launch"
+	bpfProgOnMove           = "on_move"
+	bpfProgOnOrphaning      = "on_orphaning"
+	bpfProgOnPrepare        = "on_prepare"
+	bpfProgOnSend           = "on_send"
+	bpfProgOnSendingCall    = "on_sending_call"
+	bpfProgOnSpawn          = "on_spawn"
+	bpfProgOnState          = "on_state"
+	bpfProgOnSubmit         = "on_submit"
+	bpfProgRelease          = "release"
+	bpfProgResolve          = "resolve"
+	bpfProgThrottle         = "throttle"
+	bpfProgTransfer         = "transfer"
+	bpfVarDatagramConnects  = "datagram_connects"
+	bpfVarHasCasts          = "has_casts"
+	bpfVarHasSendTracepoint = "has_send_tracepoint"
+	bpfVarLost              = "lost"
+	bpfVarPauses            = "pauses"
+	bpfVarPlans             = "plans"
+	bpfVarRecorder          = "recorder"
+	bpfVarRemounted         = "remounted"
+	bpfVarRingFilling       = "ring_filling"
+	bpfVarRingSize          = "ring_size"
+	bpfVarSamples           = "samples"
+	bpfVarWire              = "wire"
 )
 
 // loadBpf returns the embedded CollectionSpec for bpf.
@@ -363,19 +401,27 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	Calibrate  *ebpf.ProgramSpec `ebpf:"calibrate"`
-	OnCall     *ebpf.ProgramSpec `ebpf:"on_call"`
-	OnComplete *ebpf.ProgramSpec `ebpf:"on_complete"`
-	OnExec     *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit     *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnFork     *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnPrepare  *ebpf.ProgramSpec `ebpf:"on_prepare"`
-	OnSend     *ebpf.ProgramSpec `ebpf:"on_send"`
-	OnState    *ebpf.ProgramSpec `ebpf:"on_state"`
-	OnSubmit   *ebpf.ProgramSpec `ebpf:"on_submit"`
-	Resolve    *ebpf.ProgramSpec `ebpf:"resolve"`
-	Throttle   *ebpf.ProgramSpec `ebpf:"throttle"`
-	Transfer   *ebpf.ProgramSpec `ebpf:"transfer"`
+	Adopt         *ebpf.ProgramSpec `ebpf:"adopt"`
+	Calibrate     *ebpf.ProgramSpec `ebpf:"calibrate"`
+	ListFiles     *ebpf.ProgramSpec `ebpf:"list_files"`
+	OnCall        *ebpf.ProgramSpec `ebpf:"on_call"`
+	OnComplete    *ebpf.ProgramSpec `ebpf:"on_complete"`
+	OnExec        *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit        *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork        *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnLaunch      *ebpf.ProgramSpec `ebpf:"on_launch"`
+	OnMove        *ebpf.ProgramSpec `ebpf:"on_move"`
+	OnOrphaning   *ebpf.ProgramSpec `ebpf:"on_orphaning"`
+	OnPrepare     *ebpf.ProgramSpec `ebpf:"on_prepare"`
+	OnSend        *ebpf.ProgramSpec `ebpf:"on_send"`
+	OnSendingCall *ebpf.ProgramSpec `ebpf:"on_sending_call"`
+	OnSpawn       *ebpf.ProgramSpec `ebpf:"on_spawn"`
+	OnState       *ebpf.ProgramSpec `ebpf:"on_state"`
+	OnSubmit      *ebpf.ProgramSpec `ebpf:"on_submit"`
+	Release       *ebpf.ProgramSpec `ebpf:"release"`
+	Resolve       *ebpf.ProgramSpec `ebpf:"resolve"`
+	Throttle      *ebpf.ProgramSpec `ebpf:"throttle"`
+	Transfer      *ebpf.ProgramSpec `ebpf:"transfer"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
@@ -386,8 +432,10 @@ type bpfMapSpecs struct {
 	Members      *ebpf.MapSpec `ebpf:"members"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Ring         *ebpf.MapSpec `ebpf:"ring"`
+	Roots        *ebpf.MapSpec `ebpf:"roots"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
 	TailPrograms *ebpf.MapSpec `ebpf:"tail_programs"`
+	Targets      *ebpf.MapSpec `ebpf:"targets"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
 }
 
@@ -395,16 +443,18 @@ type bpfMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	DatagramConnects *ebpf.VariableSpec `ebpf:"datagram_connects"`
-	Lost             *ebpf.VariableSpec `ebpf:"lost"`
-	Pauses           *ebpf.VariableSpec `ebpf:"pauses"`
-	Plans            *ebpf.VariableSpec `ebpf:"plans"`
-	Recorder         *ebpf.VariableSpec `ebpf:"recorder"`
-	Remounted        *ebpf.VariableSpec `ebpf:"remounted"`
-	RingFilling      *ebpf.VariableSpec `ebpf:"ring_filling"`
-	RingSize         *ebpf.VariableSpec `ebpf:"ring_size"`
-	Samples          *ebpf.VariableSpec `ebpf:"samples"`
-	Wire             *ebpf.VariableSpec `ebpf:"wire"`
+	DatagramConnects  *ebpf.VariableSpec `ebpf:"datagram_connects"`
+	HasCasts          *ebpf.VariableSpec `ebpf:"has_casts"`
+	HasSendTracepoint *ebpf.VariableSpec `ebpf:"has_send_tracepoint"`
+	Lost              *ebpf.VariableSpec `ebpf:"lost"`
+	Pauses            *ebpf.VariableSpec `ebpf:"pauses"`
+	Plans             *ebpf.VariableSpec `ebpf:"plans"`
+	Recorder          *ebpf.VariableSpec `ebpf:"recorder"`
+	Remounted         *ebpf.VariableSpec `ebpf:"remounted"`
+	RingFilling       *ebpf.VariableSpec `ebpf:"ring_filling"`
+	RingSize          *ebpf.VariableSpec `ebpf:"ring_size"`
+	Samples           *ebpf.VariableSpec `ebpf:"samples"`
+	Wire              *ebpf.VariableSpec `ebpf:"wire"`
 }
 
 // bpfObjects contains all objects after they have been loaded into the kernel.
@@ -431,8 +481,10 @@ type bpfMaps struct {
 	Members      *ebpf.Map `ebpf:"members"`
 	Requests     *ebpf.Map `ebpf:"requests"`
 	Ring         *ebpf.Map `ebpf:"ring"`
+	Roots        *ebpf.Map `ebpf:"roots"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
 	TailPrograms *ebpf.Map `ebpf:"tail_programs"`
+	Targets      *ebpf.Map `ebpf:"targets"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
 }
 
@@ -442,8 +494,10 @@ func (m *bpfMaps) Close() error {
 		m.Members,
 		m.Requests,
 		m.Ring,
+		m.Roots,
 		m.Scratches,
 		m.TailPrograms,
+		m.Targets,
 		m.Tasks,
 	)
 }
@@ -452,49 +506,67 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	DatagramConnects *ebpf.Variable `ebpf:"datagram_connects"`
-	Lost             *ebpf.Variable `ebpf:"lost"`
-	Pauses           *ebpf.Variable `ebpf:"pauses"`
-	Plans            *ebpf.Variable `ebpf:"plans"`
-	Recorder         *ebpf.Variable `ebpf:"recorder"`
-	Remounted        *ebpf.Variable `ebpf:"remounted"`
-	RingFilling      *ebpf.Variable `ebpf:"ring_filling"`
-	RingSize         *ebpf.Variable `ebpf:"ring_size"`
-	Samples          *ebpf.Variable `ebpf:"samples"`
-	Wire             *ebpf.Variable `ebpf:"wire"`
+	DatagramConnects  *ebpf.Variable `ebpf:"datagram_connects"`
+	HasCasts          *ebpf.Variable `ebpf:"has_casts"`
+	HasSendTracepoint *ebpf.Variable `ebpf:"has_send_tracepoint"`
+	Lost              *ebpf.Variable `ebpf:"lost"`
+	Pauses            *ebpf.Variable `ebpf:"pauses"`
+	Plans             *ebpf.Variable `ebpf:"plans"`
+	Recorder          *ebpf.Variable `ebpf:"recorder"`
+	Remounted         *ebpf.Variable `ebpf:"remounted"`
+	RingFilling       *ebpf.Variable `ebpf:"ring_filling"`
+	RingSize          *ebpf.Variable `ebpf:"ring_size"`
+	Samples           *ebpf.Variable `ebpf:"samples"`
+	Wire              *ebpf.Variable `ebpf:"wire"`
 }
 
 // bpfPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	Calibrate  *ebpf.Program `ebpf:"calibrate"`
-	OnCall     *ebpf.Program `ebpf:"on_call"`
-	OnComplete *ebpf.Program `ebpf:"on_complete"`
-	OnExec     *ebpf.Program `ebpf:"on_exec"`
-	OnExit     *ebpf.Program `ebpf:"on_exit"`
-	OnFork     *ebpf.Program `ebpf:"on_fork"`
-	OnPrepare  *ebpf.Program `ebpf:"on_prepare"`
-	OnSend     *ebpf.Program `ebpf:"on_send"`
-	OnState    *ebpf.Program `ebpf:"on_state"`
-	OnSubmit   *ebpf.Program `ebpf:"on_submit"`
-	Resolve    *ebpf.Program `ebpf:"resolve"`
-	Throttle   *ebpf.Program `ebpf:"throttle"`
-	Transfer   *ebpf.Program `ebpf:"transfer"`
+	Adopt         *ebpf.Program `ebpf:"adopt"`
+	Calibrate     *ebpf.Program `ebpf:"calibrate"`
+	ListFiles     *ebpf.Program `ebpf:"list_files"`
+	OnCall        *ebpf.Program `ebpf:"on_call"`
+	OnComplete    *ebpf.Program `ebpf:"on_complete"`
+	OnExec        *ebpf.Program `ebpf:"on_exec"`
+	OnExit        *ebpf.Program `ebpf:"on_exit"`
+	OnFork        *ebpf.Program `ebpf:"on_fork"`
+	OnLaunch      *ebpf.Program `ebpf:"on_launch"`
+	OnMove        *ebpf.Program `ebpf:"on_move"`
+	OnOrphaning   *ebpf.Program `ebpf:"on_orphaning"`
+	OnPrepare     *ebpf.Program `ebpf:"on_prepare"`
+	OnSend        *ebpf.Program `ebpf:"on_send"`
+	OnSendingCall *ebpf.Program `ebpf:"on_sending_call"`
+	OnSpawn       *ebpf.Program `ebpf:"on_spawn"`
+	OnState       *ebpf.Program `ebpf:"on_state"`
+	OnSubmit      *ebpf.Program `ebpf:"on_submit"`
+	Release       *ebpf.Program `ebpf:"release"`
+	Resolve       *ebpf.Program `ebpf:"resolve"`
+	Throttle      *ebpf.Program `ebpf:"throttle"`
+	Transfer      *ebpf.Program `ebpf:"transfer"`
 }
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
+		p.Adopt,
 		p.Calibrate,
+		p.ListFiles,
 		p.OnCall,
 		p.OnComplete,
 		p.OnExec,
 		p.OnExit,
 		p.OnFork,
+		p.OnLaunch,
+		p.OnMove,
+		p.OnOrphaning,
 		p.OnPrepare,
 		p.OnSend,
+		p.OnSendingCall,
+		p.OnSpawn,
 		p.OnState,
 		p.OnSubmit,
+		p.Release,
 		p.Resolve,
 		p.Throttle,
 		p.Transfer,

@@ -32,7 +32,7 @@ func (t *tree) handleCall(r *record) {
 	case calls.Connect, calls.Send, calls.Bind, calls.Listen, calls.Accept:
 		t.resolveSocket(r, c)
 	case calls.Ring:
-		t.usesRings = true
+		t.noteRing(c)
 	default:
 		c.Before, c.Outsider = credsOf(&f.creds[0]), isOutsider(r, c)
 	}
@@ -42,6 +42,13 @@ func (t *tree) handleCall(r *record) {
 	}
 	if bpfSlot(r.Slot) >= bpfSlotREQUESTS && c.Spec.Class == calls.Send {
 		t.checkRingDatagram(c)
+	}
+}
+
+func (t *tree) noteRing(c *calls.Call) {
+	t.usesRings = true
+	if c.Succeeded() && t.monitor.kernel.Programs["on_submit"] == nil {
+		t.decoder.Gap(c.PID, event.GapBlind, "set up an io_uring, whose requests this kernel does not show; use --monitor ptrace")
 	}
 }
 
@@ -163,6 +170,9 @@ func (t *tree) handleExec(r *record) {
 	pid, f, c := int32(r.Pid), r.parse(), &t.call
 	p := cmp.Or(t.programs[pid], &program{})
 	delete(t.programs, pid)
+	if t.attachment != nil {
+		t.attachment.learn(p.env)
+	}
 	*c = calls.Call{
 		PID: pid, ABI: abiOf(bpfSlotNATIVE), Spec: t.monitor.plans.execve,
 		Program: calls.Program{Argv: p.argv, Env: p.env, Cut: r.marked(bpfMarkCUT)},

@@ -17,7 +17,7 @@ type losses struct{ records, skips, ringSkips uint64 }
 func (k *loaded) losses(tree uint32) (l losses, err error) {
 	var ringErr error
 	// A skip of on_state leaves a connect pending, which says so itself.
-	l.skips, err = k.skips("on_call", "on_fork", "on_exec", "on_exit", "on_send")
+	l.skips, err = k.skips("on_call", "on_fork", "on_exec", "on_exit", "on_send", "on_sending_call")
 	l.ringSkips, ringErr = k.skips("on_submit", "on_complete")
 	l.records = k.lostRecords(tree)
 	return l, errors.Join(err, ringErr)
@@ -32,27 +32,32 @@ func (k *loaded) lostRecords(tree uint32) uint64 {
 // checkLoss recovers from lost records that the monitor itself depends on: one
 // may have reported an exit, or a process that was stopped.
 func (t *tree) checkLoss() {
-	t.checkEmpty()
+	defer t.checkEmpty()
 	lost := t.monitor.kernel.lostRecords(t.id)
 	if lost == t.lost {
 		return
 	}
-	t.lost = lost
-	for _, pid := range t.Members() {
+	t.lost, t.hasLost = lost, true
+	if t.attachment != nil {
+		return // it is never stopped
+	}
+	for _, pid := range t.members() {
 		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have ended meanwhile
 	}
 }
 
+// reportLosses reports what was lost since it was last called.
 func (t *tree) reportLosses() error {
 	now, err := t.monitor.kernel.losses(t.id)
 	if err != nil {
 		return fmt.Errorf("counting lost events: %w", err)
 	}
-	t.reportLoss(now.records-t.before.records, "%d records were lost because acrec fell too far behind, or the tree had too many threads")
-	skips := now.skips - t.before.skips
+	t.reportLoss(now.records-t.reported.records, "%d records were lost because acrec fell too far behind, or the tree had too many threads")
+	skips := now.skips - t.reported.skips
 	if t.usesRings {
-		skips += now.ringSkips - t.before.ringSkips
+		skips += now.ringSkips - t.reported.ringSkips
 	}
+	t.reported = now
 	t.reportLoss(skips, "the kernel skipped the monitor %d times, as it may when it preempts; --monitor ptrace is not affected")
 	return nil
 }

@@ -22,28 +22,20 @@ type loaded struct {
 	links []link.Link
 }
 
-// hooks lists the programs that are attached. A kernel may be too old for an
-// optional one's tracepoint, or be built without io_uring.
-var hooks = []struct {
-	program  string
-	optional bool
-}{
-	{"on_call", false}, {"throttle", false}, {"on_fork", false}, {"on_exec", false}, {"on_exit", false},
-	{"on_state", false}, {"on_send", false}, {"on_prepare", true}, {"on_submit", true}, {"on_complete", true},
+// hooks lists the programs that are attached, in order, where the kernel has their tracepoints.
+var hooks = []string{
+	"on_sending_call", "on_call", "throttle", "on_fork", "on_exec", "on_exit",
+	"on_state", "on_send", "on_prepare", "on_submit", "on_complete",
 }
 
 func load(plans *planTable, ringSize uint32) (*loaded, error) {
-	types := btf.NewCache()
-	kernelTypes, err := types.Kernel()
+	spec, options, err := collectionSpec(plans, ringSize)
 	if err != nil {
 		return nil, err
 	}
-	spec, err := collectionSpec(plans, ringSize, kernelTypes)
-	if err != nil {
-		return nil, err
+	for _, name := range targetPrograms {
+		delete(spec.Programs, name)
 	}
-	// Naming the kernel's types keeps the library from reading those of every module too.
-	options := ebpf.CollectionOptions{Cache: types, Programs: ebpf.ProgramOptions{KernelTypes: kernelTypes}}
 	collection, err := ebpf.NewCollectionWithOptions(spec, options)
 	if err != nil {
 		return nil, err
@@ -57,26 +49,28 @@ func load(plans *planTable, ringSize uint32) (*loaded, error) {
 }
 
 // collectionSpec fits the compiled programs to this machine.
-func collectionSpec(plans *planTable, ringSize uint32, kernelTypes *btf.Spec) (*ebpf.CollectionSpec, error) {
-	spec, err := loadBpf()
-	if err != nil {
-		return nil, err
+func collectionSpec(plans *planTable, ringSize uint32) (spec *ebpf.CollectionSpec, options ebpf.CollectionOptions, err error) {
+	// Naming the kernel's types keeps the library from reading those of every module too.
+	options.Cache = btf.NewCache()
+	if options.Programs.KernelTypes, err = options.Cache.Kernel(); err != nil {
+		return nil, options, err
 	}
-	for _, hook := range hooks {
-		if _, err := kernelTypes.AnyTypeByName("btf_trace_" + spec.Programs[hook.program].AttachTo); err != nil && hook.optional {
-			delete(spec.Programs, hook.program)
-		}
+	if spec, err = loadBpf(); err != nil {
+		return nil, options, err
+	}
+	if err := fitFeatures(spec, func(name string) bool {
+		_, err := options.Programs.KernelTypes.AnyTypesByName(name)
+		return err == nil
+	}); err != nil {
+		return nil, options, err
 	}
 	for name, program := range spec.Programs {
 		program.Name = "acrec_" + name // as bpftool shows it
 	}
 	cpus, err := ebpf.PossibleCPU()
-	if err != nil {
-		return nil, err
-	}
 	spec.Maps["scratches"].MaxEntries *= uint32(cpus)
 	spec.Maps["ring"].MaxEntries = ringSize
-	return spec, errors.Join(spec.Variables["plans"].Set(&plans.plans), spec.Variables["ring_size"].Set(uint64(ringSize)))
+	return spec, options, errors.Join(err, spec.Variables["plans"].Set(&plans.plans), spec.Variables["ring_size"].Set(uint64(ringSize)))
 }
 
 func (k *loaded) start(spec *ebpf.CollectionSpec) error {
@@ -88,7 +82,7 @@ func (k *loaded) start(spec *ebpf.CollectionSpec) error {
 	if err != nil {
 		return err
 	}
-	return k.attach(spec.Programs)
+	return k.attach(spec.Programs, hooks...)
 }
 
 // usualRingSize is 4 MB, and more where more CPUs can fill it at once.
@@ -140,23 +134,29 @@ func fitTable(samples []bpfSample) (buckets uint64, shift uint32, found bool) {
 	return buckets, shift, found
 }
 
-func (k *loaded) attach(specs map[string]*ebpf.ProgramSpec) error {
-	for _, hook := range hooks {
-		spec, program := specs[hook.program], k.Programs[hook.program]
-		var l link.Link
-		var err error
-		switch {
-		case spec == nil:
-			continue
-		case spec.Type == ebpf.Tracing:
-			l, err = link.AttachTracing(link.TracingOptions{Program: program})
-		default:
-			l, err = link.AttachRawTracepoint(link.RawTracepointOptions{Program: program, Name: spec.AttachTo})
+// hook attaches a program to its tracepoint.
+func hook(spec *ebpf.ProgramSpec, program *ebpf.Program) (l link.Link, err error) {
+	if spec.Type == ebpf.Tracing {
+		l, err = link.AttachTracing(link.TracingOptions{Program: program})
+	} else {
+		l, err = link.AttachRawTracepoint(link.RawTracepointOptions{Program: program, Name: spec.AttachTo})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("attaching to %s: %w", spec.AttachTo, err)
+	}
+	return l, nil
+}
+
+// attach leaves out a program that was not loaded.
+func (k *loaded) attach(specs map[string]*ebpf.ProgramSpec, names ...string) error {
+	for _, name := range names {
+		if program := k.Programs[name]; program != nil {
+			l, err := hook(specs[name], program)
+			if err != nil {
+				return err
+			}
+			k.links = append(k.links, l)
 		}
-		if err != nil {
-			return fmt.Errorf("attaching to %s: %w", spec.AttachTo, err)
-		}
-		k.links = append(k.links, l)
 	}
 	return nil
 }

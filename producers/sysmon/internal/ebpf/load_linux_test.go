@@ -18,14 +18,12 @@ func TestObstaclesAreNamed(t *testing.T) {
 		host host
 		want string
 	}{
-		{host{"6.5.0-1-generic", true, both, false}, ""},
-		{host{"7.0.1", true, 1 << unix.CAP_SYS_ADMIN, false}, ""},
-		{host{"6.1.0-37-amd64", true, both, false}, "Linux 6.5 or later, and this is 6.1.0-37-amd64"},
-		{host{"5.15.0", true, 0, false}, "Linux 6.5"},
-		{host{"6.12.1", false, both, false}, "CONFIG_DEBUG_INFO_BTF"},
-		{host{"6.12.1", true, both, true}, "user namespace"},
-		{host{"6.12.1", true, 0, false}, "needs CAP_BPF and CAP_PERFMON; run acrec with sudo"},
-		{host{"6.12.1", true, 1 << unix.CAP_PERFMON, false}, "needs CAP_BPF;"},
+		{host{true, both, false}, ""},
+		{host{true, 1 << unix.CAP_SYS_ADMIN, false}, ""},
+		{host{false, both, false}, "CONFIG_DEBUG_INFO_BTF"},
+		{host{true, both, true}, "user namespace"},
+		{host{true, 0, false}, "needs CAP_BPF and CAP_PERFMON; run acrec with sudo"},
+		{host{true, 1 << unix.CAP_PERFMON, false}, "needs CAP_BPF;"},
 	} {
 		if err := c.host.check(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v, want %q", c.host, err, c.want)

@@ -19,6 +19,8 @@ import (
 const (
 	// pollInterval is how long a record may lie in the ring when few are coming.
 	pollInterval = 50 * time.Millisecond
+	// lossInterval is how often the kernel is asked what it lost.
+	lossInterval = time.Second
 	// batchSize is how many records are read in a row at most.
 	batchSize = 4096
 )
@@ -45,6 +47,7 @@ type monitor struct {
 	due             []func()
 	paused          []int
 	closing         bool
+	lossesReported  time.Time
 	// epoch is the time at which the kernel's monotonic clock read zero.
 	epoch  event.Time
 	record record
@@ -146,7 +149,7 @@ func (m *monitor) fail(err error) {
 	m.err = fmt.Errorf("reading from the eBPF programs: %w", err)
 	m.kernel.detach()
 	for _, t := range m.trees {
-		t.decoder.Gap(int32(t.PID()), event.GapLostEvents, "was no longer recorded: "+m.err.Error())
+		t.pub.Publish(event.NewGap(event.SourceKernel, event.GapLostEvents, "the recording stopped: "+m.err.Error(), event.KernelEvidence()...))
 	}
 }
 
@@ -167,11 +170,26 @@ func (m *monitor) housekeeping() {
 	for _, t := range m.trees {
 		t.checkLoss()
 	}
+	if time.Since(m.lossesReported) >= lossInterval {
+		m.reportLosses()
+	}
 	if m.ring.AvailableBytes() < m.ring.BufferSize()/8 {
 		m.resume()
 	}
 	m.runDueJobs()
 }
+
+func (m *monitor) reportLosses() {
+	m.lossesReported = time.Now()
+	for _, t := range m.trees {
+		if err := t.reportLosses(); err != nil {
+			t.pub.Publish(event.NewGap(event.SourceKernel, event.GapLostEvents, err.Error(), event.KernelEvidence()...))
+		}
+	}
+}
+
+// Sync returns once all that the kernel has reported so far is published, with a gap for what it lost.
+func (m *monitor) Sync() { m.do(m.reportLosses) }
 
 func monotonic() uint64 {
 	var now unix.Timespec

@@ -135,9 +135,14 @@ func TestWhatIsLostIsCounted(t *testing.T) {
 	}
 	s.release()
 	finish(t, tree)
-	gap := s.others[len(s.others)-1].Gap
-	if gap == nil || gap.Kind != event.GapLostEvents || !gap.Affects(event.Files) || s.opens == opens || s.opens+int(gap.Count) < opens {
-		t.Errorf("got %d opens and %+v", s.opens, gap)
+	lost := 0
+	for _, e := range s.others {
+		if e.Gap != nil && e.Gap.Kind == event.GapLostEvents && e.Gap.Affects(event.Files) {
+			lost += int(e.Gap.Count)
+		}
+	}
+	if s.opens == opens || s.opens+lost < opens {
+		t.Errorf("got %d opens, and %d lost", s.opens, lost)
 	}
 	if m.pausing() {
 		t.Error("a lost record of a pause was never made up for")
@@ -182,7 +187,9 @@ func TestNothingStaysAttached(t *testing.T) {
 func TestSilentKernelIsAGap(t *testing.T) {
 	m, s := openOrSkip(t, 1<<20), newStall(t)
 	s.release()
-	check(t, m.kernel.links[0].Close()) // on_call's
+	for _, l := range m.kernel.links[:2] { // on_call's is one of them
+		check(t, l.Close())
+	}
 	tree, err := m.Start(storm(3), s)
 	check(t, err)
 	finish(t, tree)

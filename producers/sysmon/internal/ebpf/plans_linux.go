@@ -65,7 +65,7 @@ func (t *planTable) set(slot bpfSlot, spec *calls.Spec) {
 		Action: uint8(actionOf(spec)), Flags: uint8(spec.Flags), Text: uint8(spec.Text),
 		Structure: uint8(spec.Struct), StructureSize: spec.StructSize, Argv: uint8(spec.Argv),
 		Address: uint8(spec.Address), Buffer: uint8(spec.Buffer), Target: uint8(spec.Target),
-		NameOffset: spec.NameOffset, Scope: uint8(spec.Scope),
+		NameOffset: spec.NameOffset, Scope: uint8(spec.Scope), Sink: sinkOf(spec),
 	}
 	for i, path := range spec.Paths {
 		p.Dirs[i], p.Texts[i], p.Follows[i] = uint8(path.Dir), uint8(path.Text), uint8(path.Follow)
@@ -78,6 +78,19 @@ func (t *planTable) set(slot bpfSlot, spec *calls.Spec) {
 		setWhen(&p, &spec.When)
 	}
 	t.plans[slot], t.specs[slot] = p, spec
+}
+
+// sinkOf says which argument is the descriptor that a call may send on.
+func sinkOf(spec *calls.Spec) uint8 {
+	switch {
+	case spec.Name == "splice":
+		return 3
+	case spec.Name == "io_submit":
+		return uint8(bpfSinkIN_REQUESTS)
+	case spec.Class == calls.Send, spec.Class == calls.Write, spec.Class == calls.Splice:
+		return 1
+	}
+	return 0
 }
 
 func setWhen(p *bpfPlan, when *calls.When) {
@@ -161,6 +174,7 @@ var requests = [...]struct {
 	26: {"sendto", [6]uint8{fd, none, none, opFlags, addr2, addrLen}},
 	27: {call: "write"}, // RECV
 	28: {"openat2", [6]uint8{fd, addr, addr2}},
+	30: {call: "write"}, // SPLICE
 	35: {"renameat2", [6]uint8{fd, addr, length, addr2, opFlags}},
 	36: {"unlinkat", [6]uint8{fd, addr, opFlags}},
 	37: {"mkdirat", [6]uint8{fd, addr}},

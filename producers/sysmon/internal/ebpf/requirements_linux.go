@@ -19,21 +19,17 @@ const (
 // A host is what decides whether the programs can be loaded. It is cheap to
 // learn, so that a user with no privileges does not wait for a load to fail.
 type host struct {
-	release      string
 	hasTypes     bool
 	capabilities uint64
 	nested       bool
 }
 
 func thisHost() host {
-	var name unix.Utsname
 	var sets [2]unix.CapUserData
 	// What cannot be learned stays zero, and is then reported as missing.
-	_ = unix.Uname(&name)
 	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
 	users, _ := os.Readlink("/proc/self/ns/user")
 	return host{
-		release:      unix.ByteSliceToString(name.Release[:]),
 		hasTypes:     unix.Access(kernelBTF, unix.R_OK) == nil,
 		capabilities: uint64(sets[1].Effective)<<32 | uint64(sets[0].Effective),
 		nested:       users != "" && users != hostUsers,
@@ -42,11 +38,7 @@ func thisHost() host {
 
 // check names the first obstacle and its remedy. Those that no privilege would lift come first.
 func (h host) check() error {
-	var major, minor int
-	_, _ = fmt.Sscanf(h.release, "%d.%d", &major, &minor)
 	switch missing := h.missingCapabilities(); {
-	case major < 6, major == 6 && minor < 5:
-		return fmt.Errorf("eBPF monitoring needs Linux 6.5 or later, and this is %s; upgrade, or use --monitor ptrace", h.release)
 	case !h.hasTypes:
 		return fmt.Errorf("eBPF monitoring needs the kernel's BTF, and %s cannot be read; "+
 			"mount /sys, boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or use --monitor ptrace", kernelBTF)
@@ -58,6 +50,15 @@ func (h host) check() error {
 			strings.Join(missing, " and "))
 	}
 	return nil
+}
+
+// CanAttach is the check that Open makes, without the remedies that only help with a command.
+func CanAttach() error {
+	err := thisHost().check()
+	if err == nil {
+		return nil
+	}
+	return errors.New(strings.NewReplacer(", or use --monitor ptrace", "", " (--user keeps the command unprivileged)", "").Replace(err.Error()))
 }
 
 func (h host) missingCapabilities() (missing []string) {

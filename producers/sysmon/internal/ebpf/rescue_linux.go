@@ -63,7 +63,7 @@ func rescue() {
 		var name bpfTaskName
 		var process bpfProcess
 		for entries := tasks.Iterate(); entries.Next(&name, &process); {
-			if isStopped(int(process.Pid)) {
+			if process.Tree&uint32(bpfTreeBitATTACHED) == 0 && isStopped(int(process.Pid)) {
 				_ = syscall.Kill(int(process.Pid), syscall.SIGCONT) // it may have ended meanwhile
 			}
 		}

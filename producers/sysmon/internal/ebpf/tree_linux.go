@@ -16,13 +16,11 @@ import (
 	"github.com/acrec/acrec/producers/sysmon/internal/mounts"
 )
 
-// A tree is a watched command. Its records are handled on the monitor's reader.
+// A tree is a set of watched processes. Its records are handled on the monitor's reader.
 type tree struct {
-	*launch.Child
 	monitor *monitor
 	id      uint32
 	pub     event.Publisher
-	reaped  atomic.Bool
 	empty   chan struct{}
 
 	decoder  *decode.Decoder
@@ -32,11 +30,30 @@ type tree struct {
 	// programs holds the arguments that have come ahead of their exec.
 	programs map[int32]*program
 	live     map[int32]bool
-	// drained means that the command was reaped and all its records are read.
+	// attachment is nil for a command.
+	attachment *attachment
+	// drained means that only a process of the tree can add to it, and that the records of its root are read.
 	drained, emptied, usesRings bool
-	// before is the kernel's counts when the tree began, and lost its count of records now.
-	before losses
-	lost   uint64
+	// reported is the kernel's counts as far as gaps tell of them, and lost its count of records now.
+	reported losses
+	lost     uint64
+	hasLost  bool
+}
+
+// A command is a tree that acrec started.
+type command struct {
+	*tree
+	*launch.Child
+	reaped atomic.Bool
+}
+
+func (m *monitor) newTree(pub event.Publisher, agent *event.AgentTraits) *tree {
+	t := &tree{
+		monitor: m, pub: pub, empty: make(chan struct{}), decoder: decode.New(pub, agent),
+		programs: map[int32]*program{}, live: map[int32]bool{},
+	}
+	t.sockets, t.resolver.links = newSockets(t.decoder), newLinks()
+	return t
 }
 
 // Start implements backend.Backend.
@@ -45,12 +62,11 @@ func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree,
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{
-		Child: child, monitor: m, pub: pub, empty: make(chan struct{}), decoder: decode.New(pub, cmd.Agent),
-		programs: map[int32]*program{}, live: map[int32]bool{},
+	t := &command{tree: m.newTree(pub, cmd.Agent), Child: child}
+	if err = m.add(t.tree); err == nil {
+		err = m.kernel.addRoot(t.PID(), t.id)
 	}
-	t.sockets, t.resolver.links = newSockets(t.decoder), newLinks()
-	if err := m.add(t); err != nil {
+	if err != nil {
 		child.Abandon()
 		m.do(t.forget)
 		return nil, fmt.Errorf("watching %s: %w", cmd.Argv[0], err)
@@ -84,14 +100,14 @@ func (m *monitor) add(t *tree) error {
 	m.do(func() {
 		m.lastTree++
 		t.id = m.lastTree
-		t.before, err = m.kernel.losses(t.id)
-		t.lost = t.before.records
+		if t.attachment != nil {
+			t.id |= uint32(bpfTreeBitATTACHED)
+		}
+		t.reported, err = m.kernel.losses(t.id)
+		t.lost = t.reported.records
 		m.trees[t.id] = t
 	})
-	if err != nil {
-		return err
-	}
-	return m.kernel.addRoot(t.PID(), t.id)
+	return err
 }
 
 func (t *tree) forget() {
@@ -102,7 +118,7 @@ func (t *tree) forget() {
 }
 
 // WaitRoot implements backend.Tree.
-func (t *tree) WaitRoot() (event.Exit, error) {
+func (t *command) WaitRoot() (event.Exit, error) {
 	status, err := t.Wait()
 	exit := backend.ExitOf(status)
 	t.reaped.Store(true)
@@ -114,11 +130,16 @@ func (t *tree) WaitRoot() (event.Exit, error) {
 }
 
 // Members implements backend.Tree.
-func (t *tree) Members() []int {
+func (t *command) Members() []int {
 	found, _ := t.monitor.kernel.processes(t.id) // those that were found must do
 	if !t.reaped.Load() {
 		found[t.PID()] = true // it may not have finished its first exec
 	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+func (t *tree) members() []int {
+	found, _ := t.monitor.kernel.processes(t.id) // those that were found must do
 	return slices.Sorted(maps.Keys(found))
 }
 
@@ -130,8 +151,9 @@ func (t *tree) checkEmpty() {
 	if !t.drained || t.emptied {
 		return
 	}
-	allExitsSeen := len(t.live) == 0 && t.lost == t.before.records
-	t.emptied = allExitsSeen || len(t.Members()) == 0
+	if t.emptied = len(t.live) == 0; t.hasLost {
+		t.emptied = len(t.members()) == 0
+	}
 	if t.emptied {
 		close(t.empty)
 	}
@@ -155,8 +177,9 @@ func (t *tree) handle(r *record) {
 	case bpfKindCALL:
 		t.handleCall(r)
 	case bpfKindFORK:
-		t.live[pid] = true
-		t.decoder.Fork(pid, int32(r.Args[0]))
+		t.handleFork(pid, int32(r.Args[0]))
+	case bpfKindOPEN_FILE, bpfKindJOINED:
+		t.attachment.handle(r)
 	case bpfKindNAMED, bpfKindARGUMENTS, bpfKindVARIABLES:
 		t.addExecPart(pid, kind, r.parse().data)
 	case bpfKindEXEC:
@@ -171,6 +194,15 @@ func (t *tree) handle(r *record) {
 	default:
 		t.sockets.handle(t.decoder, r)
 	}
+}
+
+// handleFork may hear of a process that was born just as acrec attached, and was found as well.
+func (t *tree) handleFork(pid, parent int32) {
+	if t.live[pid] && t.attachment != nil && !t.hasLost {
+		return
+	}
+	t.live[pid] = true
+	t.decoder.Fork(pid, parent)
 }
 
 // handleExit may hear twice of a process whose last threads ended at once.

@@ -49,6 +49,8 @@ int calibrate(u64 *context)
 	recorder.users = READ(cred, READ(task_struct, task, cred), user_ns);
 	recorder.uts = READ(nsproxy, READ(task_struct, task, nsproxy), uts_ns);
 	recorder.ipc = READ(nsproxy, READ(task_struct, task, nsproxy), ipc_ns);
+	if (HAS(css_set, dfl_cgrp))
+		recorder.cgroups = READ(css_set, READ(cgroup_namespace, READ(nsproxy, READ(task_struct, task, nsproxy), cgroup_ns), root_cset), dfl_cgrp);
 	recorder.pid_level = READ(pid, pid, level);
 	recorder.pids = READ(upid, upid_at(pid, recorder.pid_level), ns);
 

@@ -8,10 +8,12 @@ enum { ARGUMENTS_MAX = 256 << 10, FAILED_ARGUMENTS_MAX = 8 << 10 };
 static __always_inline struct creds creds_of(struct task_struct *task)
 {
 	const struct cred *c = task->cred;
+	u64 permitted;
+	bpf_probe_read_kernel(&permitted, sizeof(permitted), &c->cap_permitted);
 	return (struct creds){
 		.uids = {c->uid.val, c->euid.val, c->suid.val, c->fsuid.val},
 		.gids = {c->gid.val, c->egid.val, c->sgid.val, c->fsgid.val},
-		.permitted = c->cap_permitted.val,
+		.permitted = permitted,
 		.nested = (u64)c->user_ns != recorder.users,
 	};
 }

@@ -49,16 +49,12 @@ static __always_inline void check_sender(struct member *member, u64 sock)
 	emit_header(&member->process, GAP, UNREAD_TRAFFIC, 0);
 }
 
-// on_send sees a connected socket's datagrams, whichever call sends them.
-SEC("raw_tp/sock_send_length")
-int on_send(u64 *context)
+// note_datagram reports the use of a connected datagram socket.
+__noinline int note_datagram(struct member *member, u64 sock)
 {
-	struct member *member = current_member();
-	u64 sock = context[0];
-	if (!member)
+	if (!member || READ(sock, sock, sk_type) != SOCK_DGRAM)
 		return 0;
-	check_sender(member, sock);
-	if (READ(sock, sock, sk_type) != SOCK_DGRAM || !is_inet(sock) || READ(sock_common, sock, skc_state) != TCP_ESTABLISHED)
+	if (!is_inet(sock) || READ(sock_common, sock, skc_state) != TCP_ESTABLISHED)
 		return 0;
 	u64 id = socket_id(sock);
 	if (member->datagram_socket == id && member->datagram_connects == datagram_connects)
@@ -76,5 +72,70 @@ int on_send(u64 *context)
 	};
 	read_socket(&record.facts, sock);
 	emit(&record.header, sizeof(record));
+	return 0;
+}
+
+// on_send sees a connected socket's datagrams, whichever call sends them.
+SEC("raw_tp/sock_send_length")
+int on_send(u64 *context)
+{
+	struct member *member = current_member();
+	if (!member || !member->process.pid)
+		return 0;
+	check_sender(member, context[0]);
+	return note_datagram(member, context[0]);
+}
+
+__noinline int sent_on(u64 fd)
+{
+	struct member *member = current_member();
+	u64 sock = sock_of(file_at(bpf_get_current_task(), fd));
+	if (!member || !sock)
+		return 0;
+	check_sender(member, sock);
+	return note_datagram(member, sock);
+}
+
+// A request_list is the array of struct iocb pointers that io_submit was given.
+struct request_list {
+	u64 address, pointer_size;
+};
+
+static long request_step(u32 i, struct request_list *list)
+{
+	enum { OPCODE_OFFSET = 16, IOCB_CMD_PWRITE = 1, IOCB_CMD_PWRITEV = 8 };
+	struct { u16 opcode, priority; u32 fd; } request;
+	u64 pointer = 0;
+	bpf_probe_read_user(&pointer, list->pointer_size == 4 ? 4 : 8, (void *)list->address + i * list->pointer_size);
+	bpf_probe_read_user(&request, sizeof(request), (void *)pointer + OPCODE_OFFSET);
+	if (request.opcode == IOCB_CMD_PWRITE || request.opcode == IOCB_CMD_PWRITEV)
+		sent_on(request.fd);
+	return GO_ON;
+}
+
+// on_sending_call stands in for on_send where the kernel lacks that tracepoint. It runs before on_call.
+SEC("raw_tp/sys_exit")
+int on_sending_call(u64 *context)
+{
+	struct member *member = current_member();
+	if (!member || !member->process.pid)
+		return 0;
+	u64 slot = current_slot(), args[6];
+	s64 result = context[1];
+	barrier_var(slot);
+	if (slot >= SLOTS)
+		return 0;
+	bool compat = slot >= COMPAT;
+	read_args(args, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()), compat);
+	if (plans[slot].action == UNWRAP) {
+		u32 fd;
+		bool read = !bpf_probe_read_user(&fd, sizeof(fd), (void *)args[1]);
+		return read && plans[SOCKETCALLS + args[0] % (IOCTLS - SOCKETCALLS)].sink ? sent_on(fd) : 0;
+	}
+	u8 sink = plans[slot].sink;
+	if (sink == IN_REQUESTS)
+		bpf_loop(result > 0 ? result : 0, request_step, &(struct request_list){args[2], compat ? 4 : 8}, 0);
+	else if (sink)
+		sent_on(sink == 1 ? args[0] : args[2]);
 	return 0;
 }

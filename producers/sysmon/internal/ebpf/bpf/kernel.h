@@ -24,19 +24,43 @@ enum { false, true };
 
 struct words { u64 first, second; };
 struct __kernel_timespec { s64 tv_sec, tv_nsec; };
-extern void *bpf_rdonly_cast(const void *address, u32 type) __ksym;
+extern void *bpf_rdonly_cast(const void *address, u32 type) __ksym __weak;
+
+// What this kernel offers. The verifier drops the code for the other case.
+const volatile bool has_casts, has_send_tracepoint;
 
 // words_at gives two words of kernel memory, which read as zero if it is not
 // mapped. Casting the address to a kernel type that is just two numbers makes
 // this a plain load, several times faster than bpf_probe_read_kernel.
-static __always_inline struct words *words_at(u64 address)
+static __always_inline struct words *cast_words(u64 address)
 {
 	return bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct __kernel_timespec));
 }
 
+static __always_inline struct words words_at(u64 address)
+{
+	if (has_casts)
+		return *cast_words(address);
+	struct words words;
+	bpf_probe_read_kernel(&words, sizeof(words), (void *)address);
+	return words;
+}
+
 __noinline u64 peek(u64 address)
 {
-	return words_at(address)->first;
+	if (has_casts)
+		return cast_words(address)->first;
+	u64 word;
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+// address_of turns a pointer that the verifier tracks into a plain number.
+static __always_inline u64 address_of(const void *pointer)
+{
+	u64 address;
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
 }
 
 // READ fetches a member as a number. Kernel addresses are held as numbers
@@ -74,6 +98,8 @@ enum {
 	NAME_MAX = 255,
 	OVERLAY_MAGIC = 0x794c7630,
 	PATH_MAX = 4096,
+	PF_EXITING = 0x4,
+	PF_FORKNOEXEC = 0x40,
 	PROC_MAGIC = 0x9fa0,
 	RESOLVE_IN_ROOT = 0x10,
 	S_IFDIR = 0040000,
@@ -89,6 +115,7 @@ enum {
 	TCP_ESTABLISHED = 1,
 	TCP_SYN_SENT = 2,
 	TCP_CLOSE = 7,
+	TCP_LISTEN = 10,
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -122,7 +149,7 @@ struct mount {
 	struct mnt_namespace *mnt_ns;
 };
 struct path { struct vfsmount *mnt; struct dentry *dentry; };
-struct file { struct path f_path; struct inode *f_inode; void *private_data; };
+struct file { unsigned int f_flags; struct path f_path; struct inode *f_inode; void *private_data; };
 struct fdtable { unsigned int max_fds; struct file **fd; };
 struct files_struct { struct fdtable *fdt; };
 struct fs_struct { struct path root, pwd; };
@@ -142,7 +169,7 @@ struct sigpending { sigset_t signal; };
 struct seccomp { int mode; };
 struct thread_info { u32 status; };
 typedef struct { u32 val; } kuid_t;
-typedef struct { u64 val; } kernel_cap_t;
+typedef struct { u64 val; } kernel_cap_t; // two halves before Linux 6.3
 typedef struct { u32 val; } kgid_t;
 struct cred {
 	kuid_t uid, euid, suid, fsuid;
@@ -150,12 +177,21 @@ struct cred {
 	kernel_cap_t cap_permitted;
 	struct user_namespace *user_ns;
 };
-struct nsproxy { struct uts_namespace *uts_ns; struct ipc_namespace *ipc_ns; };
+struct nsproxy { struct uts_namespace *uts_ns; struct ipc_namespace *ipc_ns; struct cgroup_namespace *cgroup_ns; };
+struct kernfs_node { const char *name; };
+struct cgroup_subsys_state { struct cgroup_subsys_state *parent; };
+struct cgroup { struct cgroup_subsys_state self; int level; struct kernfs_node *kn; };
+struct css_set { struct cgroup *dfl_cgrp; };
+struct cgroup_namespace { struct css_set *root_cset; };
 struct task_struct {
 	struct thread_info thread_info;
 	struct mm_struct *mm;
 	int exit_code;
-	struct task_struct *group_leader;
+	unsigned int flags;
+	u64 start_time;
+	struct task_struct *group_leader, *real_parent;
+	struct list_head children, sibling;
+	struct css_set *cgroups;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[1];
 	const struct cred *cred;
@@ -190,12 +226,18 @@ struct sock { struct sock_common __sk_common; u16 sk_type, sk_protocol; int sk_e
 struct socket { struct file *file; struct sock *sk; };
 struct sockaddr_un { u16 sun_family; };
 struct unix_address { int len; struct sockaddr_un name[0]; };
-struct unix_sock { struct unix_address *addr; struct path path; };
+struct unix_sock { struct unix_address *addr; struct path path; struct sock *peer; };
 
 // io_uring.
 
 struct io_cqe { u64 user_data; s32 res; };
 struct io_ring_ctx { unsigned int flags, cached_sq_head, sq_entries; u32 *sq_array; struct io_uring_sqe *sq_sqes; };
 struct io_kiocb { struct file *file; u8 opcode; struct io_cqe cqe; struct io_ring_ctx *ctx; };
+
+// Iterators.
+
+struct bpf_iter_meta { struct seq_file *seq; };
+struct bpf_iter__task { struct bpf_iter_meta *meta; struct task_struct *task; };
+struct bpf_iter__task_file { struct bpf_iter_meta *meta; struct task_struct *task; struct file *file; };
 
 #pragma clang attribute pop

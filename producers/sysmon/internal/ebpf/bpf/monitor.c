@@ -3,6 +3,7 @@
 // The programs of the eBPF monitor. Each first asks whether the task belongs to
 // a recorded tree, and reads nothing of one that does not.
 
+#include "attach.h"
 #include "calibrate.h"
 #include "connection.h"
 #include "process.h"
@@ -26,6 +27,8 @@ const struct wire {
 	enum climb_end climb_end;
 	enum walk_end walk_end;
 	enum slot slot;
+	enum sink sink;
+	enum tree_bit tree_bit;
 	enum action action;
 	enum tail_program tail_program;
 	enum request_part request_part;

@@ -12,15 +12,14 @@ struct name {
 
 static __always_inline struct name name_of(u64 dentry)
 {
-	struct words *qstr = words_at(dentry + OFFSET(dentry, d_name));
-	u64 hash_len = qstr->first;
-	return (struct name){hash_len >> 32, (u32)hash_len, qstr->second};
+	struct words qstr = words_at(dentry + OFFSET(dentry, d_name));
+	return (struct name){qstr.first >> 32, (u32)qstr.first, qstr.second};
 }
 
 static __always_inline void read_location(struct location *location, u64 path)
 {
-	struct words *words = words_at(path);
-	*location = (struct location){MOUNT_OF(words->first), words->second};
+	struct words words = words_at(path);
+	*location = (struct location){MOUNT_OF(words.first), words.second};
 }
 
 static __always_inline u64 root_of(u64 mount)
@@ -48,13 +47,13 @@ static long climb_step(u32 i, struct scratch **context)
 		return GO_ON;
 	}
 	struct name name = name_of(c->at.dentry);
-	u64 size = s->size, parent = words_at(c->at.dentry + OFFSET(dentry, d_parent))->first;
+	u64 size = s->size, parent = words_at(c->at.dentry + OFFSET(dentry, d_parent)).first;
 	if (!name.len || name.len > NAME_MAX)
 		return STOP;
 	if (parent == c->at.dentry || size > RECORD_MAX)
 		return STOP;
 	if (name.len <= sizeof(struct words)) // a dentry has at least this much room for its name
-		*(struct words *)(s->record + size) = *words_at(name.text);
+		*(struct words *)(s->record + size) = words_at(name.text);
 	else if (bpf_probe_read_kernel(s->record + size, name.len, (void *)name.text))
 		return STOP;
 	s->record[size + name.len] = '/';

@@ -1,6 +1,7 @@
 // Follows the tree: its forks, execs and exits.
 #pragma once
 
+#include "place.h"
 #include "syscall.h"
 
 // register_task lists a thread under the numbers by which others can name it.
@@ -13,6 +14,38 @@ static __always_inline void register_task(struct member *member, u64 task)
 	if (bpf_map_update_elem(&tasks, &member->in_recorder, &member->process, 0) ||
 	    (member->own.namespace != recorder.pids && bpf_map_update_elem(&tasks, &member->own, &member->process, 0)))
 		count_loss(member->process.tree);
+}
+
+static __always_inline void unregister_task(struct member *member)
+{
+	bpf_map_delete_elem(&tasks, &member->in_recorder);
+	if (member->own.namespace != recorder.pids)
+		bpf_map_delete_elem(&tasks, &member->own);
+}
+
+// end_task reports the end of a process if this was its last thread.
+static __always_inline void end_task(struct member *member, struct task_struct *task)
+{
+	struct signal_struct *group = task->signal;
+	if (!group->live.counter)
+		emit_header(&member->process, EXIT, group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code, 0);
+	unregister_task(member);
+}
+
+static __always_inline u64 program_of(u64 task)
+{
+	return READ(mm_struct, READ(task_struct, task, mm), exe_file);
+}
+
+// runs_executor recognises the program in which systemd 255 and later set a command up. It lies beside systemd's own.
+__noinline int runs_executor(u64 task)
+{
+	const u64 systemd = 0x2d646d6574737973, executor = 0x726f747563657865; // "systemd-", "executor"
+	u64 dentry = READ(file, program_of(task), f_path.dentry);
+	u64 parents = READ(file, program_of(READ(task_struct, task, real_parent)), f_path.dentry);
+	struct name name = name_of(dentry);
+	bool named = name.len == 2 * sizeof(u64) && peek(name.text) == systemd && peek(name.text + sizeof(u64)) == executor;
+	return named && READ(dentry, dentry, d_parent) == READ(dentry, parents, d_parent);
 }
 
 SEC("tp_btf/task_newtask")
@@ -115,6 +148,8 @@ int on_exec(u64 *context)
 		return 0;
 	u64 task = context[0], program = context[2], mm = READ(task_struct, task, mm);
 	if (!member->process.pid) {
+		if (member->launched && runs_executor(task))
+			return 0;
 		register_task(member, task);
 		emit_header(&member->process, FORK, 0, 0);
 	}
@@ -152,11 +187,6 @@ int on_exit(u64 *context)
 	// A filter that kills one thread of several lets it never return from the call.
 	if (task->seccomp.mode == SECCOMP_MODE_DEAD && !member->killed)
 		emit_header(&member->process, GAP, THREAD_KILLED, current_slot());
-	struct signal_struct *group = task->signal;
-	if (!group->live.counter)
-		emit_header(&member->process, EXIT, group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code, 0);
-	bpf_map_delete_elem(&tasks, &member->in_recorder);
-	if (member->own.namespace != recorder.pids)
-		bpf_map_delete_elem(&tasks, &member->own);
+	end_task(member, task);
 	return 0;
 }

@@ -197,6 +197,7 @@ static long wait_step(u32 i, u64 *deadline)
 // throttle is the back-pressure. A program cannot sleep here, so it spins for
 // a moment after each record, which no one can tell from a slow syscall. Only if
 // the reader has stalled is the process stopped, which its parent can see.
+// A service that acrec attached to loses records instead.
 //
 // It stands apart from on_call because the kernel skips a program on a CPU where
 // it was preempted, and to skip this one loses nothing.
@@ -212,7 +213,7 @@ int throttle(u64 *context)
 	u64 deadline = bpf_ktime_get_ns() + 100000;
 	bpf_loop(1 << 16, wait_step, &deadline, 0);
 	u64 waiting = bpf_ringbuf_query(&ring, RING_AVAILABLE);
-	if (waiting > ring_size / 2) {
+	if (waiting > ring_size / 2 && !(member->process.tree & ATTACHED)) {
 		__sync_fetch_and_add(&pauses, 1);
 		bpf_send_signal(SIGSTOP);
 		emit_header(&member->process, PAUSED, 0, 0);

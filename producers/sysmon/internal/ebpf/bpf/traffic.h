@@ -90,8 +90,10 @@ static __always_inline int take_sent(struct scratch *s, u64 from, u64 len)
 {
 	struct connection *t = &s->transfer.connection;
 	u64 whole = len;
+	barrier_var(len);
 	if (len > HEAD_MAX)
 		len = HEAD_MAX;
+	barrier_var(len);
 	if (bpf_probe_read_user(s->link, len, (void *)from)) {
 		report_gap(s, UNREAD_TRAFFIC);
 		return STOP;

@@ -2,7 +2,7 @@
 // it is submitted, and reported like one when it completes.
 #pragma once
 
-#include "call.h"
+#include "connection.h"
 
 enum { SETUP_SQE128 = 1 << 10, SETUP_NO_SQARRAY = 1 << 16, ACCEPT_MULTISHOT = 1 };
 
@@ -121,7 +121,8 @@ __noinline int keep_request(struct scratch *s, u64 req)
 		return 0;
 	s->request.header = s->header;
 	s->request.direct = entry.file_index;
-	return !copy_args(s, &s->request) || bpf_map_update_elem(&requests, &req, &s->request, 0) ? RING_REQUEST : 0;
+	struct scratch *same = scratch_for(FOR_SUBMIT); // Linux 6.1 takes no argument of a global function as a map's value
+	return !same || !copy_args(s, &s->request) || bpf_map_update_elem(&requests, &req, &same->request, 0) ? RING_REQUEST : 0;
 }
 
 SEC("raw_tp/io_uring_submit_req")
@@ -180,8 +181,11 @@ int on_complete(u64 *context)
 	if (s) {
 		u64 file = READ(io_kiocb, req, file);
 		load_plan(s, slot_of_request(req));
-		if (s->plan.action == WRITE || s->plan.action == SEND)
+		if (s->plan.action == WRITE || s->plan.action == SEND) {
 			check_traffic(s, sock_of(file));
+			if (!has_send_tracepoint)
+				note_datagram(member, sock_of(file));
+		}
 		if (take_request(s, req)) {
 			if (s->plan.action >= CONNECT)
 				return put_endpoint(s, sock_of(file)) ? finish(context, s) : 0;

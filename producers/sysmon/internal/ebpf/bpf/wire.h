@@ -12,7 +12,7 @@ struct header {
 	u32 tree, pid;
 	u16 slot; // of the call's plan
 	u8 kind, marks;
-	u32 unused;
+	u32 size; // of the fields, in the output of an iterator
 };
 
 enum kind {
@@ -30,6 +30,9 @@ enum kind {
 	RECEIVED,      // args: the socket; ADDRESS, DATA
 	PAUSED,        // the process was sent SIGSTOP
 	GAP,           // result: a gap_reason
+	FOUND,         // a thread that was running; args: the parent, the thread, the start time, whether it has the parent's program
+	OPEN_FILE,     // one whose opening was not seen; args: its flags, whether a socket listens
+	JOINED,        // a running process was moved into the unit
 };
 
 enum mark {
@@ -119,9 +122,12 @@ struct plan {
 	u8 action, when_arg, when_count;
 	u8 dirs[2], texts[2], follows[2];
 	u8 flags, text, structure, structure_size, argv, address, buffer, target, name_offset, scope;
+	u8 sink;       // the descriptor that the call may send on, or IN_REQUESTS
 	u8 sources[6]; // of a request to io_uring: the request_part of each argument
 	u8 arg_count;  // of a socketcall
 };
+
+enum sink { IN_REQUESTS = 7 }; // io_submit has one in each of its requests
 
 // Plans stand in five runs.
 enum slot {
@@ -171,7 +177,7 @@ struct location {
 // A recorder_view is the recorder's root and namespaces, and the layout of the dentry cache.
 struct recorder_view {
 	struct location root;
-	u64 mounts, users, pids, uts, ipc, buckets;
+	u64 mounts, users, pids, uts, ipc, cgroups, buckets;
 	u32 pid_level, hash_shift;
 };
 
@@ -184,6 +190,16 @@ struct sample {
 // A task_name is a thread's number in a pid namespace.
 struct task_name {
 	u64 namespace, number;
+};
+
+// The number of a tree that acrec did not start has this bit. Its processes are never signalled.
+enum tree_bit { ATTACHED = 1 << 30 };
+
+// A target is what a tree was attached to: a cgroup or, with no depth, the processes in the map roots.
+struct target {
+	u32 tree, depth;
+	u64 missed; // threads that ended before they were adopted
+	u8 cgroup[PATH_MAX]; // its names from the last to the first, each followed by a NUL
 };
 
 struct process {
@@ -199,7 +215,8 @@ struct member {
 	u64 datagram_socket, datagram_connects;
 	u32 scratch;
 	u8 must_wait, killed;
-	u16 in_exec; // until on_call sees the exec return
+	u8 in_exec;  // until on_call sees the exec return
+	u8 launched; // it is systemd's stub for a unit
 };
 
 // A request is an io_uring operation that has not ended.

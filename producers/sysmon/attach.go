@@ -1,0 +1,25 @@
+package sysmon
+
+import (
+	"errors"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+)
+
+// A Target is what a monitor can attach to: a process, given by a pidfd, or a cgroup.
+type Target = backend.Target
+
+// An Attachment is a Target that is being watched.
+type Attachment = backend.Attachment
+
+// Attach watches processes that are running already. It first publishes them, and what they have
+// open, with the flag event.Existing. It does not ask whether the caller should see them.
+// The error matches os.ErrProcessDone if the process has ended.
+func (m *Monitor) Attach(target Target, pub event.Publisher) (Attachment, error) {
+	attacher, ok := m.backend.(backend.Attacher)
+	if !ok {
+		return nil, errors.New("attaching needs the eBPF monitor")
+	}
+	return attacher.Attach(target, pub)
+}
