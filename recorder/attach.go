@@ -26,9 +26,10 @@ const (
 	noWorkspace = "/nonexistent"
 )
 
-// Attach records a service in segments until it ends, acrec is told to stop, or a timeout that is not zero
-// passes. It calls attached once all that the service does is recorded, and returns the last segment.
-func Attach(opts Options, to *service.Service, timeout time.Duration, attached func(processes int)) (event.Run, error) {
+// Attach records a service in segments until it ends, acrec is told to stop, or cmd.Timeout passes.
+// Of cmd it takes only that and Stop, which kills the service.
+// It calls attached once all that the service does is recorded, and returns the last segment.
+func Attach(opts Options, to *service.Service, cmd Command, attached func(processes int)) (event.Run, error) {
 	stop := catchStop()
 	defer signal.Stop(stop)
 	if err := describeService(&opts, to); err != nil {
@@ -47,8 +48,8 @@ func Attach(opts Options, to *service.Service, timeout time.Duration, attached f
 	attached(len(tree.Members()))
 
 	var deadline <-chan time.Time
-	if timeout > 0 {
-		deadline = time.After(timeout)
+	if cmd.Timeout > 0 {
+		deadline = time.After(cmd.Timeout)
 	}
 	end := event.RunEnd{Stopped: event.StoppedOnRequest}
 	select {
@@ -56,6 +57,9 @@ func Attach(opts Options, to *service.Service, timeout time.Duration, attached f
 	case <-deadline:
 	case <-tree.Empty():
 		end.Stopped = ""
+	case <-cmd.Stop:
+		end.Stopped = event.StoppedOnFinding
+		sysmon.KillAttached(tree)
 	}
 	r.stopCutting()
 	if err := tree.Finish(); err != nil {

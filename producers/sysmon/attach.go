@@ -2,6 +2,8 @@ package sysmon
 
 import (
 	"errors"
+	"syscall"
+	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
@@ -22,4 +24,18 @@ func (m *Monitor) Attach(target Target, pub event.Publisher) (Attachment, error)
 		return nil, errors.New("attaching needs the eBPF monitor")
 	}
 	return attacher.Attach(target, pub)
+}
+
+// KillAttached kills an attachment's processes. It repeats itself, as one may fork between the listing and the signal.
+func KillAttached(tree Attachment) {
+	const patience = 10 * time.Second
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+		pids := tree.Members()
+		if len(pids) == 0 {
+			return
+		}
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
+		}
+	}
 }

@@ -44,8 +44,6 @@ func (r *record) checkAttachFlags(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) > 0:
 		return errors.New("give either --attach or a command, not both")
-	case cmd.Flag("on-finding").Value.String() == "stop":
-		return errors.New("--attach never signals the service, so --on-finding stop cannot end it; use print")
 	case r.opts.Monitor == sysmon.Ptrace, r.opts.Monitor == sysmon.None:
 		return errors.New("--attach needs the eBPF monitor; leave out --monitor")
 	}
@@ -58,7 +56,10 @@ func (r *record) record() (event.Run, error) {
 		return recorder.Foreground(r.opts, r.command)
 	}
 	defer r.service.Close()
-	return recorder.Attach(r.opts, r.service, r.command.Timeout, func(processes int) {
+	return recorder.Attach(r.opts, r.service, r.command, func(processes int) {
 		say("attached to %s (%s running); Ctrl-C detaches", render.Text(r.service.Name), render.Count(processes, "process"))
+		if r.command.Stop != nil {
+			say("the first finding kills the service (--on-finding stop)")
+		}
 	})
 }

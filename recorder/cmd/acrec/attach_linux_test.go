@@ -193,11 +193,23 @@ func TestAttachedServiceOutlivesAcrec(t *testing.T) {
 	a.end(0).Exits(1).Says("work/file")
 }
 
+func TestAttachStopsAtAFindingIfAskedTo(t *testing.T) {
+	rig.NeedEBPF(t)
+	u, root := rig.New(t), rig.Root(t)
+	s := startService(t, u.Command("/bin/sh", "-c", evalLoop))
+	a := attachTo(t, root, s.Process.Pid, "--on-finding", "stop")
+	fmt.Fprintln(s.in, ": >../outside; sleep 600")
+	a.end(0).Exits(1).Says("the first finding kills the service", "/outside")
+	if err := s.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
+		t.Errorf("the service ended with %v", err)
+	}
+}
+
 func TestAttachSaysWhatIsNeeded(t *testing.T) {
 	u := rig.New(t)
 	for want, flags := range map[string]string{
 		"run acrec with sudo": "1", "not both": "1 -- true", "--user is for a command": "1 --user=nobody", "--sandbox is for": "1 --sandbox",
-		"--survivors is for": "1 --survivors kill", "leave out --monitor": "1 --monitor ptrace", "use print": "1 --on-finding stop",
+		"--survivors is for": "1 --survivors kill", "leave out --monitor": "1 --monitor ptrace",
 	} {
 		u.Acrec(append([]string{"record", "--attach"}, strings.Fields(flags)...)...).Exits(125).Says(want)
 	}

@@ -24,7 +24,7 @@ type Target struct {
 	Environment func([]string)
 }
 
-// An Attachment is a watched target. Its processes are never signalled.
+// An Attachment is a watched target. Back-pressure never stops its processes.
 type Attachment interface {
 	// Members lists the live processes.
 	Members() []int
