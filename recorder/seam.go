@@ -22,6 +22,9 @@ func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	defer r.sealing.Unlock()
 	// This comes before the comparison, so that every change falls within one segment or both.
 	snapshot := runner.TakeSnapshot(&r.start, r.opts.Site.repository())
+	if r.monitor != nil {
+		r.monitor.Sync() // a loss belongs to the segment that lacks the events
+	}
 	r.describeSeam(&end)
 	r.noteLosses()
 	r.repeats.setCutting(true, r.publishAgain)

@@ -39,3 +39,11 @@ func KillAttached(tree Attachment) {
 		}
 	}
 }
+
+// Sync returns once all that the kernel has reported so far is published, with a gap for what was lost.
+// Only eBPF has such a queue.
+func (m *Monitor) Sync() {
+	if queued, ok := m.backend.(interface{ Sync() }); ok {
+		queued.Sync()
+	}
+}
