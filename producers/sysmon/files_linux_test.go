@@ -9,6 +9,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/fixtures/need"
+	"github.com/acrec/acrec/fixtures/rig"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/producers/sysmon/internal/calls"
 )
@@ -122,12 +123,7 @@ func TestThirtyTwoBitCalls(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("only x86-64 runs i386 programs")
 	}
-	probe := newBed(t, "").path("probe32")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", probe, "./fixtures/probe")
-	build.Dir, build.Env = need.Checkout(), append(os.Environ(), "GOARCH=386", "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	probe := rig.Build386(t, "./fixtures/probe")
 	if exec.Command(probe, "calls").Run() != nil {
 		need.Missing(t, "a kernel that runs 32-bit programs")
 	}
