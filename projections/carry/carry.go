@@ -100,9 +100,6 @@ func (h *history) see(s *model.Step) {
 		if s.Succeeded() && s.Process != nil {
 			h.followFiles(s, n)
 		}
-		if s.Existing() && n.process != nil {
-			n.process.bequeath(n) // it may open that file again, as it does a rotated log
-		}
 	case event.KindGap:
 		h.followGap(n)
 	}
