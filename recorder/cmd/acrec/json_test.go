@@ -39,7 +39,8 @@ type listedClaims struct {
 var documented = map[string]any{
 	"compliance": compliance.Result{}, "finding": compliance.Finding{}, "finding's process": compliance.Process{}, "finding's claim": compliance.Cause{},
 	"policy line": policy.Rule{}, "waiver": compliance.Waiver{}, "judged gap": compliance.Gap{}, "judged run": compliance.Run{},
-	"claims": listedClaims{}, "claim": claims.Claim{}, "claimed file": event.ClaimedFile{}, "effect": claims.Effect{},
+	"judged segment": compliance.Segment{},
+	"claims":         listedClaims{}, "claim": claims.Claim{}, "claimed file": event.ClaimedFile{}, "effect": claims.Effect{},
 	"discrepancy": claims.Discrepancy{}, "log": claims.Log{}, "log's gap": claims.Gap{},
 	"flows": flows.Result{}, "flow": flows.Flow{}, "end": flows.End{}, "server's effect": flows.Effect{}, "skew": flows.Skew{}, "flows' gap": flows.Gap{},
 	"summary of a run": summary.Summary{}, "diff": diff.Result{}, "side": diff.Side{}, "act": summary.Act(nil), "recorded gap": event.Gap{},
@@ -61,6 +62,7 @@ var documented = map[string]any{
 
 	"event": timeline.Record{}, "start": event.RunStart{}, "planned case": event.Planned{}, "link": event.Link{},
 	"descriptor": event.Descriptor{}, "protected": event.Protected{}, "run's end": event.RunEnd{},
+	"start's segment": event.Segment{}, "survivor": event.Survivor{},
 	"exec": event.Exec{}, "exit": event.Exit{}, "net": event.Net{}, "privilege": event.Privilege{},
 	"recorded claim": event.Claim{}, "note": event.Note{}, "note's log": event.LogFile{}, "note's statement": event.Statement{}, "step": event.Step{},
 	"case": event.Case{}, "expectation": event.Expectation{}, "logged": event.Logged{},
