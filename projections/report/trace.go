@@ -76,7 +76,6 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 	t.notable = activity.Notable(m)
 	t.sample = sample{budget: room.events, classes: map[class]*classSample{}}
 	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })
-	m.OnCarried(func(s *model.Step) { t.tree.see(s, 0) })
 	m.OnStep(t.see)
 	m.Read()
 	out := &trace{ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Answer(), Summary: t.run.summary}
