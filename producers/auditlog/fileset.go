@@ -94,7 +94,9 @@ func (set *fileSet) skipExisting() {
 		if f == nil {
 			continue
 		}
-		set.add(m, f)
+		if set.add(m, f); m.isNamed() {
+			f.reader.note("following %s", f.reader.log.Path) // a live judge then knows the log, though it stays silent
+		}
 		if f.skipToEnd(); i >= len(found)-maxOpenOld {
 			f.learnDocument()
 			set.open = append(set.open, f)

@@ -12,7 +12,10 @@ import (
 	"slices"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/model"
+	"github.com/acrec/acrec/projections/internal/model/audit"
 )
 
 // An OpenFile is a file that a process has open at the seam.
@@ -36,7 +39,28 @@ func Running(run event.Run) []int32 {
 // From returns what the segment after this one carries, in the order of Seq. The events
 // are the segment's own and those that it carried.
 func From(run event.Run, open []OpenFile) []event.Event {
-	var unsettled []uint64 // the audit's seqs go here
+	if len(run.Start.AuditLogs) == 0 && !agents.IsSession(&run) {
+		return withHistory(run, open, nil)
+	}
+	m := model.New(run)
+	log := audit.Follow(m, policy.Choice{})
+	m.Read()
+	// An event's history may hold accesses, which need their claims, which need their own history.
+	seqs := map[uint64]bool{}
+	log.Carry(seqs)
+	for {
+		chosen := withHistory(run, open, slices.Collect(maps.Keys(seqs)))
+		for _, e := range chosen {
+			seqs[e.Seq] = true
+		}
+		if !log.Carry(seqs) {
+			return chosen
+		}
+	}
+}
+
+// withHistory adds what the model needs to the events that the audit asks for.
+func withHistory(run event.Run, open []OpenFile, unsettled []uint64) []event.Event {
 	h := newHistory(model.New(run), open, unsettled)
 	h.model.Read()
 	h.forgetCrowdedFolders()

@@ -188,7 +188,7 @@ func actors(runs ...event.Run) (lines []string) {
 }
 
 func TestWhereTheSeamsFallChangesNoResult(t *testing.T) {
-	for _, format := range []string{""} {
+	for _, format := range []string{"", "jsonl", "codex"} {
 		t.Run("log="+format, func(t *testing.T) {
 			for seed := range uint64(*seeds) {
 				random := rand.New(rand.NewPCG(seed, 1))

@@ -153,6 +153,9 @@ func (a *Audit) checkResource(c *claimedAccess) {
 		target, evidence = claim.Target, []event.Evidence{event.Network, event.Names}
 	}
 	did := func() string { return pastTense[c.action] + " " + a.model.Names.Short(target) }
+	if seen != nil && isOK(claim.Outcome) != seen.succeeded() {
+		claim.disputedUntil = max(claim.disputedUntil, seen.time.Add(a.window))
+	}
 	reached := seen != nil && seen.succeeded() && seen.flags&event.Folder == 0
 	switch claim.Reached = claim.Reached || reached; {
 	case c.cached:
@@ -166,7 +169,6 @@ func (a *Audit) checkResource(c *claimedAccess) {
 		a.unobserved(claim, target, claim.who()+" "+did(), evidence...)
 	case seen == nil:
 		claim.answer(Absent)
-	case a.mayGetOwnRecord(c):
 	case claim.Outcome == event.OK && isBad(seen.outcome) && !c.optional:
 		a.misreported(claim, target, fmt.Sprintf("the log says that %s %s, and the kernel answered %s", claim.who(), did(), seen.errno), *seen.caller, seen.seq)
 	case claim.Outcome == event.Denied && seen.succeeded():
@@ -178,12 +180,6 @@ func (a *Audit) checkResource(c *claimedAccess) {
 		isOneRead := c.action == model.Read && len(claim.Files) < 2 && !claim.Log.Agent
 		claim.complete = isOneRead && claim.Outcome == event.OK
 	}
-}
-
-// mayGetOwnRecord reports whether the access that would prove a claim wrong may be another's, whose record is still to come.
-func (a *Audit) mayGetOwnRecord(c *claimedAccess) bool {
-	disagree := decided(c.claim.Outcome) && isOK(c.claim.Outcome) != c.entry.succeeded()
-	return disagree && a.waitsUntil(c.entry.time.Add(a.window))
 }
 
 // failsWithItsCall reports whether the logged failure is that of the access itself.

@@ -58,6 +58,9 @@ type Judgement struct {
 	// By says how its effects were attributed to it.
 	By Basis
 
+	// disputedUntil is when the access that would prove it wrong has had its own window.
+	// Until then that may be another's, whose record is still to come.
+	disputedUntil event.Time
 	// complete means that it has the one effect that it can have.
 	complete bool
 	// showsPace means that it helps to tell whether the log has gone past an access.

@@ -111,12 +111,9 @@ func (a *Audit) waitsUntil(due event.Time) bool {
 	return true
 }
 
-// seamSlack is more than lies between the end of one segment and the start of the next.
-const seamSlack = time.Second
-
 // isDue reports whether an event's window has passed, and did not pass in an earlier segment.
 func (a *Audit) isDue(seq uint64, due event.Time) bool {
-	judgedEarlier := seq <= a.lastCarried && due <= a.model.Start.Time.Add(-seamSlack)
+	judgedEarlier := seq <= a.lastCarried && due < a.model.Start.Time
 	return !judgedEarlier && !a.waitsUntil(due)
 }
 
@@ -137,7 +134,7 @@ func (c *Claim) due() event.Time {
 	case decided(c.Outcome) && !c.checkable():
 		return min(c.begin.earliest, c.end.earliest)
 	}
-	return wide(c).to
+	return max(wide(c).to, c.disputedUntil)
 }
 
 // IsMissing reports whether it is time to report that an event has no record. Ask only if it has none.

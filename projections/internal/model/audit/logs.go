@@ -21,7 +21,8 @@ type Log struct {
 	// Earlier counts the calls passed over as copied from before the run.
 	Earlier int
 
-	written bool
+	// written and hasRecords count earlier segments too.
+	written, hasRecords bool
 	// read counts all its claims, and described is the seq of the last note about it.
 	read      int
 	described uint64
@@ -118,7 +119,7 @@ func (a *Audit) attributeLogs() {
 	gaps, found := &a.gaps, map[string]bool{}
 	for _, l := range a.Logs {
 		// A log that stayed empty is nobody's; it is all that the program logged.
-		hasRecords := l.Records > 0 || a.GoesOn() && l.read > 0 // they are counted when it is closed
+		hasRecords := l.hasRecords || a.GoesOn() && l.read > 0 // they are counted when it is closed
 		maybeAnothers := hasRecords || l.Wildcard
 		l.Claims, l.Earlier = 0, 0
 		l.Foreign = a.model.Monitored() && !l.written && maybeAnothers

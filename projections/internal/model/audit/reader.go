@@ -38,8 +38,7 @@ func (r *reader) see(s *model.Step) {
 		r.start.see(s.Event)
 	case event.KindNote:
 		if s.Note.Log != nil {
-			r.describe(*s.Note.Log)
-			r.logAt(s.Note.Log.Path).described = s.Seq
+			r.describe(*s.Note.Log, s)
 		}
 		if s.Note.Topic == "attached" && r.audit.attached == 0 {
 			r.audit.attached = s.Time
@@ -61,8 +60,12 @@ func (r *reader) logAt(path string) *Log {
 }
 
 // describe adds up the counts of all the files that rotation put at one path.
-func (r *reader) describe(file event.LogFile) {
+func (r *reader) describe(file event.LogFile, note *model.Step) {
 	l := r.logAt(file.Path)
+	l.described, l.hasRecords = note.Seq, l.hasRecords || file.Records > 0
+	if note.Carried {
+		file.Records, file.Unknown, file.Untimed = 0, 0, 0
+	}
 	file.Records, file.Unknown, file.Untimed = file.Records+l.Records, file.Unknown+l.Unknown, file.Untimed+l.Untimed
 	file.Latest = max(file.Latest, l.Latest)
 	if file.Format == "auto" && l.Format != "" {
