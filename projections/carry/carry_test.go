@@ -76,7 +76,11 @@ func TestASegmentAloneKnowsWhatWentBefore(t *testing.T) {
 		{"one call that was not understood", steps{gapOf(1, event.GapUnresolved), seam}, ""},
 		{"an impostor beside a crowded folder", steps{writes(1, "/usr/local/bin/git"), uploads, seam, starts(1, 2, "/usr/local/bin/git"), reads(2, "/w/secret")}, secret},
 		{"an impostor in a crowded folder", steps{writes(1, "/w/uploads/git"), uploads, seam, seam, starts(1, 2, "/w/uploads/git")}, gap},
-		{"one that is still running", steps{uploads, seam, starts(1, 2, "/w/uploads/7"), seam}, gap},
+		{
+			"a package's command in a crowded folder",
+			steps{writes(1, "/w/uploads/cli.js"), does(1, event.OpSymlink, "/w/.bin/cli", "../uploads/cli.js"), uploads, seam, seam, starts(1, 2, "/w/uploads/cli.js")}, "",
+		},
+		{"a program from a crowded folder that is still running", steps{uploads, seam, starts(1, 2, "/w/uploads/7"), seam}, gap},
 		{"a service that began in a crowded folder", steps{starts(1, 2, "/w/uploads/server"), uploads, seam, seam}, ""},
 	} {
 		if got := lastAlone(t, made(c.steps...)); got != c.want {

@@ -1,8 +1,6 @@
 package carry
 
 import (
-	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,15 +20,11 @@ type file struct {
 	removal *node
 }
 
-// Limits that keep what is carried small.
 const (
-	maxWrites = 5 // kept of one file
+	// maxWrites bounds those that are kept of one file.
+	maxWrites = 5
 	// maxGenerations is how often a file is followed from one name to the next, by a copy or a rename.
 	maxGenerations = 6
-	// maxFileEvents bounds the events that are carried for the sake of written files.
-	maxFileEvents = 8000
-	// maxAliases bounds the links, moved folders and worktrees that are carried from untracked folders.
-	maxAliases = 250
 )
 
 // followFiles takes each file event that succeeded.
@@ -124,6 +118,9 @@ func (h *history) read(a *model.Access, n *node) {
 func (h *history) write(name string, n *node) {
 	f := h.files[name]
 	if f == nil {
+		if len(h.files) >= maxFilesInMemory {
+			h.forgetCrowdedFolders()
+		}
 		f = new(file)
 		h.files[name] = f
 	}
@@ -169,55 +166,5 @@ func (h *history) needWriters(n *node, names ...string) {
 				n.derive(f.lastWriter)
 			}
 		}
-	}
-}
-
-// isAlias reports whether a file leads to others, so that to forget it would spoil more than its own exec.
-func (f *file) isAlias(name string) bool {
-	return strings.HasSuffix(name, "/.git") || slices.ContainsFunc(f.writes, func(n *node) bool {
-		return n.Op == event.OpLink || n.Op == event.OpRename && n.Flags&event.Folder != 0
-	})
-}
-
-// forgetCrowdedFolders gives up on the folders with the most files, until the rest is small enough to carry.
-func (h *history) forgetCrowdedFolders() {
-	for aliases := maxAliases; ; aliases /= 2 {
-		h.forgetUntracked(aliases)
-		s, byFolder := newSelection(), map[string][]string{}
-		for name, f := range h.files {
-			s.addFile(f)
-			byFolder[path.Dir(name)] = append(byFolder[path.Dir(name)], name)
-		}
-		if len(s.nodes) <= maxFileEvents {
-			return
-		}
-		folders := slices.SortedFunc(maps.Keys(byFolder), func(a, b string) int {
-			return cmp.Or(len(byFolder[b])-len(byFolder[a]), strings.Compare(a, b))
-		})
-		for left := len(h.files); left > len(h.files)*3/4; folders = folders[1:] {
-			h.model.Untracked.Add(byFolder[folders[0]][0], false, h.last)
-			left -= len(byFolder[folders[0]])
-		}
-	}
-}
-
-// forgetUntracked drops the files in untracked folders, but for the newest aliases.
-func (h *history) forgetUntracked(keptAliases int) {
-	var aliases []string
-	for name, f := range h.files {
-		switch _, covered := h.model.Untracked.Since(name); {
-		case !covered:
-		case f.isAlias(name):
-			aliases = append(aliases, name)
-		default:
-			delete(h.files, name)
-		}
-	}
-	slices.SortFunc(aliases, func(a, b string) int {
-		return cmp.Or(cmp.Compare(h.files[b].writes[0].Seq, h.files[a].writes[0].Seq), strings.Compare(a, b))
-	})
-	for _, name := range aliases[min(keptAliases, len(aliases)):] {
-		h.model.Untracked.Add(name, h.files[name].writes[0].Flags&event.Folder != 0, h.last)
-		delete(h.files, name)
 	}
 }
