@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/sandbox"
@@ -57,7 +58,7 @@ func (r *Recording) launchConfined(cmd sysmon.Command, pub event.Publisher) (tre
 	if err != nil {
 		return nil, err
 	}
-	t := &confinedTree{limiter: r.sandbox.Limiter(), pub: pub, name: cmd.Argv[0], stopWatching: func() {}}
+	t := &confinedTree{limiter: r.sandbox.Limiter(), pub: pub, name: cmd.Argv[0], stopWatching: func() {}, programs: sysmon.NewPrograms()}
 	enforcement := "nothing is confined"
 	if t.limiter != nil {
 		enforcement, t.killsBefore = t.limiter.Enforcement(), t.limiter.OOMKills()
@@ -97,6 +98,9 @@ type confinedTree struct {
 	reaper atomic.Int32
 	// command is the command's own process, and killedBy the signal that ended it.
 	command, killedBy atomic.Int32
+	// ended means that the command has ended by itself.
+	ended    bool
+	programs *sysmon.Programs
 }
 
 // commandExec is the exec at which the command takes over. The first is bubblewrap's.
@@ -115,6 +119,9 @@ func (t *confinedTree) Publish(e *event.Event) {
 	if e.Exit != nil && e.PID == t.command.Load() {
 		t.killedBy.Store(int32(e.Exit.Signal))
 	}
+	if t.limiter != nil {
+		t.reportCutOff(e)
+	}
 	var setUp bool
 	switch {
 	case t.execs.Load() >= commandExec:
@@ -126,6 +133,24 @@ func (t *confinedTree) Publish(e *event.Event) {
 	}
 	if !setUp {
 		t.pub.Publish(e)
+	}
+}
+
+// reportCutOff notices the processes that the kernel kills when the sandbox ends with its command.
+func (t *confinedTree) reportCutOff(e *event.Event) {
+	defer t.programs.See(e)
+	if e.Kind != event.KindExit {
+		return
+	}
+	killed := e.Exit.Signal == int(syscall.SIGKILL)
+	if e.PID == t.command.Load() {
+		t.ended = !killed
+	}
+	if !t.ended || !killed || e.PID == t.reaper.Load() {
+		return
+	}
+	if s := t.programs.Survivor(e.PID); !s.Idle {
+		t.pub.Publish(sysmon.CutOff(s, "with the sandbox"))
 	}
 }
 

@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"runtime"
 
@@ -17,10 +16,17 @@ import (
 // Foreground records one command that stands in acrec's own place: it gets
 // acrec's descriptors, terminal and signals, and acrec keeps only stderr. It returns
 // the sealed run even if the command could not be started, together with that error.
-func Foreground(opts Options, cmd Command) (event.Run, error) {
+//
+// If survivors are being followed, returned is given the segment in which the command ended,
+// and must let go of the caller. Foreground then goes on until they have ended.
+func Foreground(opts Options, cmd Command, returned func(event.Run)) (event.Run, error) {
 	cmd.Files, cmd.JobControl = inherit(opts.Sandbox != nil), true
 	// The descriptors belong to this process, and must not be closed when they are collected.
 	defer runtime.KeepAlive(cmd.Files)
+	if opts.Sandbox == nil {
+		cmd.Prepare()
+	}
+	catch := forward.Prepare()
 	amend := opts.Amend
 	opts.Amend = func(start *event.RunStart) {
 		start.Descriptors = runner.Descriptors(cmd.Files)
@@ -36,7 +42,7 @@ func Foreground(opts Options, cmd Command) (event.Run, error) {
 		r.Discard()
 		return event.Run{}, err
 	}
-	signals := forward.Catch()
+	signals := catch()
 	defer signals.Stop()
 	p, err := r.Start(cmd)
 	if err != nil && !isCommandsFault(err) {
@@ -49,8 +55,7 @@ func Foreground(opts Options, cmd Command) (event.Run, error) {
 	} else {
 		release(cmd.Files, p)
 		signals.To(p)
-		end, err = p.Wait(context.Background())
-		r.noteSignals(&end, signals)
+		end, err = r.await(p, signals, returned)
 	}
 	end.Agents = cmd.agents.close()
 	run, sealErr := r.Seal(end)
@@ -76,17 +81,9 @@ func release(files []*os.File, p *Process) {
 	for _, file := range files[3:] {
 		file.Close()
 	}
-	replaceWithNull(unix.Stdin)
+	runner.ReplaceWithNull(unix.Stdin)
 	go func() {
 		p.pipes.copying.Wait() // a FORMAT:- log passes through acrec on its way to stdout
-		replaceWithNull(unix.Stdout)
+		runner.ReplaceWithNull(unix.Stdout)
 	}()
-}
-
-// replaceWithNull closes a standard descriptor, and keeps another file from getting its number.
-func replaceWithNull(fd int) {
-	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
-		_ = unix.Dup2(int(null.Fd()), fd) // at worst it stays open until acrec exits
-		null.Close()
-	}
 }

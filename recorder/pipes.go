@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -17,6 +18,10 @@ type pipes struct {
 	theirs  []*os.File
 	outputs []*os.File
 	copying sync.WaitGroup
+	// emptied has a channel for each output. It yields when copy has met a deadline, and is closed when copy ends.
+	emptied  []chan struct{}
+	ending   atomic.Bool
+	flushing sync.Mutex
 }
 
 // connect fills in the first three of the command's Files.
@@ -77,7 +82,9 @@ func (p *pipes) output(to io.Writer, file *os.File, log io.Writer) (*os.File, er
 		return nil, err
 	}
 	writers := slices.DeleteFunc([]io.Writer{log, to}, func(w io.Writer) bool { return w == nil })
-	p.copying.Go(func() { p.copy(io.MultiWriter(writers...), r) })
+	emptied := make(chan struct{})
+	p.copying.Go(func() { p.copy(io.MultiWriter(writers...), r, emptied) })
+	p.emptied = append(p.emptied, emptied)
 	p.theirs, p.outputs = append(p.theirs, w), append(p.outputs, r)
 	return w, nil
 }
@@ -88,11 +95,28 @@ const pipeCapacity = 1 << 20
 // copy runs until the pipe is closed or, once the tree has ended, empty: a
 // survivor that was left running may hold it open for ever. If the reader
 // downstream goes away, closing the pipe passes that on to the command.
-func (p *pipes) copy(to io.Writer, pipe *os.File) {
+func (p *pipes) copy(to io.Writer, pipe *os.File, emptied chan<- struct{}) {
+	defer close(emptied)
 	defer pipe.Close()
-	if _, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{pipe}); !errors.Is(err, os.ErrDeadlineExceeded) {
-		return
+	for {
+		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{pipe})
+		if errors.Is(err, syscall.EIO) {
+			continue // the terminal has hung up, and a log still wants the text
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+		copyRest(to, pipe)
+		if p.ending.Load() {
+			return
+		}
+		_ = pipe.SetReadDeadline(time.Time{}) // the pipe is open
+		emptied <- struct{}{}
 	}
+}
+
+// copyRest passes on what is in a pipe now.
+func copyRest(to io.Writer, pipe *os.File) {
 	rest := make([]byte, pipeCapacity)
 	if raw, err := pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { // the pipe is open
@@ -108,10 +132,18 @@ func (p *pipes) started() {
 	}
 }
 
-// drain returns when all that the command wrote has been passed on.
-func (p *pipes) drain() {
-	for _, pipe := range p.outputs {
-		_ = pipe.SetReadDeadline(time.Now()) // one that is closed is drained
+// flush returns when all that has been written so far is passed on.
+func (p *pipes) flush() {
+	p.flushing.Lock()
+	defer p.flushing.Unlock()
+	for i, pipe := range p.outputs {
+		_ = pipe.SetReadDeadline(time.Now()) // one that is closed is empty
+		<-p.emptied[i]
 	}
-	p.copying.Wait()
+}
+
+// drain is flush for a tree that has ended.
+func (p *pipes) drain() {
+	p.ending.Store(true)
+	p.flush()
 }

@@ -48,3 +48,13 @@ func describe(number int, fd uintptr) event.Descriptor {
 	access := map[int]event.Access{unix.O_RDONLY: event.Read, unix.O_WRONLY: event.Write, unix.O_RDWR: event.Read | event.Write}
 	return event.Descriptor{FD: number, Path: path, Access: access[flags&unix.O_ACCMODE]}
 }
+
+// ReplaceWithNull closes standard descriptors, and keeps other files from getting their numbers.
+func ReplaceWithNull(fds ...int) {
+	if null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0); err == nil {
+		for _, fd := range fds {
+			_ = unix.Dup2(int(null.Fd()), fd) // at worst it stays open until acrec exits
+		}
+		null.Close()
+	}
+}

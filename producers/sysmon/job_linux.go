@@ -30,7 +30,7 @@ func newJob(wanted bool) *job {
 	}
 	return &job{
 		stops: make(chan syscall.Signal, 1), ended: make(chan struct{}),
-		restore: signals.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU),
+		restore: IgnoreStops(),
 	}
 }
 

@@ -5,6 +5,7 @@ package sysmon
 import (
 	"errors"
 	"syscall"
+	"time"
 
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 )
@@ -21,6 +22,8 @@ func ClosedAtStart(int) bool { return false }
 
 // DieOf does nothing where no command can be recorded.
 func DieOf(syscall.Signal) {}
+
+func isRootsSince(string, time.Time) bool { return false }
 
 type job struct{}
 

@@ -168,7 +168,7 @@ func running(pid int) bool {
 func TestSurvivorIsEnded(t *testing.T) {
 	conform(t, func(b *bed) {
 		b.flags = []string{"-grace", "50ms"}
-		b.sh(daemon).clean().has("exit 0", "signal 9").has("note survivors: ended sh (pid *), still running 50ms after*")
+		b.sh(daemon).exits(0).has("exit 0", "signal 9").has("gap survivors *")
 		b.eventually("the daemon's end", func() bool { return !running(b.daemonPID()) })
 	})
 }

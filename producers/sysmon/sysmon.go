@@ -34,9 +34,10 @@ type Survivors string
 
 // The ways to deal with survivors.
 const (
-	KillSurvivors  Survivors = "kill" // the default: end them after the grace
-	WaitSurvivors  Survivors = "wait"
-	LeaveSurvivors Survivors = "leave" // a gap; ptrace cannot do it
+	FollowSurvivors Survivors = "follow" // as wait, but Tree.Outlived tells when the grace is over
+	KillSurvivors   Survivors = "kill"   // the zero value: end them after the grace, which is a gap
+	WaitSurvivors   Survivors = "wait"
+	LeaveSurvivors  Survivors = "leave" // a gap; ptrace cannot do it
 )
 
 const defaultGrace = 2 * time.Second
@@ -74,7 +75,13 @@ type Command struct {
 	// ExtraFiles. The launcher is not observed, and must exec the original under
 	// the same pid. Dir and Credential are applied after it.
 	Launch func(*exec.Cmd) error
+
+	stub *launch.Stub
 }
+
+// Prepare begins to make the command's process, which shortens Start. Set Files
+// first, and start the command only once.
+func (c *Command) Prepare() { c.stub = launch.StartStub(c.Files) }
 
 // A Monitor starts commands, any number at once.
 type Monitor struct {
@@ -135,16 +142,16 @@ func (m *Monitor) Start(cmd Command, pub event.Publisher) (*Tree, error) {
 	if err := m.check(&cmd); err != nil {
 		return nil, err
 	}
-	job := newJob(cmd.JobControl)
+	job, tree := newJob(cmd.JobControl), newTree(&cmd, pub)
 	watched, err := m.backend.Start(&launch.Command{
 		Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir, Files: cmd.Files, Agent: cmd.Agent,
-		Credential: cmd.Credential, NewGroup: cmd.NewGroup, Launch: cmd.Launch, Stopped: job.stopped,
-	}, pub)
+		Credential: cmd.Credential, NewGroup: cmd.NewGroup, Launch: cmd.Launch, Stopped: job.stopped, Stub: cmd.stub,
+	}, event.PublisherFunc(tree.publish))
 	if err != nil {
 		job.end()
 		return nil, err
 	}
-	return newTree(watched, &cmd, job, pub), nil
+	return tree.watch(watched, job), nil
 }
 
 func (m *Monitor) check(cmd *Command) error {
@@ -152,13 +159,13 @@ func (m *Monitor) check(cmd *Command) error {
 		return errors.New("no command to run")
 	}
 	switch cmd.Survivors {
-	case "", KillSurvivors, WaitSurvivors:
+	case "", FollowSurvivors, KillSurvivors, WaitSurvivors:
 	case LeaveSurvivors:
 		if m.name == Ptrace {
-			return errors.New("--survivors leave needs the eBPF monitor: a process that ptrace has watched cannot run on without it; use kill or wait")
+			return errors.New("--survivors leave needs the eBPF monitor: a process that ptrace has watched cannot run on without it; use follow, kill or wait")
 		}
 	default:
-		return fmt.Errorf("unknown way to deal with survivors %q (use kill, wait or leave)", cmd.Survivors)
+		return fmt.Errorf("unknown way to deal with survivors %q (use follow, kill, wait or leave)", cmd.Survivors)
 	}
 	return nil
 }

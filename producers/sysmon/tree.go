@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/served"
 )
 
 // A Tree is a running command and all that it started.
@@ -21,6 +22,14 @@ type Tree struct {
 	survivors Survivors
 	grace     time.Duration
 
+	programs  *Programs
+	following atomic.Bool
+	announced served.Announcements
+	// changed tells the follower that a process has ended or run another program.
+	changed   chan struct{}
+	outlived  chan event.Exit
+	dismissed chan struct{}
+
 	killed   chan struct{}
 	killOnce sync.Once
 
@@ -29,11 +38,26 @@ type Tree struct {
 	err  error
 }
 
-func newTree(watched backend.Tree, cmd *Command, job *job, pub event.Publisher) *Tree {
-	t := &Tree{
-		watched: watched, pub: pub, survivors: cmd.Survivors, grace: cmp.Or(cmd.Grace, defaultGrace),
+func newTree(cmd *Command, pub event.Publisher) *Tree {
+	return &Tree{
+		pub: pub, survivors: cmd.Survivors, grace: cmp.Or(cmd.Grace, defaultGrace), programs: NewPrograms(),
+		changed: make(chan struct{}, 1), outlived: make(chan event.Exit, 2), dismissed: make(chan struct{}, 1),
 		killed: make(chan struct{}), done: make(chan struct{}),
 	}
+}
+
+// publish takes the backend's events.
+func (t *Tree) publish(e *event.Event) {
+	t.pub.Publish(e)
+	t.programs.See(e)
+	if t.following.Load() {
+		t.seeSurvivor(e)
+	}
+}
+
+// watch waits, in the background, for the tree that a backend has started.
+func (t *Tree) watch(watched backend.Tree, job *job) *Tree {
+	t.watched = watched
 	job.standInFor(watched)
 	go func() {
 		defer close(t.done)
@@ -104,73 +128,4 @@ func (t *Tree) signalAll(sig syscall.Signal) (reached int) {
 		}
 	}
 	return reached
-}
-
-func (t *Tree) dealWithSurvivors() {
-	var graceOver <-chan time.Time
-	if t.survivors != WaitSurvivors {
-		graceOver = time.After(t.grace)
-	}
-	select {
-	case <-t.watched.Empty():
-	case <-t.killed:
-		t.killAll()
-	case <-graceOver:
-		if t.survivors == LeaveSurvivors {
-			t.leave("was left running")
-		} else {
-			t.endSurvivors()
-		}
-	}
-}
-
-// endSurvivors asks first, so that a daemon can remove its socket and lock.
-func (t *Tree) endSurvivors() {
-	if pids := t.watched.Members(); len(pids) > 0 {
-		t.pub.Publish(event.NewNote(event.SourceKernel, "survivors", fmt.Sprintf(
-			"ended %s, still running %v after the command; --survivors wait waits instead", describe(pids), t.grace)))
-	}
-	t.signalAll(syscall.SIGTERM)
-	select {
-	case <-t.watched.Empty():
-	case <-time.After(min(t.grace, time.Second)):
-		t.killAll()
-	}
-}
-
-// killAll repeats itself, as a process may fork between the listing and the signal.
-func (t *Tree) killAll() {
-	const patience = 10 * time.Second
-	for start := time.Now(); time.Since(start) < patience; {
-		t.signalAll(syscall.SIGKILL)
-		select {
-		case <-t.watched.Empty():
-			return
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-	t.leave("could not be ended")
-}
-
-func (t *Tree) leave(how string) {
-	select {
-	case <-t.watched.Empty():
-	default:
-		reason := fmt.Sprintf("%s %s, and is not recorded from here on", describe(t.watched.Members()), how)
-		t.pub.Publish(event.NewGap(event.SourceKernel, event.GapSurvivors, reason, event.KernelEvidence()...))
-	}
-}
-
-// describe names the first few of some live processes.
-func describe(pids []int) string {
-	const most = 5
-	var names []string
-	for _, pid := range pids[:min(len(pids), most)] {
-		comm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-		names = append(names, fmt.Sprintf("%s (pid %d)", cmp.Or(strings.TrimSpace(string(comm)), "a process"), pid))
-	}
-	if len(pids) > most {
-		names = append(names, fmt.Sprintf("%d more", len(pids)-most))
-	}
-	return cmp.Or(strings.Join(names, ", "), "a process")
 }

@@ -142,6 +142,9 @@ func (r *record) judgeReport(want event.Expectation, number int, log appLog) Che
 	case want.Kind == event.ExpectLogged && want.Logged != nil:
 		r.judgeLogged(&c, want.Logged, log)
 	}
+	if c.Observed == Absent && r.gaps.Has(event.GapSurvivors) {
+		c.Status, c.Observed, c.Reason = status.Inconclusive, Unknown, "a process that was ended with the case might yet have written it"
+	}
 	return c
 }
 

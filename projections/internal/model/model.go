@@ -176,7 +176,9 @@ func (m *Model) addRunEvent(s *Step) {
 	case event.KindCase:
 		m.Case = cmp.Or(m.Case, e.Case)
 	case event.KindGap:
-		m.Gaps.Add(e.Seq, *e.Gap)
+		if !m.endsAgentsOwn(s) {
+			m.Gaps.Add(e.Seq, *e.Gap)
+		}
 	case event.KindNote:
 		if s.Carried {
 			m.Untracked.read(e.Note)

@@ -53,7 +53,7 @@ func (r *record) checkAttachFlags(cmd *cobra.Command, args []string) error {
 // record records the command or the service, and returns the last run.
 func (r *record) record() (event.Run, error) {
 	if r.service == nil {
-		return recorder.Foreground(r.opts, r.command)
+		return recorder.Foreground(r.opts, r.command, r.returnEarly)
 	}
 	defer r.service.Close()
 	return recorder.Attach(r.opts, r.service, r.command, func(processes int) {

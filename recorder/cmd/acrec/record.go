@@ -39,6 +39,10 @@ type record struct {
 	judged compliance.Options
 	live   onFinding
 
+	// returnEarly is nil unless survivors are followed, and returned says that it was called.
+	returnEarly func(event.Run)
+	returned    bool
+
 	confined bool
 	sandbox  sandbox.Options
 }
@@ -73,7 +77,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	r.segmentFlag(cmd)
 	r.attachFlag(cmd)
 	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
-		sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
+		sysmon.FollowSurvivors, sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
 	flags.Lookup("user").NoOptDefVal = account.SudoCaller
 	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
@@ -91,6 +95,9 @@ func monitorFlag(cmd *cobra.Command, monitor *sysmon.Backend) {
 
 func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 	if r.opts.Argv, err = r.findCommand(cmd, args); err != nil {
+		return err
+	}
+	if err := r.standIn(); err != nil {
 		return err
 	}
 	if r.opts.Site, err = r.app.site(); err != nil {
@@ -120,6 +127,9 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	sealed(run.Start.ID)
+	if r.returned {
+		return nil
+	}
 	return r.finish(run, err)
 }
 

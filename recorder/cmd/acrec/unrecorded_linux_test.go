@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -201,12 +200,13 @@ func TestTheCommandBehavesAsUnrecorded(t *testing.T) {
 func TestKillingAcrecDuringBackPressureLeavesNothingStopped(t *testing.T) {
 	rig.NeedEBPF(t)
 	u := rig.Root(t)
-	const storm = `echo $$; read line; until test -e enough; do : </dev/null; done; echo finished`
+	const storm = `echo $$ $PPID; read line; until test -e enough; do : </dev/null; done; echo finished`
 	s := startSession(t, u, "acrec record --monitor ebpf --", "exec $RECORD sh -c '"+storm+"'")
-	pid, err := strconv.Atoi(s.line())
+	var pid, recorder int
+	_, err := fmt.Sscan(s.line(), &pid, &recorder)
 	s.check(err)
 	// While acrec is stopped, nothing empties the monitor's ring.
-	s.check(s.cmd.Process.Signal(syscall.SIGSTOP))
+	s.check(syscall.Kill(recorder, syscall.SIGSTOP))
 	s.stdin.Close()
 	rig.Await(t, "back-pressure stops the command", func() bool {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))

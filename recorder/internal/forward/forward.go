@@ -29,9 +29,10 @@ type Command interface {
 	SignalGroup(syscall.Signal)
 }
 
-// A Forwarder catches this process's signals from Catch until Stop.
+// A Forwarder catches this process's signals until Stop.
 type Forwarder struct {
-	caught chan os.Signal
+	// caught gets this process's own signals, and relayed those of its stand-in.
+	caught, relayed chan os.Signal
 	// cancels gets the signals that are orders to stop, until noted is closed. lastCancel says when each last came.
 	cancels    chan os.Signal
 	noted      chan struct{}
@@ -40,11 +41,17 @@ type Forwarder struct {
 	stopped    chan struct{}
 }
 
-// Catch starts to catch signals. Call it just before the command is started.
-// A signal that was ignored from the start, as under nohup, stays ignored.
-func Catch() *Forwarder {
+// Prepare gets ready in the background. Call the result just before the command is started: it starts
+// to catch signals. A signal that was ignored from the start, as under nohup, stays ignored.
+func Prepare() func() *Forwarder {
+	started := make(chan *bystander, 1)
+	go func() { started <- startBystander() }()
+	return func() *Forwarder { return catch(<-started) }
+}
+
+func catch(b *bystander) *Forwarder {
 	f := &Forwarder{
-		caught: make(chan os.Signal, 16), bystander: startBystander(), stopped: make(chan struct{}),
+		caught: make(chan os.Signal, 16), relayed: make(chan os.Signal, 16), bystander: b, stopped: make(chan struct{}),
 		cancels: make(chan os.Signal, 16), noted: make(chan struct{}), lastCancel: map[os.Signal]time.Time{},
 	}
 	go f.noteCancels()
@@ -59,6 +66,7 @@ func Catch() *Forwarder {
 	}
 	// A closed stderr must not end acrec before it has sealed the run.
 	signal.Notify(f.caught, syscall.SIGPIPE)
+	catching.Store(f)
 	return f
 }
 
@@ -70,6 +78,10 @@ func (f *Forwarder) To(cmd Command) {
 			case <-f.stopped:
 				return
 			case sig := <-f.caught:
+				if !arrivals.isCopy(sig, directly) {
+					f.pass(sig.(syscall.Signal), cmd)
+				}
+			case sig := <-f.relayed:
 				f.pass(sig.(syscall.Signal), cmd)
 			}
 		}
@@ -125,6 +137,9 @@ func (f *Forwarder) endCancels() {
 
 // Stop gives the signals their default handling again.
 func (f *Forwarder) Stop() {
+	if !catching.CompareAndSwap(f, nil) {
+		return // it has stopped already
+	}
 	signal.Stop(f.caught)
 	f.endCancels()
 	close(f.stopped)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/served"
 )
 
 // A daemon is recognised by the last parts of its socket's path. Agents' daemons
@@ -32,20 +33,39 @@ var executors = []daemon{
 	{Name: "a GNU Screen session", Sockets: []string{"screen/S-*/*"}, Remedy: "run acrec inside the session"},
 	{Name: "an Emacs server", Sockets: []string{"emacs*/server"}, Remedy: "run emacs instead of emacsclient"},
 	{Name: "the Nix daemon", Sockets: []string{"nix/daemon-socket/socket"}},
+	{Name: "an sbt server", Sockets: []string{".sbt/*/server/*/sock"}, Remedy: "run sbt shutdown first"},
 }
 
-// buildServer returns the server that a program hands its work to over loopback
-// TCP, or nil. Such a server has no fixed port, so it is recognised by its client.
+// A buildClient hands its work to a server over loopback TCP. Such a server has no
+// fixed port, so it is recognised by its client.
+type buildClient struct {
+	// program is the client's name, and argument, if set, the start of one of its arguments.
+	program, argument string
+	server            daemon
+}
+
+var buildClients = []buildClient{
+	{"java", "-Dorg.gradle.appname=", daemon{Name: "a Gradle daemon", Remedy: "run gradle with --no-daemon"}},
+	{"sccache", "", daemon{Name: "an sccache server", Remedy: "run sccache --stop-server first"}},
+	{"mvnd", "", daemon{Name: "a Maven daemon", Remedy: "run mvnd --stop first"}},
+	{"bazel", "", daemon{Name: "a Bazel server", Remedy: "run bazel shutdown first"}},
+	{"bazel-real", "", daemon{Name: "a Bazel server", Remedy: "run bazel shutdown first"}},
+	{"buck2", "", daemon{Name: "a Buck2 daemon", Remedy: "run buck2 kill first"}},
+}
+
+// buildServer returns the server that a program is a client of, or nil.
 func buildServer(program string, argv []string) *daemon {
-	startsGradle := func(arg string) bool { return strings.HasPrefix(arg, "-Dorg.gradle.appname=") }
-	switch name := path.Base(program); {
-	case name == "java" && slices.ContainsFunc(argv, startsGradle):
-		return &daemon{Name: "a Gradle daemon", Remedy: "run gradle with --no-daemon"}
-	case name == "sccache":
-		return &daemon{Name: "an sccache server", Remedy: "run sccache --stop-server first"}
+	for i, client := range buildClients {
+		marksClient := func(arg string) bool { return strings.HasPrefix(arg, client.argument) }
+		if path.Base(program) == client.program && slices.ContainsFunc(argv, marksClient) {
+			return &buildClients[i].server
+		}
 	}
 	return nil
 }
+
+// earlierSurvivor is whatever another recording's command left listening.
+var earlierSurvivor = daemon{Name: "a process that an earlier run left running", Remedy: "end it first, or start it within this run"}
 
 // Desktop programs use the message bus for harmless things, such as a keyring.
 // It counts as systemd's socket only for the programs that drive systemd by it.
@@ -83,8 +103,8 @@ func (d *Decoder) checkDaemon(e *event.Event, peer netip.AddrPort) {
 	const dockerPort, dockerTLSPort, dnsOverTLSPort, httpsPort = 2375, 2376, 853, 443
 	servedByTree := peer.Addr().IsLoopback() && d.bound[endpoint{namespace: e.Net.Namespace, port: peer.Port()}]
 	loopbackTCP := peer.Addr().IsLoopback() && e.Net.Protocol == "tcp"
-	if server := d.buildServers[e.PID]; server != nil && loopbackTCP && !servedByTree {
-		d.delegated(e, server)
+	if loopbackTCP && !servedByTree {
+		d.checkServer(e, d.buildServers[e.PID], served.Port(peer.Port()))
 	}
 	switch port := peer.Port(); {
 	case !peer.IsValid():
@@ -115,8 +135,15 @@ func (d *Decoder) checkUnixDaemon(e *event.Event) {
 	if executor == nil && slices.Contains(busDrivers, path.Base(d.programs[e.PID])) {
 		executor = findDaemon(buses, e)
 	}
-	if executor != nil {
-		d.delegated(e, executor)
+	d.checkServer(e, executor, served.Address(e.Net.Address))
+}
+
+// checkServer reports a connection to a server outside the tree, if that is known to run programs or is a survivor.
+func (d *Decoder) checkServer(e *event.Event, known *daemon, address served.Address) {
+	if known != nil {
+		d.delegated(e, known)
+	} else if address.BySurvivor() {
+		d.delegated(e, &earlierSurvivor)
 	}
 }
 

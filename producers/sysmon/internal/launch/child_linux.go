@@ -23,14 +23,13 @@ type Child struct {
 	control *os.File
 }
 
-// Start makes the child, and returns once it is waiting for Release. It is a
-// child of the calling thread. Its first thread, which bears its pid, will
-// install the seccomp filter if there is one, change user, and call execve.
+// Start makes the child, and returns once it is waiting for Release. Its first thread, which
+// bears its pid, will install the seccomp filter if there is one, change user, and call execve.
 func Start(cmd *Command, filter []byte) (*Child, error) {
 	if slices.ContainsFunc(slices.Concat(cmd.Argv, cmd.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
 		return nil, fmt.Errorf("%q %w: an argument or variable holds a NUL byte", cmd.Argv[0], ErrNotRunnable)
 	}
-	c, err := spawn(cmd)
+	c, err := cmd.Stub.take(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", cmd.Argv[0], err)
 	}

@@ -27,6 +27,8 @@ type Command struct {
 	Credential *syscall.Credential
 	NewGroup   bool
 	Agent      *event.AgentTraits
+	// Stub, if not nil, may serve as the child.
+	Stub *Stub
 	// Launch, if set, may put a launcher in front of the stub.
 	Launch func(*exec.Cmd) error
 	// Stopped, if set, is told the signal that stopped the command's own
