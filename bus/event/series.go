@@ -1,5 +1,7 @@
 package event
 
+import "sort"
+
 // A Segment places a run in a series: one long recording, sealed piece by piece.
 type Segment struct {
 	// Series is the id of the first segment, and Number counts the segments from 1.
@@ -47,11 +49,9 @@ func (r *Run) GoesOn() bool { return r.End != nil && r.End.Next != "" }
 
 // SegmentOf returns the id of the stored run that holds an event.
 func (r *Run) SegmentOf(seq uint64) string {
-	id := r.Start.ID
-	for _, part := range r.Parts {
-		if part.FirstSeq <= seq {
-			id = part.ID
-		}
+	later := sort.Search(len(r.Parts), func(i int) bool { return r.Parts[i].FirstSeq > seq })
+	if later == 0 {
+		return r.Start.ID
 	}
-	return id
+	return r.Parts[later-1].ID
 }
