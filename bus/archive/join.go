@@ -144,7 +144,8 @@ func joinEvents(segments []event.Run) iter.Seq[*event.Event] {
 			var read uint64
 			for e := range segments[i].Events {
 				read++
-				if addedByReader := read > segments[i].Count && e.Gap != nil; addedByReader {
+				// A damaged segment may yield fewer events than its seal counts.
+				if e.Gap != nil && (read > segments[i].Count || e.Gap.Kind == event.GapDamaged) {
 					gaps = addSeriesGap(gaps, *e.Gap, segments, i)
 					continue
 				}

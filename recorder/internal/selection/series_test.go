@@ -292,6 +292,24 @@ func TestASegmentThatGoesWhileItIsReadIsAGap(t *testing.T) {
 	}
 }
 
+func TestTheGapOfADamagedSegmentNamesIt(t *testing.T) {
+	s := newShelf(t)
+	s.service()
+	data, err := os.ReadFile(s.Path(segmentID(2)))
+	s.must(err)
+	data[60] ^= 0xff
+	s.must(os.WriteFile(s.Path(segmentID(2)), data, 0o600))
+	chosen, got := s.choose(Query{})
+	if want := "12 damaged, 34"; got != want {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+	for e := range chosen.Runs[0].Events {
+		if e.Gap != nil && !strings.Contains(e.Gap.Reason, segmentID(2)) {
+			t.Errorf("the gap does not name its segment: %s", e.Gap.Reason)
+		}
+	}
+}
+
 func TestASeamDuringTheListingIsNoHole(t *testing.T) {
 	s := newShelf(t)
 	s.service()
