@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,7 +41,8 @@ type nginxUnderAcrec struct {
 	wait    func() error
 }
 
-func startNginx(t *testing.T, u *rig.User, format string) *nginxUnderAcrec {
+// startNginx runs nginx under a wrapper, such as `acrec record --`, if one is given.
+func startNginx(t *testing.T, u *rig.User, wrapper ...string) *nginxUnderAcrec {
 	program := need.Program(t, "nginx")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -49,7 +51,8 @@ func startNginx(t *testing.T, u *rig.User, format string) *nginxUnderAcrec {
 	n := &nginxUnderAcrec{t: t, u: u, address: listener.Addr().String()}
 	listener.Close()
 	u.Write("nginx.conf", fmt.Sprintf(nginxConfig, n.address))
-	cmd := u.Command("acrec", "record", "--audit-log", format+":access.log", "--", program, "-p", u.Work, "-e", "error.log", "-c", "nginx.conf")
+	argv := slices.Concat(wrapper, []string{program, "-p", u.Work, "-e", "error.log", "-c", "nginx.conf"})
+	cmd := u.Command(argv[0], argv[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -135,7 +138,7 @@ func TestNginxUnderLoadAndRotation(t *testing.T) {
 			u.Write("acrec.yaml", "audit: {formats: {site: {format: access, prefixes: {/: www}}}}")
 			u.Write("acrec.policy.yaml", "audit: {require: [www/**]}")
 
-			n := startNginx(t, u, name)
+			n := startNginx(t, u, "acrec", "record", "--audit-log", name+":access.log", "--")
 			n.load(requests, files)
 			n.get("/sub", http.StatusOK) // by way of a redirect
 			n.get("/missing", http.StatusNotFound)
