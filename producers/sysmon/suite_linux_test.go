@@ -47,6 +47,9 @@ func conform(t *testing.T, test func(b *bed)) {
 }
 
 func newBed(t *testing.T, backend sysmon.Backend) *bed {
+	if only := os.Getenv("ACREC_TEST_MONITOR"); only != "" && backend != "" && only != string(backend) {
+		t.Skip("only " + only + " is wanted") // by `make vm`, whose guest is slow
+	}
 	base := rig.TempDir(t)
 	b := &bed{
 		T: t, backend: backend, privileged: backend == sysmon.EBPF,
