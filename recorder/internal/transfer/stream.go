@@ -1,7 +1,9 @@
 package transfer
 
 import (
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub"
@@ -18,6 +20,9 @@ type hubStream struct {
 	// first connects while the recording is set up. It is nil once a run has taken it.
 	first *hub.Feed
 	feeds map[string]*hub.Feed
+
+	// missed holds the segments that the hub lacks. Only sealed uses it.
+	missed []string
 }
 
 func (s *hubStream) feed(run string) *hub.Feed {
@@ -39,8 +44,25 @@ func (s *hubStream) sealed(id string) {
 	s.mu.Lock()
 	delete(s.feeds, id)
 	s.mu.Unlock()
-	if h := s.hub; err != nil && !h.failed.Swap(true) {
+	if err == nil {
+		s.catchUp()
+		return
+	}
+	s.missed = append(s.missed, id)
+	if h := s.hub; !h.failed.Swap(true) {
 		h.Say("%v", err)
 		h.Say("what the hub lacks is safe here; send it with `acrec push --hub %s --creds %s`", h.Addresses, h.Creds)
+	}
+}
+
+// catchUp sends the segments that were sealed while the hub was away. The next seam waits, so it does a share at a time.
+func (s *hubStream) catchUp() {
+	const share = 10 * time.Second
+	for began := time.Now(); len(s.missed) > 0 && time.Since(began) < share; s.missed = s.missed[1:] {
+		err := hub.NewFeed(s.target).Finish(archive.Open(s.site.Store.Path(s.missed[0])))
+		neverWillGo := errors.Is(err, hub.ErrDamaged) || errors.Is(err, hub.ErrRefused) // it may have been pruned
+		if err != nil && !neverWillGo {
+			return
+		}
 	}
 }
