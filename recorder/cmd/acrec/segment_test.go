@@ -3,6 +3,7 @@ package main_test
 import (
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,9 +129,13 @@ func TestALateLogSpoilsOnlyTheSegmentsBeforeIt(t *testing.T) {
 func TestAGapThatComesAgainSpoilsEachSegment(t *testing.T) {
 	h := newSegmentsHost(t)
 	perl := need.Program(t, "perl")
-	s := startSegmentedShell(h, "--monitor", "ptrace")
+	daemon, err := net.Listen("unix", h.Path("docker.sock"))
+	hubCheck(t, err)
+	defer daemon.Close()
+	h.Own("docker.sock")
+	s := startSegmentedShell(h)
 	for range 2 {
-		s.do(perl + ` -e 'syscall(0x40000000 + 39)'`) // getpid, as x32 has it
+		s.do(perl + ` -MSocket -e 'socket(S, AF_UNIX, SOCK_STREAM, 0); connect(S, sockaddr_un("docker.sock"))'`)
 	}
 	s.end(0)
 	spoiled := map[string]bool{}
@@ -185,6 +190,7 @@ cat said; acrec replay last --path while-full; acrec project compliance`)
 
 func TestEachSegmentReachesAHubThatWasAway(t *testing.T) {
 	h := newSegmentsHost(t)
+	h.Acrec("hub", "init", "hub").Exits(0)
 	h.enroll(h)
 	server, address := h.serve("127.0.0.1:0")
 	server.kill()
