@@ -54,7 +54,9 @@ func (s *selection) addRunning(p *process) {
 	s.addProcess(p, maxSteps)
 	s.add(p.confinement...)
 	s.add(p.gaps...)
-	s.add(p.existing...)
+	for up := p; up != nil; up = up.parent {
+		s.add(up.existing...) // a child may open again what it inherited
+	}
 	s.add(p.accept, p.mount, p.connect, p.read, p.write)
 	s.addProgram(p.program, maxSteps)
 	for up := p.program; up != nil; up = up.parent {

@@ -41,6 +41,9 @@ func Object(e *event.Event) string {
 	case event.KindRunEnd:
 		return Ending(e.End)
 	case event.KindFork:
+		if e.Parent == 0 && e.Flags&event.Existing != 0 {
+			return "from outside"
+		}
 		if e.Parent == 0 {
 			return "from acrec"
 		}

@@ -77,17 +77,23 @@ func TestRunningNginxInAHundredSegments(t *testing.T) {
 		t.Errorf("joined: %s", got)
 	}
 	u.Acrec("project", "compliance", "--until", honestUntil.Add(-time.Second).Format(time.RFC3339Nano)).Exits(0)
-	var failed []rig.Result
-	for _, run := range u.Runs() {
-		if result := u.Acrec("project", "compliance", run.ID); result.Code != 0 {
-			failed = append(failed, result)
-		}
+	runs := u.Runs()
+	alone := make([]rig.Result, len(runs))
+	var judges sync.WaitGroup
+	for batch := range slices.Chunk(runs, segments/4) {
+		first := slices.Index(runs, batch[0])
+		judges.Go(func() {
+			for i, run := range batch {
+				alone[first+i] = u.Acrec("project", "compliance", run.ID)
+			}
+		})
 	}
-	isOther := func(r rig.Result) bool { return r.Code != 1 || !strings.Contains(r.Stdout, "q.txt") }
-	if len(failed) != 1 || slices.ContainsFunc(failed, isOther) {
-		t.Errorf("%d segments do not pass alone", len(failed))
-		for _, r := range failed[:min(len(failed), 3)] {
-			t.Log(r.Stdout)
-		}
+	judges.Wait()
+	failed := slices.DeleteFunc(alone, func(r rig.Result) bool { return r.Code == 0 })
+	if len(failed) != 1 || len(runs) < segments {
+		t.Errorf("%d of %d segments do not pass alone", len(failed), len(runs))
+	}
+	for _, result := range failed[:min(len(failed), 3)] {
+		result.Exits(1).Says("unlogged", "q.txt")
 	}
 }

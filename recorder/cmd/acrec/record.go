@@ -53,7 +53,7 @@ const exitTimedOut = 124
 func newRecord(a *app) *cobra.Command {
 	r := record{app: a}
 	cmd := &cobra.Command{
-		Use:   "record [flags] -- COMMAND... | FILE.case.yaml...",
+		Use:   "record [flags] -- COMMAND... | FILE.case.yaml... | --attach PID|unit:NAME",
 		Short: "Run a command and record what it does",
 		Long: `Run a command and record what it does: its processes, the files and addresses that
 they reach, and what its own audit log says.
@@ -169,6 +169,9 @@ func (r *record) readPolicy() (err error) {
 
 func (r *record) prepare() (err error) {
 	r.command.Argv, r.opts.Env = r.opts.Argv, os.Environ()
+	if r.service != nil {
+		r.opts.Env = r.service.Env
+	}
 	if r.user != "" {
 		if r.command.Credential, r.opts.Env, err = account.Become(r.user, r.opts.Env); err != nil {
 			return err

@@ -23,9 +23,8 @@ import (
 var (
 	// unitHooks follow what enters a cgroup.
 	unitHooks = []string{"on_move", "on_spawn", "on_launch"}
-	// targetPrograms are loaded for each target, and targetMaps made for it.
+	// targetPrograms are loaded for each target.
 	targetPrograms = append([]string{"adopt", "on_orphaning", "list_files", "release"}, unitHooks...)
-	targetMaps     = []string{"targets", "roots", "scratches"}
 )
 
 // An attachment is a tree that was running already.
@@ -70,7 +69,7 @@ func (a *attachment) load() error {
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(shared, func(name string, _ *ebpf.Map) bool { return slices.Contains(targetMaps, name) })
+	delete(shared, "scratches") // these programs may interrupt the monitor's, or be interrupted by them
 	maps.DeleteFunc(spec.Programs, func(name string, _ *ebpf.ProgramSpec) bool {
 		return !slices.Contains(targetPrograms, name) || a.target.Cgroup == "" && slices.Contains(unitHooks, name)
 	})

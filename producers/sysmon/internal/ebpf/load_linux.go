@@ -36,6 +36,8 @@ func load(plans *planTable, ringSize uint32) (*loaded, error) {
 	for _, name := range targetPrograms {
 		delete(spec.Programs, name)
 	}
+	delete(spec.Maps, "targets")
+	delete(spec.Maps, "roots")
 	collection, err := ebpf.NewCollectionWithOptions(spec, options)
 	if err != nil {
 		return nil, err
