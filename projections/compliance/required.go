@@ -58,7 +58,7 @@ func (j *Judge) checkRequired() {
 		switch missing, cutOff := j.log.IsMissing(r.origin); {
 		case !missing:
 		case cutOff:
-			j.doubtAccess(r, "and acrec detached before that was due")
+			j.doubtAccess(r, "and the recording ended before that was due")
 		case j.log.Complete:
 			s := &model.Step{Event: &event.Event{Seq: r.origin.Seq, Time: r.time, PID: r.pid, Outcome: r.outcome}, Program: r.origin.Program}
 			b := j.accessBreach(s, &r.access, Unlogged, r.rule)

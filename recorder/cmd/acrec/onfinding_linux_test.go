@@ -123,7 +123,7 @@ func TestOnFindingPrintsAndPostsAcrossSeams(t *testing.T) {
 
 func TestOnFindingStopKillsTheWholeTree(t *testing.T) {
 	u := withSecrets(t)
-	stopped := u.Acrec(onFinding("stop", `trap "" TERM; setsid sleep 600 & cat secret-a; sleep 600`)...).Exits(1).Says("secret-a", "ended the command")
+	stopped := u.Acrec(onFinding("stop", `trap "" TERM; setsid sleep 100 & cat secret-a; sleep 100`)...).Exits(1).Says("secret-a", "ended the command")
 	u.Acrec("verify").Exits(0)
 	u.Acrec("replay", "--kind", "run.end", "--format", "json").Says(`"stopped":"finding"`)
 	u.Acrec("project", "compliance", "last", "--policy", "policy.yaml").Exits(1)
@@ -133,11 +133,32 @@ func TestOnFindingStopKillsTheWholeTree(t *testing.T) {
 	u.Acrec(onFinding("stop", "cat secret-none; exit 7")...).Exits(7)
 
 	u.Write("policy.yaml", denySecrets+"waivers: [{finding: '"+findingIDs(stopped.Stderr)[0]+"', reason: needed, expires: 2099-01-01}]\n")
-	if said := u.Acrec(onFinding("stop", "cat secret-a; cat secret-b; sleep 600")...).Exits(1).Says("secret-b").Stderr; len(findingIDs(said)) != 1 {
+	if said := u.Acrec(onFinding("stop", "cat secret-a; cat secret-b; sleep 100")...).Exits(1).Says("secret-b").Stderr; len(findingIDs(said)) != 1 {
 		t.Errorf("a waived finding was told:\n%s", said)
 	}
 	u.Acrec(onFinding("stop", "cat secret-a")...).Exits(0)
 	u.Acrec(onFinding("stop", "cat secret-a", "--as-of", "2099-06-01")...).Exits(1).Says("expired")
+}
+
+func TestAStopExcusesOnlyTheRecordsThatWereNotYetDue(t *testing.T) {
+	u := withSecrets(t)
+	u.Write("policy.yaml", denySecrets+"audit: {require: [data]}\n")
+	u.Write("data", "")
+	const logs, claims = `echo '{"user":"a","action":"login"}' >log; `, `echo '{"user":"a","action":"read","outcome":"ok","path":"'$PWD'/other"}' >log; `
+	for _, c := range []struct{ window, script, rule string }{
+		{"200ms", logs + "cat data", "unlogged"},
+		{"200ms", claims + ":", "unobserved"},
+		{"10m", claims + "cat data secret-a", "file-read"},
+	} {
+		u.Write("acrec.yaml", "audit: {window: "+c.window+"}\n")
+		u.Write("log", "")
+		u.Acrec(onFinding("stop", c.script+"; sleep 100", "--audit-log", "jsonl:log")...).Exits(1)
+		var afterwards struct{ Findings []struct{ Rule string } }
+		u.Acrec("project", "compliance", "last", "--policy", "policy.yaml", "--format", "json").Exits(1).JSON(&afterwards)
+		if found := afterwards.Findings; len(found) != 1 || found[0].Rule != c.rule {
+			t.Errorf("%s: found %v, want %s", c.script, found, c.rule)
+		}
+	}
 }
 
 func TestOnFindingRefusesBeforeTheCommandStarts(t *testing.T) {

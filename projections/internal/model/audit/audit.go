@@ -54,7 +54,7 @@ type pass struct {
 
 	// now is how far the run has been recorded. It is forever if nothing more can come.
 	now event.Time
-	// detached means that nothing more can come, although the program runs on.
+	// detached means that nothing more can come, although the program had not ended by itself.
 	detached bool
 	// window is the longest of the logs' windows.
 	window time.Duration
@@ -147,6 +147,9 @@ func (a *Audit) match(now event.Time, detached bool) {
 		now: now, detached: detached, window: a.longestWindow(), gaps: model.Gaps{All: slices.Clone(a.model.Gaps.All)},
 		passedOver: map[string]bool{}, logNames: map[string][]*Log{}, layers: map[uint64]*layer{}, launched: map[*Claim][]*launch{},
 		matched: map[uint64]*Claim{}, unaccounted: map[uint64]string{}, overtaken: map[uint64]bool{},
+	}
+	if a.wasStopped() {
+		a.gaps.Drop(func(g *model.Gap) bool { return g.Kind == event.GapCutShort })
 	}
 	maps.Copy(a.overtaken, a.longOvertaken)
 	a.startAfresh()

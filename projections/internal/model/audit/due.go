@@ -79,12 +79,20 @@ func (a *Audit) end() (now event.Time, detached bool) {
 	leftBehind := run.End.Survivors
 	workIsOver := len(leftBehind) > 0 && (run.End.Exit != nil || !slices.ContainsFunc(leftBehind, isBusy))
 	switch {
+	case a.wasStopped():
+		return run.End.Time, true
 	case run.GoesOn() && !workIsOver:
 		return run.End.Time, false
 	case run.Start.Attached != "" && len(a.kernel.alive) > 0:
 		return run.End.Time, true
 	}
 	return forever, false
+}
+
+// wasStopped reports whether acrec killed the tree at a finding. That is like detaching:
+// it excuses what was not yet due, and nothing that was.
+func (a *Audit) wasStopped() bool {
+	return a.model.Run.End != nil && a.model.Run.End.Stopped == event.StoppedOnFinding
 }
 
 // GoesOn reports whether the last pass was of a recording that goes on: a live run, or a segment that has a next.
@@ -138,7 +146,7 @@ func (c *Claim) due() event.Time {
 }
 
 // IsMissing reports whether it is time to report that an event has no record. Ask only if it has none.
-// cutOff means that acrec detached before the record was due.
+// cutOff means that the recording ended before the record was due.
 func (a *Audit) IsMissing(e Origin) (missing, cutOff bool) {
 	due := e.Time.Add(a.window)
 	if a.Unlogged(e) != nil {
@@ -168,8 +176,9 @@ func (a *Audit) afterExit(p *model.Process) event.Time {
 	return p.Ended.Add(a.window)
 }
 
-// wasUnderWay reports whether a claim's effect may lie before acrec attached, or after it detached.
+// wasUnderWay reports whether a claim's effect may lie before acrec attached, or after the recording ended.
 func (a *Audit) wasUnderWay(claim *Claim) bool {
 	when := wide(claim)
-	return a.model.Start.Attached != "" && (when.from <= max(a.began(), a.attached) || a.cutOff(when.to))
+	beganEarlier := a.model.Start.Attached != "" && when.from <= max(a.began(), a.attached)
+	return beganEarlier || a.cutOff(when.to)
 }

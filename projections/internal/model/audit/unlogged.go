@@ -119,7 +119,7 @@ func (a *Audit) reportUnlogged(l *launch) {
 	switch l.omission = new(Discrepancy); {
 	case a.kernel.existing[l.first().Seq], !a.isDue(l.first().Seq, due):
 	case a.cutOff(due):
-		a.gap(last.Seq, event.GapUnresolved, "the agent ran %s, and acrec detached before its record was due", command)
+		a.gap(last.Seq, event.GapUnresolved, "the agent ran %s, and the recording ended before its record was due", command)
 	case !a.Complete:
 		a.gap(last.Seq, event.GapUnresolved, "the agent ran %s, and its record may be among what the log lost", command)
 	case l.callID == "" && a.agents.MayBeStartup(last.text):
