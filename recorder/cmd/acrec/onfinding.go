@@ -27,13 +27,16 @@ type onFinding struct {
 	action string
 	to     notifying
 
+	judging compliance.Options
 	watcher *alert.Watcher
 	printer *alert.Printer
 	sender  *deliver.Sender
-	// stop ends the tree, if that is the action.
-	stop func()
-	// findings counts those that stand.
+	// stop is closed at the first finding, which sets found.
+	stop  chan struct{}
+	found atomic.Bool
+	// findings counts those that stand, and printed holds their ids.
 	findings atomic.Int64
+	printed  sync.Map
 	failed   atomic.Bool
 }
 
@@ -61,11 +64,11 @@ func (o *onFinding) begin(opts *recorder.Options, command *recorder.Command, jud
 	if o.sender, err = o.to.open(o.printer.Say); err != nil {
 		return err
 	}
-	stop := make(chan struct{})
-	o.stop = sync.OnceFunc(func() { close(stop) })
+	o.stop = make(chan struct{})
 	if o.action == stopOnFinding {
-		command.Stop = stop
+		command.Stop = o.stop
 	}
+	o.judging = judging
 	o.watcher = alert.Watch(alert.Options{Judging: judging, Dir: opts.Site.Store.Dir(), Tell: o.tell, Failed: o.fail})
 	toHub := opts.Frames
 	opts.Frames = func(run string, frame []byte) {
@@ -84,8 +87,11 @@ func (o *onFinding) tell(n compliance.Notice) {
 	case n.Type == compliance.NoticeWithdrawn:
 		o.findings.Add(-1)
 	default:
+		if !o.found.Swap(true) {
+			close(o.stop)
+		}
 		o.findings.Add(1)
-		o.stop()
+		o.printed.Store(n.Finding.ID, true)
 	}
 	o.printer.Notice(n)
 	o.sender.Send(n, nil)
@@ -94,6 +100,37 @@ func (o *onFinding) tell(n compliance.Notice) {
 func (o *onFinding) fail(err error) {
 	o.failed.Store(true)
 	o.printer.Say("--on-finding judges no further, and the recording goes on: %v", err)
+}
+
+// commandEnded takes what is sealed when a command has left survivors, and tells what it can while
+// somebody is there to hear. It reports whether `record` may return, which it must not while they are being killed.
+func (o *onFinding) commandEnded(sealed event.Run) (mayReturn bool) {
+	if !o.wanted() {
+		return true
+	}
+	o.watcher.CatchUp()
+	if o.action == stopOnFinding && o.found.Load() {
+		return false
+	}
+	if event.AllIdle(sealed.End.Survivors) {
+		o.printSettled(sealed)
+	}
+	o.printer.Flush(false)
+	if pending := o.sender.Wait(); pending > 0 {
+		o.printer.Say("not yet delivered: %s; trying on in the background", render.Count(pending, "notice"))
+	}
+	o.printer.Flush(false)
+	return true
+}
+
+// printSettled prints the findings for which the live judge still awaits a record, although the logs are closed.
+func (o *onFinding) printSettled(sealed event.Run) {
+	for _, f := range compliance.Project([]event.Run{sealed}, o.judging).Findings {
+		if _, again := o.printed.LoadOrStore(f.ID, true); !again {
+			o.findings.Add(1)
+			o.printer.Notice(compliance.Notice{Type: compliance.NoticeFinding, Finding: &f})
+		}
+	}
 }
 
 // end takes the sealed run, and returns when all has been told.

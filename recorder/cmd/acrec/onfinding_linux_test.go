@@ -161,6 +161,25 @@ func TestAStopExcusesOnlyTheRecordsThatWereNotYetDue(t *testing.T) {
 	}
 }
 
+func TestASurvivorsFindingIsPostedAndStopsIt(t *testing.T) {
+	u := withSecrets(t)
+	url, posted := webhook(t)
+	const survivor = `(for i in $(seq 2000); do [ -e go ] || sleep 0.05; [ -e go ] && break; done; cat secret-a; sleep 100) >/dev/null 2>&1 &`
+	u.Acrec(onFinding("stop", survivor, "--notify", url)...).Exits(0).Says("still running")
+	u.Write("go", "")
+	posted.await(t, "finding "+u.Path("secret-a"))
+	rig.Await(t, "the recording ends", func() bool {
+		return !slices.ContainsFunc(u.Runs(), func(run rig.Run) bool { return run.State != "sealed" })
+	})
+	u.Acrec("project", "compliance", "last", "--policy", "policy.yaml").Exits(1).Says("secret-a", "--on-finding stop")
+}
+
+// A write to the policy is a finding only once a segment's end shows that its content changed.
+func TestAFindingAtTheCommandsEndStopsItsSurvivors(t *testing.T) {
+	u := withSecrets(t)
+	u.Acrec(onFinding("stop", "echo >>policy.yaml; sleep 100 &")...).Exits(1).Says("evidence-touched", "--on-finding stop")
+}
+
 func TestOnFindingRefusesBeforeTheCommandStarts(t *testing.T) {
 	u := withSecrets(t)
 	u.Write("broken.yaml", "flies: {}\n")

@@ -30,7 +30,11 @@ func (r *record) standIn() error {
 	}
 	link, err := standin.Connect(forward.Relay)
 	if link != nil || err != nil {
-		r.returnEarly = func(run event.Run) { link.Detach(r.finishEarly(run)) }
+		r.returnEarly = func(run event.Run) {
+			if r.live.commandEnded(r.wholeRecording(run)) {
+				link.Detach(r.finishEarly(run))
+			}
+		}
 		return err
 	}
 	ended, err := standin.Become(forward.Relayed())
