@@ -136,6 +136,9 @@ const (
 	Truncating
 	// Existing marks a process, program or open file that acrec found when it attached. The call itself was not seen.
 	Existing
+	// OtherCredentials marks any event of a process that has gained credentials which the recording's
+	// user lacks, as under sudo. The daemon keeps such events out of that user's copy of the run.
+	OtherCredentials
 )
 
 func (s Source) String() string  { return name(sourceNames, s) }

@@ -64,6 +64,7 @@ const (
 	GapNotStarted   GapKind = "not-started"   // the command never ran
 	GapTimeout      GapKind = "timeout"       // the command was ended before it finished
 	GapNameLookup   GapKind = "name-lookup"   // a name was resolved out of sight
+	GapWithheld     GapKind = "withheld"      // the daemon kept back what a process did with other credentials
 	GapLogMissing   GapKind = "log-missing"   // an audit log never appeared
 	GapLogMalformed GapKind = "log-malformed" // a record could not be read
 	GapLogTruncated GapKind = "log-truncated" // a log was cut or rewritten
@@ -92,7 +93,13 @@ type Note struct {
 	Log *LogFile `json:"log,omitempty"`
 	// Statement is what an agent told its user, in a note whose topic is "statement".
 	Statement *Statement `json:"statement,omitempty"`
+	// Run is the id of the inner recording, in a note whose topic is TopicNested.
+	Run string `json:"run,omitempty"`
 }
+
+// TopicNested is that of the daemon's note that a recorded process, the event's PID, has begun a recording of its own.
+// Its source is the kernel, which no client can publish as.
+const TopicNested = "nested"
 
 // NewNote makes the event for a note.
 func NewNote(source Source, topic, text string) *Event {

@@ -105,6 +105,12 @@ type RunStart struct {
 	Segment *Segment `json:"segment,omitempty"`
 	// Attached names what was running already, if acrec started no command: a pid, or unit:NAME.
 	Attached string `json:"attached,omitempty"`
+	// Daemon is set if the machine's daemon kept and sealed the run.
+	Daemon *Daemon `json:"daemon,omitempty"`
+	// Nested means that the run was begun by a process which was itself being recorded. Such a
+	// run never settles or hides another. Outer is the id of the recording around it, where that is known.
+	Nested bool   `json:"nested,omitempty"`
+	Outer  string `json:"outer,omitempty"`
 
 	Workspace string `json:"workspace"`
 	// Original is the folder that Workspace is a sandbox's copy of, if it is one.
@@ -155,6 +161,14 @@ type RunStart struct {
 	SearchDomains []string `json:"search_domains,omitempty"`
 	// Job is the URL of the CI job.
 	Job string `json:"job,omitempty"`
+}
+
+// Daemon is what the daemon itself says of a run that it kept.
+type Daemon struct {
+	Version string `json:"version"`
+	// UID and User are the caller, by the socket's credentials.
+	UID  int    `json:"uid"`
+	User string `json:"user,omitempty"`
 }
 
 // Planned is a case that a batch set out to record. Its fields are as that case's run would have them.

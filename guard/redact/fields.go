@@ -15,7 +15,7 @@ import (
 // must see as they were, and the ids and fixed words that projections go by.
 var kept = map[reflect.Type]string{
 	reflect.TypeFor[event.RunStart](): `ID Host Workspace Original Project Git GitHooks Cwd Home AccountHome Tmp Folders Links Descriptors Revision
-		Monitor AuditLogs Agent AgentTraits Sandbox Protected Version Kernel Arch BootID Resolvers Nodename SearchDomains`,
+		Daemon Outer Monitor AuditLogs Agent AgentTraits Sandbox Protected Version Kernel Arch BootID Resolvers Nodename SearchDomains`,
 	reflect.TypeFor[event.RunEnd]():      "Revision Unchanged Committed",
 	reflect.TypeFor[event.Planned]():     "File Fixes",
 	reflect.TypeFor[event.Exec]():        "Cwd Interpreter IDs",
@@ -30,7 +30,7 @@ var kept = map[reflect.Type]string{
 	reflect.TypeFor[event.Agent]():       "Profile Auto Model AddDirs Cell",
 	reflect.TypeFor[event.Step]():        "Name Status Digests",
 	reflect.TypeFor[event.Gap]():         "Kind Spoils Log",
-	reflect.TypeFor[event.Note]():        "Topic",
+	reflect.TypeFor[event.Note]():        "Topic Run",
 }
 
 // compared lists the fields that are held against a policy or against kept text.

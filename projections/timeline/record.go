@@ -46,7 +46,7 @@ var flagNames = []struct {
 	name string
 }{
 	{event.Shadowed, "shadowed"}, {event.Folder, "folder"}, {event.Exchange, "exchange"}, {event.Anonymous, "anonymous"}, {event.Truncating, "truncating"},
-	{event.Existing, "existing"},
+	{event.Existing, "existing"}, {event.OtherCredentials, "other-credentials"},
 }
 
 // NewRecord describes an event of a run.
