@@ -203,7 +203,7 @@ func TestFollowingAHubOutlastsStalls(t *testing.T) {
 	a.Sh("mkdir data; touch data/a data/b audit.log")
 	a.Write("acrec.yaml", "audit: {window: 1s}\n")
 	for _, h := range m {
-		h.Write("acrec.policy.yaml", "version: 1\naudit: {require: {read: ['data/**']}}\n")
+		h.Write("acrec.policy.yaml", "version: 1\naudit: {require: ['data/**']}\n")
 	}
 	viaHub, viaStore := watcher.follow(hubArgs(address, "project compliance", "--format", "json")...), a.follow(followJSON...)
 	replay := watcher.follow(hubArgs(address, "replay")...)
