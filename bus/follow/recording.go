@@ -119,8 +119,8 @@ func (r *recording) withReadersGaps(run event.Run) iter.Seq[*event.Event] {
 	return func(yield func(*event.Event) bool) {
 		for e := range run.Events {
 			if e.Gap != nil && e.Seq > lastStored {
-				areFollowed := e.Gap.Kind == event.GapSurvivors
-				if areFollowed || watchesIdleHelpers && e.Gap.Kind == event.GapInterrupted {
+				isLeftToNext := e.Gap.Kind == event.GapSurvivors || run.End.LeavesOpen(e.Gap) && !r.leavesHelpers(&run)
+				if isLeftToNext || watchesIdleHelpers && e.Gap.Kind == event.GapInterrupted {
 					continue
 				}
 				if run.GoesOn() {
@@ -164,17 +164,21 @@ func (r *recording) seal(run event.Run, altered bool) {
 	}
 	r.listener.Sealed(run, match)
 	r.merge, run.Events, run.Carried = nil, nil, nil
-	// Idle helpers live until the machine is shut down, so whoever waits for a run does not wait for them.
-	leavesHelpers := r.follower.Only != nil && archive.LeftOnlyIdle(&run)
-	if leavesHelpers {
+	if r.leavesHelpers(&run) {
 		for _, l := range r.follower.waiting {
 			l.taken = l.taken || l.isAfter(r.segment)
 		}
 	}
-	if leavesHelpers || !run.GoesOn() {
+	if r.leavesHelpers(&run) || !run.GoesOn() {
 		r.follower.finish(r.segment)
 		r.end(false)
 	}
+}
+
+// leavesHelpers reports whether the reading ends with a segment that only idle helpers outlive.
+// They live until the machine is shut down, so whoever waits for a run does not wait for them.
+func (r *recording) leavesHelpers(run *event.Run) bool {
+	return r.follower.Only != nil && archive.LeftOnlyIdle(run)
 }
 
 // crossSeam goes on to the next segment if that is there, and ends the recording if it will not come.
