@@ -19,10 +19,10 @@ import (
 // followRig makes a machine with three forbidden files, and a pipe at which a command waits for the test.
 func followRig(t *testing.T) *hubHost {
 	t.Parallel()
-	return withSecrets(newHubHost(t, rig.New(t), "a"))
+	return furnishForFollowing(newHubHost(t, rig.New(t), "a"))
 }
 
-func withSecrets(h *hubHost) *hubHost {
+func furnishForFollowing(h *hubHost) *hubHost {
 	h.Write("acrec.policy.yaml", "version: 1\nfiles: {read: {deny: ['secret*']}}\n")
 	h.Sh("mkfifo gate; touch secret1 secret2 secret3").Exits(0)
 	return h
@@ -94,7 +94,7 @@ func TestFollowingAStoreAgreesWithAfterwards(t *testing.T) {
 	named.await(`gap \(interrupted\)`)
 	all.await(`"interrupted"`)
 
-	stranger := withSecrets(newHubHost(t, rig.New(t), "b"))
+	stranger := furnishForFollowing(newHubHost(t, rig.New(t), "b"))
 	stranger.acrec("record", "--", "true").Exits(0)
 	stranger.Sh("cp $ACREC_STORE/runs/* copy; mv copy " + h.Home + "/store/runs/$(ls $ACREC_STORE/runs)").Exits(0)
 	all.await(`"untrusted"`)
@@ -199,7 +199,7 @@ const followedServer = `log() { echo "{\"action\":\"read\",\"target\":\"$PWD/$1\
 
 func TestFollowingAHubOutlastsStalls(t *testing.T) {
 	admin, server, address, m := hubAndMachines(t, "a", "watcher")
-	a, watcher := withSecrets(m[0]), m[1]
+	a, watcher := furnishForFollowing(m[0]), m[1]
 	a.Sh("mkdir data; touch data/a data/b audit.log")
 	a.Write("acrec.yaml", "audit: {window: 1s}\n")
 	for _, h := range m {
