@@ -16,7 +16,7 @@ import (
 	"github.com/acrec/acrec/fixtures/rig"
 )
 
-// followRig makes a machine with three forbidden files, and a pipe at which a command waits for the test.
+// followRig makes a machine with three forbidden files, and two pipes at which a command waits for the test.
 func followRig(t *testing.T) *hubHost {
 	t.Parallel()
 	return furnishForFollowing(newHubHost(t, rig.New(t), "a"))
@@ -24,7 +24,7 @@ func followRig(t *testing.T) *hubHost {
 
 func furnishForFollowing(h *hubHost) *hubHost {
 	h.Write("acrec.policy.yaml", "version: 1\nfiles: {read: {deny: ['secret*']}}\n")
-	h.Sh("mkfifo gate; touch secret1 secret2 secret3").Exits(0)
+	h.Sh("mkfifo gate exit; touch secret1 secret2 secret3").Exits(0)
 	return h
 }
 
@@ -132,7 +132,7 @@ func TestARestartedFollowerLosesAndRepeatsNothing(t *testing.T) {
 	h.acrec("record", "--", "cat", "secret3").Exits(0) // it is past
 	replayArgs := []string{"replay", "--format", "json"}
 	judge, replay := h.follow(followJSON...), h.follow(replayArgs...)
-	record := h.start("record", "--segment", "1s", "--", "sh", "-c", "cat secret1 gate; cat secret1 secret2; cat gate")
+	record := h.start("record", "--segment", "1s", "--", "sh", "-c", "cat secret1 gate; cat secret1 secret2 exit")
 	judge.await(`/secret1"`)
 	replay.await(`"number":2`)
 	judge.stop(1)
@@ -142,7 +142,7 @@ func TestARestartedFollowerLosesAndRepeatsNothing(t *testing.T) {
 	h.Sh("echo > gate")
 	judge, replay = h.follow(followJSON...), h.follow(replayArgs...)
 	judge.await(`"target":"\S+/secret2"`)
-	h.Sh("echo > gate")
+	h.Sh("echo > exit")
 	record.exits(0)
 	sealed := h.acrec("replay", "last", "--format", "json").Exits(0).Stdout
 	sameAsAfterwards(t, told+judge.output(), h.acrec(append(followJSON, "last")...))
@@ -194,10 +194,10 @@ func TestAFollowerSendsAgainWhatWasNotDelivered(t *testing.T) {
 }
 
 // followedServer logs each file that it reads, apart from the last.
-const followedServer = `log() { echo "{\"action\":\"read\",\"target\":\"$PWD/$1\",\"outcome\":\"ok\"}" >> audit.log; }
-: < data/a; log data/a; read x < gate; : < data/b; read x < gate`
+const followedServer = `log() { echo "{\"time\":\"$began\",\"action\":\"read\",\"target\":\"$PWD/$1\",\"outcome\":\"ok\"}" >> audit.log; }
+began=$(date -u +%FT%T.%NZ); : < data/a; log data/a; read x < gate; : < data/b; read x < exit`
 
-func TestFollowingAHubOutlastsStalls(t *testing.T) {
+func TestFollowingAHubOutlastsItsRestart(t *testing.T) {
 	admin, server, address, m := hubAndMachines(t, "a", "watcher")
 	a, watcher := furnishForFollowing(m[0]), m[1]
 	a.Sh("mkdir data; touch data/a data/b audit.log")
@@ -215,7 +215,7 @@ func TestFollowingAHubOutlastsStalls(t *testing.T) {
 	viaStore.await(`"rule":"unlogged".*/data/b"`)
 	admin.serve(strings.TrimPrefix(address, "nats://"))
 	viaHub.await(`"rule":"unlogged".*/data/b"`) // the run is live, so only marks can have said that the window passed
-	a.Sh("echo > gate")
+	a.Sh("echo > exit")
 	record.exits(0)
 	watcher.via(address, "project compliance", "--follow", "last").Exits(1)
 	for _, p := range []*hubProcess{viaHub, viaStore} {
@@ -226,5 +226,23 @@ func TestFollowingAHubOutlastsStalls(t *testing.T) {
 	}
 	if _, err := os.Stat(watcher.Home + "/store"); err == nil {
 		t.Error("following a hub made a store")
+	}
+}
+
+func TestAStalledRecorderIsNotTakenForSilence(t *testing.T) {
+	t.Parallel()
+	rig.NeedEBPF(t) // under ptrace the program stops with its recorder
+	h := furnishForFollowing(newHubHost(t, rig.Root(t), "a"))
+	h.Sh("mkdir data; touch data/a data/b audit.log")
+	h.Write("acrec.yaml", "audit: {window: 1s}\n")
+	h.Write("acrec.policy.yaml", "version: 1\naudit: {require: ['data/**']}\n")
+	judge := h.follow(followJSON...)
+	stalls := strings.Replace(followedServer, "log data/a; read x < gate", "sleep 0.3; kill -STOP $PPID; log data/a; sleep 1.5; kill -CONT $PPID", 1)
+	record := h.start("record", "--monitor", "ebpf", "--survivors", "kill", "--audit-log", "jsonl:audit.log", "--", "sh", "-c", stalls)
+	judge.await(`"rule":"unlogged".*/data/b"`)
+	h.Sh("echo > exit")
+	record.exits(0)
+	if strings.Contains(judge.output(), `/data/a",`) {
+		t.Errorf("there was a false alarm:\n%s", judge.output())
 	}
 }

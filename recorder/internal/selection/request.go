@@ -51,8 +51,16 @@ func (r Request) Follow(site *recorder.Site, f *follow.Follower) (named []event.
 	case len(query.Require) > 0 && len(query.Names) == 0:
 		return nil, errors.New("with --follow, --require needs runs to be named, as more may always come")
 	}
-	if f.Source = site.Store.Source(source.trust, site.Key); r.Hub != nil {
-		f.Source = r.Hub.Source(source.trust)
+	// This machine's key is made by its first recording, which may come after the follower has started.
+	trust := func(signer token.PublicKey, host string) bool {
+		if source.trust(signer, host) {
+			return true
+		}
+		now, err := site.Trust(r.Trust)
+		return err == nil && now(signer, host)
+	}
+	if f.Source = site.Store.Source(trust, site.Key); r.Hub != nil {
+		f.Source = r.Hub.Source(trust)
 	}
 	f.Past = !query.isBare()
 	f.Choose = func(run *event.Run) bool { return f.Only != nil || query.whyNot(run) == "" }
