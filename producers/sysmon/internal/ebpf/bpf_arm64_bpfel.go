@@ -351,6 +351,7 @@ const (
 	bpfVarLost              = "lost"
 	bpfVarPauses            = "pauses"
 	bpfVarPlans             = "plans"
+	bpfVarReaderAsleep      = "reader_asleep"
 	bpfVarRecorder          = "recorder"
 	bpfVarRemounted         = "remounted"
 	bpfVarRingFilling       = "ring_filling"
@@ -449,6 +450,7 @@ type bpfVariableSpecs struct {
 	Lost              *ebpf.VariableSpec `ebpf:"lost"`
 	Pauses            *ebpf.VariableSpec `ebpf:"pauses"`
 	Plans             *ebpf.VariableSpec `ebpf:"plans"`
+	ReaderAsleep      *ebpf.VariableSpec `ebpf:"reader_asleep"`
 	Recorder          *ebpf.VariableSpec `ebpf:"recorder"`
 	Remounted         *ebpf.VariableSpec `ebpf:"remounted"`
 	RingFilling       *ebpf.VariableSpec `ebpf:"ring_filling"`
@@ -512,6 +514,7 @@ type bpfVariables struct {
 	Lost              *ebpf.Variable `ebpf:"lost"`
 	Pauses            *ebpf.Variable `ebpf:"pauses"`
 	Plans             *ebpf.Variable `ebpf:"plans"`
+	ReaderAsleep      *ebpf.Variable `ebpf:"reader_asleep"`
 	Recorder          *ebpf.Variable `ebpf:"recorder"`
 	Remounted         *ebpf.Variable `ebpf:"remounted"`
 	RingFilling       *ebpf.Variable `ebpf:"ring_filling"`

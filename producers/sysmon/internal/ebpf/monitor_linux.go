@@ -21,6 +21,9 @@ const (
 	pollInterval = 50 * time.Millisecond
 	// lossInterval is how often the kernel is asked what it lost.
 	lossInterval = time.Second
+	// After quietPolls with no record, the reader sleeps for sleepInterval at a time, and a record wakes it.
+	quietPolls    = 20
+	sleepInterval = time.Second
 	// batchSize is how many records are read in a row at most.
 	batchSize = 4096
 )
@@ -46,7 +49,7 @@ type monitor struct {
 	consumed, dueAt int
 	due             []func()
 	paused          []int
-	closing         bool
+	closing, asleep bool
 	lossesReported  time.Time
 	// epoch is the time at which the kernel's monotonic clock read zero.
 	epoch  event.Time
@@ -117,13 +120,17 @@ func (m *monitor) do(f func()) {
 func (m *monitor) read() {
 	defer close(m.ended)
 	var raw ringbuf.Record
-	for {
+	for quiet := 0; ; quiet++ {
 		m.housekeeping()
 		if m.closing {
 			return
 		}
-		m.ring.SetDeadline(time.Now().Add(pollInterval))
+		m.ring.SetDeadline(time.Now().Add(m.patience(quiet)))
+		before := m.consumed
 		err := m.readSome(&raw)
+		if m.consumed != before {
+			quiet = 0
+		}
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, ringbuf.ErrFlushed) {
 			m.fail(err)
 			return
@@ -131,10 +138,34 @@ func (m *monitor) read() {
 	}
 }
 
+// patience is how long to wait for records, after some polls that found none. The programs are told of
+// the sleep one poll ahead, so that a record which was on its way is not left lying.
+func (m *monitor) patience(quiet int) time.Duration {
+	if quiet == quietPolls {
+		m.setAsleep(true)
+	}
+	if quiet > quietPolls {
+		return sleepInterval
+	}
+	return pollInterval
+}
+
+func (m *monitor) setAsleep(asleep bool) {
+	var value uint64
+	if m.asleep = asleep; asleep {
+		value = 1
+	}
+	_ = m.kernel.ReaderAsleep.Set(value) // mapped memory
+}
+
 func (m *monitor) readSome(raw *ringbuf.Record) error {
 	for range batchSize {
 		if err := m.ring.ReadInto(raw); err != nil {
 			return err
+		}
+		if m.asleep {
+			m.setAsleep(false)
+			_ = m.ring.Flush() // or this read would wait out the long deadline
 		}
 		m.consumed += 8 + (len(raw.RawSample)+7)&^7 // the ring's own header, and padding
 		m.dispatch(raw.RawSample)

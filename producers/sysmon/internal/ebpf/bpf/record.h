@@ -98,6 +98,8 @@ const volatile struct plan plans[SLOTS];
 const volatile u64 ring_size;
 struct recorder_view recorder;
 u64 lost[TREES], pauses, datagram_connects, ring_filling, remounted;
+// reader_asleep is 1 while the reader has slowed its timer, and wants to be woken by any record.
+u64 reader_asleep;
 
 static __always_inline struct member *current_member(void)
 {
@@ -121,7 +123,7 @@ static __always_inline void count_loss(u32 tree)
 static __always_inline void emit(struct header *header, u64 size)
 {
 	u64 produced = bpf_ringbuf_query(&ring, RING_PRODUCED);
-	u64 wake = (produced ^ (produced + size + 16)) >> 17 & 1;
+	u64 wake = ((produced ^ (produced + size + 16)) >> 17 | reader_asleep) & 1;
 	header->time = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(&ring, header, size, RING_NO_WAKEUP + wake))
 		count_loss(header->tree);
