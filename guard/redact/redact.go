@@ -41,12 +41,20 @@ const (
 func (m *Masker) Learn(environ []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for _, entry := range SecretVariables(environ) {
+		_, value, _ := strings.Cut(entry, "=")
+		m.variables = withValue(m.variables, value)
+	}
+}
+
+// SecretVariables returns the entries of an environment that Learn has a use for.
+func SecretVariables(environ []string) (secrets []string) {
 	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		if isSecret(name, value) && !isPath(value) {
-			m.variables = withValue(m.variables, value)
+		if name, value, _ := strings.Cut(entry, "="); isSecret(name, value) && !isPath(value) {
+			secrets = append(secrets, entry)
 		}
 	}
+	return secrets
 }
 
 // remember keeps secrets that a program was given, since it may go on to print them.

@@ -81,7 +81,7 @@ func (d *Decoder) unpack(compressed []byte) error {
 		return err
 	}
 	if tooManyValues(d.body.Details) {
-		return fmt.Errorf("it holds over the limit of %d values", maxValues)
+		return errTooManyValues
 	}
 	return nil
 }

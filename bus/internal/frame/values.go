@@ -1,6 +1,10 @@
 package frame
 
-import "github.com/fxamacker/cbor/v2"
+import (
+	"fmt"
+
+	"github.com/fxamacker/cbor/v2"
+)
 
 // maxValues bounds the CBOR values in one frame's details. MaxSize alone would
 // not bound the reader's memory: one byte can stand for a whole struct.
@@ -44,3 +48,13 @@ func countValues(data []byte) (count int) {
 	}
 	return count
 }
+
+// UnmarshalBounded is Unmarshal for data that may hold no more values than a frame.
+func UnmarshalBounded(data []byte, v any) error {
+	if tooManyValues([]cbor.RawMessage{data}) {
+		return errTooManyValues
+	}
+	return Unmarshal(data, v)
+}
+
+var errTooManyValues = fmt.Errorf("it holds over the limit of %d values", maxValues)

@@ -1,0 +1,58 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/acrec/acrec/bus/archive"
+)
+
+// The largest Request, and the largest Message, which has room for any frame.
+const (
+	MaxRequest = 4 << 20
+	MaxMessage = 33 << 20
+
+	lengthSize = 4
+)
+
+// ErrTooLarge matches the error for a message that is over its limit.
+var ErrTooLarge = errors.New("the message is too large")
+
+// Encode returns a Request or a Message as it is sent.
+func Encode(v any) ([]byte, error) {
+	body, err := archive.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+len(body)), uint32(len(body))), body...), nil
+}
+
+// Read returns the next message's CBOR, for Decode. It reads no further, and takes memory only as the bytes arrive.
+func Read(r io.Reader, limit int) ([]byte, error) {
+	var length [lengthSize]byte
+	if _, err := io.ReadFull(r, length[:]); err != nil {
+		return nil, err
+	}
+	size := int64(binary.BigEndian.Uint32(length[:]))
+	if size > int64(limit) {
+		return nil, tooLarge(size, limit)
+	}
+	body := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
+	_, err := io.CopyN(body, r, size)
+	return body.Bytes(), err
+}
+
+// Decode fills in a Request or a Message.
+func Decode(body []byte, v any) error {
+	if err := archive.Unmarshal(body, v); err != nil {
+		return fmt.Errorf("the message cannot be read: %w", err)
+	}
+	return nil
+}
+
+func tooLarge(size int64, limit int) error {
+	return fmt.Errorf("%w: it has %d bytes, and the limit is %d MiB", ErrTooLarge, size, limit>>20)
+}
