@@ -77,7 +77,12 @@ func TestAKilledRecorderLosesNothingThatWasStored(t *testing.T) {
 	if err := cmd.Process.Kill(); err != nil || cmd.Wait() == nil {
 		t.Fatal("acrec was not killed", err)
 	}
-	u.Acrec("project", "compliance").Exits(1).Says("was interrupted", ".bashrc")
+	var judged rig.Result
+	rig.Await(t, "the recorder has died with its stand-in", func() bool {
+		judged = u.Acrec("project", "compliance")
+		return strings.Contains(judged.Stderr, "was interrupted")
+	})
+	judged.Exits(1).Says(".bashrc")
 	u.Write("acrec.policy.yaml", "version: 1\nextends: none\nprivilege: deny\n")
 	u.Acrec("project", "compliance").Exits(3)
 	u.Acrec("verify").Exits(3).Says("interrupted")
