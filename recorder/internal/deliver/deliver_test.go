@@ -269,6 +269,9 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("%q: %v", bad, err)
 		}
 	}
+	if hook, _ := newWebhook("https://dummytoken.example.test", Options{}); hook.String() != "https://[masked].example.test" {
+		t.Errorf("it is named %s", hook)
+	}
 	s, file := serve(t), filepath.Join(t.TempDir(), "url")
 	if err := os.WriteFile(file, []byte(s.URL+secretPath+"\n"), 0o600); err != nil {
 		t.Fatal(err)

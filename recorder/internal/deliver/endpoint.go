@@ -63,7 +63,7 @@ func newEndpoint(address, contentType, version string) (*endpoint, error) {
 	}, nil
 }
 
-func (e *endpoint) String() string { return e.url.Scheme + "://" + e.url.Host }
+func (e *endpoint) String() string { return e.url.Scheme + "://" + e.quote(e.url.Host) }
 
 // An answer is a receiver's response.
 type answer struct {

@@ -80,6 +80,6 @@ func uid(n *compliance.Notice) string {
 	} else {
 		about = string(n.Gap.Kind) + " " + n.Gap.Reason
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %s %s", n.Type, n.Host, n.Run(), about))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %q %s %s", n.Type, n.Time, n.Host, n.Run(), about))
 	return fmt.Sprintf("%x", sum[:16])
 }

@@ -47,7 +47,14 @@ type plainText struct {
 
 func newWebhook(address string, opts Options) (webhook, error) {
 	e, err := newEndpoint(address, "application/json", opts.Version)
-	return webhook{e}, err
+	if err != nil {
+		return webhook{}, err
+	}
+	// A webhook that has no path may have its token in its name, as in https://TOKEN.example.com.
+	if first, _, hasDomain := strings.Cut(e.url.Hostname(), "."); hasDomain && e.url.RequestURI() == "/" {
+		e.secrets = append(e.secrets, first)
+	}
+	return webhook{e}, nil
 }
 
 // interval is Slack's limit of one message a second.
