@@ -52,23 +52,24 @@ func (m *accessMatch) findOvertaken(claimed []*claimedAccess, entries []*entry) 
 			stream = append(stream, e)
 		}
 	}
-	if len(stream) == len(records) {
-		return
-	}
 	slices.Sort(records)
 	open, batches := replay(convert(stream, timeOf), records)
 	passed, since := 0, forever
 	for i, access := range open {
-		before, after := batches[max(0, access.batch-paceBatches):access.batch], batches[access.batch:]
-		if !keepsPace(before, passed) {
+		from, kept := paceSince(batches[:access.batch], passed)
+		if !kept {
 			continue
 		}
 		if stream[access.index].time > m.settledUntil() {
-			since = min(since, before[0].time)
+			since = min(since, from)
 		}
-		if keepsPace(after[:min(len(after), paceBatches)], i+1) {
+		if _, kept := paceSince(batches[:min(len(batches), access.batch+paceBatches)][access.batch:], i+1); kept {
 			passed = i + 1
 		}
+	}
+	// The very next access may be the one that is left out.
+	if from, kept := paceSince(batches, passed); kept && records[len(records)-1] > m.settledUntil() {
+		since = min(since, from)
 	}
 	for _, access := range open[:passed] {
 		m.overtaken[stream[access.index].seq] = true
@@ -86,6 +87,7 @@ type openAccess struct {
 
 // A batch is some records with no access between them.
 type batch struct {
+	// time is that of its first record.
 	time event.Time
 	// behind is how many accesses it left without a record.
 	behind int
@@ -113,12 +115,18 @@ func replay(accesses, records []event.Time) (open []openAccess, batches []batch)
 		open = open[:min(len(open), max(0, i+1-recorded))]
 		last := records[recorded-1]
 		standsApart := recorded-before > 1 || next-last > last-at
-		batches = append(batches, batch{last, len(open), last.Sub(at) <= promptness && standsApart})
+		batches = append(batches, batch{records[before], len(open), last.Sub(at) <= promptness && standsApart})
 	}
 	return open, batches
 }
 
-// keepsPace reports whether the log was often just so far behind, and no further.
-func keepsPace(batches []batch, behind int) bool {
-	return len(filter(batches, func(b batch) bool { return b.prompt && b.behind == behind })) >= leastCatchUps
+// paceSince reports whether the log was of late often just so far behind, and no further,
+// and from when on the records are needed that show it.
+func paceSince(batches []batch, behind int) (since event.Time, kept bool) {
+	recent := batches[max(0, len(batches)-paceBatches):]
+	catchUps := filter(recent, func(b batch) bool { return b.prompt && b.behind == behind })
+	if len(catchUps) < leastCatchUps {
+		return forever, false
+	}
+	return catchUps[max(0, len(catchUps)-2*leastCatchUps)].time, true
 }
