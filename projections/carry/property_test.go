@@ -112,7 +112,8 @@ func (g *generator) call() {
 	isLogged := g.IntN(5) > 0
 	if g.IntN(3) == 0 {
 		file := pick(g, "/home/u/.codex/auth.json", "/w/README")
-		g.add(logs(event.Claim{ID: id, Actor: "agent", Tool: "Read", Action: "read", Target: file, Outcome: event.OK}), reads(g.running[0], file))
+		effect, record := reads(g.running[0], file), logs(event.Claim{ID: id, Actor: "agent", Tool: "Read", Action: "read", Target: file, Outcome: event.OK})
+		g.add(pick(g, slices.Concat(effect, record), slices.Concat(record, effect)))
 		return
 	}
 	if isLogged {

@@ -11,6 +11,10 @@ func (j *Judge) recall(s *model.Step) {
 	if s.Process == nil {
 		return
 	}
+	if j.model.Hindsight.Late[s.Seq] {
+		j.see(s) // its own segment took it for the agent's, and only this one can tell that it was a tool call's
+		return
+	}
 	j.bind()
 	j.narrowPolicyTo(s.Who())
 	j.recalling = true

@@ -11,6 +11,8 @@ type Hindsight struct {
 	Programs map[uint64]Role
 	// Events holds the id of a tool call by the seq of an access that the agent's own process made for it.
 	Events map[uint64]string
+	// Late marks those of Events that are carried, and whose call was logged only after the seam.
+	Late map[uint64]bool
 	// Tools holds the name of each call's tool, by the call's id.
 	Tools map[string]string
 	// ServerCall, if not nil, returns the id of the call that an MCP server was answering at a step, or "".

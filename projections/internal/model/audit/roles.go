@@ -18,6 +18,23 @@ func Hindsight(run event.Run) model.Hindsight {
 	if run.Start.Monitor == "none" || !agents.IsSession(&run) {
 		return model.Hindsight{}
 	}
+	found := hindsightOf(run)
+	if run.Carried == nil || run.Start.Segment == nil {
+		return found
+	}
+	// What the carried events tell by themselves was known before the seam.
+	run.Events, run.End = func(func(*event.Event) bool) {}, &event.RunEnd{Time: run.Start.Time, Next: run.Start.ID}
+	known := hindsightOf(run).Events
+	found.Late = map[uint64]bool{}
+	for seq := range found.Events {
+		if _, wasKnown := known[seq]; !wasKnown && seq <= run.Start.Segment.EventsBefore {
+			found.Late[seq] = true
+		}
+	}
+	return found
+}
+
+func hindsightOf(run event.Run) model.Hindsight {
 	m := model.New(run)
 	a := follow(m, policy.Choice{})
 	var programs []*model.Program
