@@ -143,7 +143,11 @@ func (b *bed) run(argv ...string) *recording {
 	return r
 }
 
-const patience = 2 * time.Minute
+// patience ends a test that hangs. The emulated guest of `make vm` asks for more.
+var patience = func() time.Duration {
+	asked, _ := time.ParseDuration(os.Getenv("ACREC_TEST_PATIENCE"))
+	return max(asked, 2*time.Minute)
+}()
 
 func (b *bed) wait(cmd *exec.Cmd) *recording {
 	b.Helper()
