@@ -26,6 +26,9 @@ func (r *Recording) cutRegularly() (stop func()) {
 				return
 			case <-timer.C:
 			}
+			if r.onlyIdleHelpersAreLeft() {
+				continue // gpg-agent would fill the store with empty segments
+			}
 			_, err := r.Cut(event.RunEnd{}) // any other error is in the run by now, and Seal returns it
 			notCut := errors.Is(err, store.ErrNotCut)
 			if notCut && !failing {
@@ -38,6 +41,12 @@ func (r *Recording) cutRegularly() (stop func()) {
 		close(stopping)
 		<-stopped
 	}
+}
+
+func (r *Recording) onlyIdleHelpersAreLeft() bool {
+	r.sealing.Lock()
+	defer r.sealing.Unlock()
+	return r.survivors != nil && event.AllIdle(r.survivors())
 }
 
 // shutdownTime is how long after a signal the end of a service is put down to it.
