@@ -51,7 +51,7 @@ func NewJudge(opts Options, by compliance.Options) (*Judge, error) {
 
 // Run prints each notice and, if sender is not nil, sends it. It closes sender.
 // The status is that of what it has followed, and is no pass while a run is unfinished.
-func (j *Judge) Run(ctx context.Context, print func(compliance.Notice) error, sender *deliver.Sender) (Outcome, status.Status, error) {
+func (j *Judge) Run(ctx context.Context, show func(compliance.Notice) error, sender *deliver.Sender) (Outcome, status.Status, error) {
 	defer j.place.Close()
 	j.sender = sender
 	for _, number := range slices.Sorted(maps.Keys(j.notes.Undelivered)) {
@@ -59,7 +59,7 @@ func (j *Judge) Run(ctx context.Context, print func(compliance.Notice) error, se
 	}
 	var printErr error
 	err := j.run(ctx, func() error {
-		printErr = cmp.Or(printErr, j.flush(print))
+		printErr = cmp.Or(printErr, j.flush(show))
 		return printErr
 	})
 	if sender != nil {
@@ -88,11 +88,11 @@ func (j *Judge) leave() error {
 	return j.save()
 }
 
-func (j *Judge) flush(print func(compliance.Notice) error) error {
+func (j *Judge) flush(show func(compliance.Notice) error) error {
 	notices := j.untold
 	j.untold = nil
 	for _, n := range notices {
-		if err := print(n); err != nil {
+		if err := show(n); err != nil {
 			return err
 		}
 		if j.sender != nil {
