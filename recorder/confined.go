@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -64,7 +63,7 @@ func (r *Recording) launchConfined(cmd sysmon.Command, pub event.Publisher) (tre
 		enforcement, t.killsBefore = t.limiter.Enforcement(), t.limiter.OOMKills()
 	}
 	if r.sandbox.Engine() == sandbox.None || r.monitor.Backend() == sysmon.None {
-		t.execs.Store(commandExec) // there is no set-up to leave out
+		t.setUp.Skip()
 	}
 	pub.Publish(enforcementNote(r.sandbox.Engine(), enforcement))
 	cmd.Argv, cmd.Env, cmd.Dir, cmd.Launch = confined.Argv, confined.Env, confined.Dir, confined.Launch
@@ -92,10 +91,8 @@ type confinedTree struct {
 	pub          event.Publisher
 	name         string
 	killsBefore  int
-	execs        atomic.Int32
+	setUp        sandbox.SetUp
 	lastErrno    atomic.Uint32
-	// reaper is the process of bubblewrap's that forked the command.
-	reaper atomic.Int32
 	// command is the command's own process, and killedBy the signal that ended it.
 	command, killedBy atomic.Int32
 	// ended means that the command has ended by itself.
@@ -103,18 +100,15 @@ type confinedTree struct {
 	programs *sysmon.Programs
 }
 
-// commandExec is the exec at which the command takes over. The first is bubblewrap's.
-const commandExec = 2
-
-// Publish leaves out what bubblewrap does before the command exists. Afterwards
-// the command could act through bubblewrap's processes, so all is kept but the
-// end of the reaper's set-up, which races with the command's start.
+// Publish leaves out bubblewrap's set-up.
 func (t *confinedTree) Publish(e *event.Event) {
+	hadStarted := t.setUp.Done()
+	isSetUp := t.setUp.Includes(e)
+	if !hadStarted && t.setUp.Done() {
+		t.command.Store(e.PID)
+	}
 	if e.Kind == event.KindExec {
 		t.lastErrno.Store(uint32(e.Errno))
-		if e.Outcome == event.OK && t.execs.Add(1) == commandExec {
-			t.command.Store(e.PID)
-		}
 	}
 	if e.Exit != nil && e.PID == t.command.Load() {
 		t.killedBy.Store(int32(e.Exit.Signal))
@@ -122,16 +116,7 @@ func (t *confinedTree) Publish(e *event.Event) {
 	if t.limiter != nil {
 		t.reportCutOff(e)
 	}
-	var setUp bool
-	switch {
-	case t.execs.Load() >= commandExec:
-		setUp = e.PID == t.reaper.Load() && isReaperSetUp(e)
-	case e.Kind == event.KindFork:
-		t.reaper.Store(e.Parent)
-	default:
-		setUp = slices.Contains([]event.Kind{event.KindExec, event.KindFile, event.KindNet, event.KindPrivilege}, e.Kind)
-	}
-	if !setUp {
+	if !isSetUp {
 		t.pub.Publish(e)
 	}
 }
@@ -146,18 +131,12 @@ func (t *confinedTree) reportCutOff(e *event.Event) {
 	if e.PID == t.command.Load() {
 		t.ended = !killed
 	}
-	if !t.ended || !killed || e.PID == t.reaper.Load() {
+	if !t.ended || !killed || e.PID == t.setUp.Reaper() {
 		return
 	}
 	if s := t.programs.Survivor(e.PID); !s.Idle {
 		t.pub.Publish(sysmon.CutOff(s, "with the sandbox"))
 	}
-}
-
-// isReaperSetUp reports whether a process drops capabilities, or lists its descriptors to close them.
-func isReaperSetUp(e *event.Event) bool {
-	lists := e.Op == event.OpOpen && e.Given == "/proc/self/fd" && strings.HasPrefix(e.Path, "/proc/")
-	return e.Outcome == event.OK && (e.Op == event.OpCapset || lists)
 }
 
 // Wait tells a command that never ran from one that exited 1, and one that was killed
@@ -169,7 +148,7 @@ func (t *confinedTree) Wait() (event.Exit, error) {
 		exit = event.Exit{Signal: int(sig)}
 	}
 	switch errno := event.Errno(t.lastErrno.Load()); {
-	case err != nil || t.execs.Load() >= commandExec || exit.Signal != 0:
+	case err != nil || t.setUp.Done() || exit.Signal != 0:
 		return exit, err
 	case errno == event.ENOENT:
 		return exit, fmt.Errorf("%s: %w in the sandbox (--mount shows another folder there)", t.name, sysmon.ErrNotFound)

@@ -22,6 +22,7 @@ import (
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/recorder/internal/repeats"
 )
 
 // Options say what a recording is of, and which witnesses it has.
@@ -80,7 +81,7 @@ type Recording struct {
 	// snapshot is from the start of the run, and segmentSnapshot from the last seam, if there was one.
 	snapshot        runner.Snapshot
 	segmentSnapshot *runner.Snapshot
-	repeats         repeatFilter
+	repeats         repeats.Filter
 	// left is nil until the command has ended at a seam.
 	left atomic.Pointer[commandEnd]
 	// stopCutting is nil unless seams are cut by the clock.
@@ -236,7 +237,7 @@ func (r *Recording) Publish(e *event.Event) { r.publish(e, nil) }
 
 // publish is the one way into the stream, so nothing is stored unmasked.
 func (r *Recording) publish(e *event.Event, tap event.Publisher) {
-	if r.repeats.isRepeat(e, r.publishAgain) {
+	if r.repeats.IsRepeat(e, r.publishAgain) {
 		return
 	}
 	e = r.withholdOutput(e)

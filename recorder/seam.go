@@ -10,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/recorder/internal/carried"
 )
 
 // Cut seals all that has been recorded as a segment, and returns it. The witnesses go on into the
@@ -27,9 +28,9 @@ func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	}
 	r.describeSeam(&end)
 	r.noteLosses()
-	r.repeats.setCutting(true, r.publishAgain)
+	r.repeats.SetCutting(true, r.publishAgain)
 	path, err := r.live.Cut(r.key, *r.masker.Detail(event.Detail{End: &end}).End, r.nextStart())
-	r.repeats.setCutting(false, r.publishAgain)
+	r.repeats.SetCutting(false, r.publishAgain)
 	if errors.Is(err, store.ErrNotCut) {
 		return event.Run{}, err
 	}
@@ -102,11 +103,7 @@ func (r *Recording) carryFrom(path string) event.Run {
 		reason := "an earlier segment is lost, and with it what is known of the processes that ran then"
 		r.lasting = withGap(r.lasting, event.Gap{Kind: event.GapMissingRun, Reason: reason, Spoils: []event.Evidence{event.Everything}})
 	}
-	carried := carriedFrom(sealed)
-	r.live.Carry(func(yield func(*event.Event) bool) {
-		for i := 0; i < len(carried) && yield(&carried[i]); i++ {
-		}
-	})
+	r.live.Carry(carried.From(sealed))
 	return sealed
 }
 

@@ -44,8 +44,24 @@ func (s *Store) Prepare(id string) (*Live, error) {
 
 // Start returns once the run's first event is durable. The tap may be nil.
 func (l *Live) Start(start event.RunStart, tap Tap) error {
+	l.StartInBackground(start, tap)
+	if err := l.Flush(); err != nil {
+		return l.run.store.unwritable(err)
+	}
+	return nil
+}
+
+// StartInBackground is Start without the wait. Flush or Seal reports a failure.
+func (l *Live) StartInBackground(start event.RunStart, tap Tap) {
 	l.run.start = start
-	l.publisher = stream.NewPublisher(start.Time, func(data []byte) error {
+	l.publisher = stream.NewPublisher(start.Time, l.keeper(tap))
+	l.Publish(l.run.firstEvent())
+	l.publisher.Send()
+}
+
+// keeper returns the function that stores a frame or a mark.
+func (l *Live) keeper(tap Tap) func(data []byte) error {
+	return func(data []byte) error {
 		if _, isMark := frame.ReadMark(data); !isMark {
 			if err := l.run.add(data); err != nil {
 				return err
@@ -56,12 +72,26 @@ func (l *Live) Start(start event.RunStart, tap Tap) error {
 			tap(l.run.start.ID, data)
 		}
 		return nil
-	})
-	l.Publish(l.run.firstEvent())
-	if err := l.Flush(); err != nil {
-		return l.run.store.unwritable(err)
 	}
-	return nil
+}
+
+// Fork makes a second run in another store, with the same id and the same frames so far. From
+// then on each takes its own events, and the tap is given the new one's. Nothing may be published meanwhile.
+func (l *Live) Fork(into *Store, tap Tap) (*Live, error) {
+	if err := l.Flush(); err != nil {
+		return nil, err
+	}
+	fork, err := into.Prepare(l.run.start.ID)
+	if err != nil {
+		return nil, err
+	}
+	fork.run.start = l.run.start
+	if err := l.run.stream.Frames(fork.keeper(nil)); err != nil {
+		fork.Discard()
+		return nil, err
+	}
+	fork.publisher = l.publisher.Fork(fork.run.chain.Frames(), fork.keeper(tap))
+	return fork, nil
 }
 
 // Deleted reports whether the run's stream has been taken from the store. Seal still stores the whole run.
@@ -80,6 +110,11 @@ func (l *Live) Seal(key token.Key, end event.RunEnd) (string, error) {
 	end.Time = max(event.At(time.Now()), l.publisher.Latest()+1)
 	l.Publish(lastEvent(&end))
 	return l.run.seal(key, &end, l.publisher.Close())
+}
+
+// Interrupt is Seal for a run whose end is not known.
+func (l *Live) Interrupt(key token.Key) (string, error) {
+	return l.run.seal(key, nil, l.publisher.Close())
 }
 
 func lastEvent(end *event.RunEnd) *event.Event {

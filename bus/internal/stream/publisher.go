@@ -44,12 +44,29 @@ type job struct {
 // NewPublisher hands each finished frame to store, and a frame.Mark now and then. No event is dated
 // before floor. After store's first error, frames are dropped and Flush reports it.
 func NewPublisher(floor event.Time, store func(data []byte) error) *Publisher {
+	return newPublisher(floor, 0, store)
+}
+
+// Fork returns a Publisher that goes on from the same times, after so many frames.
+func (p *Publisher) Fork(frames uint64, store func(data []byte) error) *Publisher {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fork := newPublisher(p.floor, frames, store)
+	fork.mu.Lock()
+	defer fork.mu.Unlock()
+	for i := range p.sources {
+		fork.sources[i].last = p.sources[i].last
+	}
+	return fork
+}
+
+func newPublisher(floor event.Time, frames uint64, store func(data []byte) error) *Publisher {
 	const backlog = 8
 	p := &Publisher{
 		floor: floor, jobs: make(chan job, backlog), spare: make(chan *frame.Builder, backlog),
 		stop: make(chan struct{}), done: make(chan struct{}),
 	}
-	go p.work(store)
+	go p.work(frames, store)
 	go p.tick()
 	return p
 }
@@ -147,6 +164,13 @@ func (p *Publisher) Flush() error {
 	return <-report
 }
 
+// Send begins to store all that was published.
+func (p *Publisher) Send() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sendAll()
+}
+
 func (p *Publisher) sendAll() {
 	for i := range p.sources {
 		p.send(&p.sources[i])
@@ -184,9 +208,8 @@ func (p *Publisher) tick() {
 	}
 }
 
-func (p *Publisher) work(store func(data []byte) error) {
+func (p *Publisher) work(number uint64, store func(data []byte) error) {
 	defer close(p.done)
-	var number uint64
 	var err error
 	for j := range p.jobs {
 		if j.report != nil {

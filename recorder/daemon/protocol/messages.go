@@ -30,6 +30,7 @@ type Request struct {
 	Members TreeID  `cbor:"members,omitempty"`
 	Finish  TreeID  `cbor:"finish,omitempty"`
 	Sync    bool    `cbor:"sync,omitempty"`
+	Pausing bool    `cbor:"pausing,omitempty"`
 	Flush   bool    `cbor:"flush,omitempty"`
 	Cut     *Cut    `cbor:"cut,omitempty"`
 	// Seal, and Discard, end the run.
@@ -115,14 +116,13 @@ type List struct {
 	After   string
 }
 
-// Held describes a run that the daemon holds.
+// Held describes the caller's copy of a run that the daemon holds.
 type Held struct {
-	ID string
-	// Seal is that of the caller's copy. It is empty while the run is live.
-	Seal  string
-	State event.State
-	// Start has no Planned.
+	// Start has no Planned. End and Head are as in an event.Run.
 	Start event.RunStart
+	End   *event.RunEnd
+	State event.State
+	Head  string
 }
 
 // Fetch asks for a part of the caller's copy of a sealed run.
@@ -152,6 +152,7 @@ type Reply struct {
 	Welcome *Welcome        `cbor:"welcome,omitempty"`
 	Start   *event.RunStart `cbor:"start,omitempty"`
 	Members []int           `cbor:"members,omitempty"`
+	Pausing bool            `cbor:"pausing,omitempty"`
 	Sealed  *Sealed         `cbor:"sealed,omitempty"`
 	// Held and Data are empty once there is no more.
 	Held []Held `cbor:"held,omitempty"`

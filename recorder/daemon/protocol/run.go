@@ -95,6 +95,12 @@ func (c *Conn) Sync() error {
 	return err
 }
 
+// Pausing reports whether the daemon has fallen behind, and so has stopped some of the user's processes for a moment.
+func (c *Conn) Pausing() bool {
+	reply, _ := c.call(&Request{Pausing: true}) // a daemon that has gone stops nothing
+	return reply.Pausing
+}
+
 // Flush returns once all that was published is durable, and its frames are handed over.
 func (c *Conn) Flush() error {
 	_, err := c.call(&Request{Flush: true})
@@ -124,7 +130,7 @@ func (c *Conn) Discard() error {
 // List returns the caller's runs of a project, or of all projects for "".
 func (c *Conn) List(project string) ([]Held, error) {
 	var all []Held
-	for after := ""; ; after = all[len(all)-1].ID {
+	for after := ""; ; after = all[len(all)-1].Start.ID {
 		reply, err := c.call(&Request{List: &List{Project: project, After: after}})
 		if err != nil || len(reply.Held) == 0 {
 			return all, err

@@ -10,6 +10,20 @@ import (
 type Attacher interface {
 	// Attach returns once the target's processes, and what they have open, are published.
 	Attach(target Target, pub event.Publisher) (Attachment, error)
+	// Watch is Backend.Start for another process's child, which waits to execute a command.
+	// It is recorded from that exec on, and back-pressure may stop it.
+	Watch(target Target, pub event.Publisher) (Attachment, error)
+	// Around returns the attachments that the process behind a pidfd is in, the innermost first.
+	Around(pidfd *os.File) []Attachment
+	// Pausing reports whether back-pressure has stopped some process.
+	Pausing() bool
+}
+
+// An Owner is an ordinary user for whom root records. What a process does with credentials
+// that the owner lacks has the flag event.OtherCredentials.
+type Owner struct {
+	UID, GID uint32
+	Groups   []uint32
 }
 
 // A Target is a process with its descendants, or else all that is ever in a cgroup.
@@ -21,10 +35,13 @@ type Target struct {
 	// Agent is as in a command.
 	Agent *event.AgentTraits
 	// Environment, if not nil, is given the variables of each program before its exec is published.
+	// It is given none of a process with other credentials.
 	Environment func([]string)
+	// Owner is nil if all may be seen.
+	Owner *Owner
 }
 
-// An Attachment is a watched target. Back-pressure never stops its processes.
+// An Attachment is a watched target. Back-pressure never stops the processes that were attached to.
 type Attachment interface {
 	// Members lists the live processes.
 	Members() []int

@@ -52,6 +52,7 @@ func (m *monitor) Attach(target backend.Target, pub event.Publisher) (backend.At
 	}
 	err := m.add(a.tree)
 	if err == nil {
+		m.attachments.Store(a.id, a)
 		err = errors.New("the eBPF monitor is closed")
 		m.do(func() { err = a.begin() })
 	}

@@ -170,6 +170,10 @@ func (k *loaded) addRoot(pid int, tree uint32) error {
 		return err
 	}
 	defer unix.Close(pidfd)
+	return k.addMember(pidfd, tree)
+}
+
+func (k *loaded) addMember(pidfd int, tree uint32) error {
 	var member bpfMember
 	member.Process.Tree = tree
 	return k.Maps["members"].Put(int32(pidfd), &member)

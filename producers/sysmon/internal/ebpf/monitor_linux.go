@@ -39,6 +39,8 @@ type monitor struct {
 	dismissRescuer func()
 	// resumed is the kernel's count of pauses when the ring was last nearly empty.
 	resumed atomic.Uint64
+	// attachments holds each backend.Attachment by the id of its tree.
+	attachments sync.Map
 
 	mu     sync.Mutex
 	queued []func()
@@ -254,5 +256,5 @@ func (m *monitor) resume() {
 	m.paused = nil
 }
 
-// pausing reports whether some process has been stopped by back-pressure.
-func (m *monitor) pausing() bool { return counter(m.kernel.Pauses) > m.resumed.Load() }
+// Pausing reports whether some process has been stopped by back-pressure.
+func (m *monitor) Pausing() bool { return counter(m.kernel.Pauses) > m.resumed.Load() }

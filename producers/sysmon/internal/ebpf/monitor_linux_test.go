@@ -144,7 +144,7 @@ func TestWhatIsLostIsCounted(t *testing.T) {
 	if s.opens == opens || s.opens+lost < opens {
 		t.Errorf("got %d opens, and %d lost", s.opens, lost)
 	}
-	if m.pausing() {
+	if m.Pausing() {
 		t.Error("a lost record of a pause was never made up for")
 	}
 }

@@ -83,7 +83,7 @@ func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree,
 func (m *monitor) hidePauses(cmd *launch.Command) *launch.Command {
 	hidden := *cmd
 	hidden.Stopped = func(sig syscall.Signal) {
-		isBackPressure := sig == syscall.SIGSTOP && m.pausing()
+		isBackPressure := sig == syscall.SIGSTOP && m.Pausing()
 		if cmd.Stopped != nil && !isBackPressure {
 			cmd.Stopped(sig)
 		}
@@ -112,6 +112,7 @@ func (m *monitor) add(t *tree) error {
 
 func (t *tree) forget() {
 	delete(t.monitor.trees, t.id)
+	t.monitor.attachments.Delete(t.id)
 	if t.resolver.host != nil {
 		t.resolver.host.Close()
 	}

@@ -1,4 +1,5 @@
-package recorder
+// Package repeats keeps a gap that comes with each call from filling a run.
+package repeats
 
 import (
 	"fmt"
@@ -7,9 +8,9 @@ import (
 	"github.com/acrec/acrec/bus/event"
 )
 
-// A repeatFilter keeps a monitor's gap that comes with each call from being stored more than once in
+// A Filter keeps a monitor's gap that comes with each call from being stored more than once in
 // a segment. It forgets at each seam, or a later segment with the same fault would pass when read alone.
-type repeatFilter struct {
+type Filter struct {
 	mu sync.Mutex
 	// stored holds the process of each of the segment's gaps, by its reason or, past maxReasons, by its sort.
 	stored map[string]int32
@@ -22,8 +23,8 @@ type repeatFilter struct {
 
 const maxReasons = 200
 
-// isRepeat is given every event. Before an exit, it may store what is owed to that process.
-func (f *repeatFilter) isRepeat(e *event.Event, store event.PublisherFunc) bool {
+// IsRepeat is given every event. Before an exit, it may store what is owed to that process.
+func (f *Filter) IsRepeat(e *event.Event, store event.PublisherFunc) bool {
 	isGap := e.Kind == event.KindGap
 	if e.Source != event.SourceKernel || e.PID == 0 || !isGap && e.Kind != event.KindExit {
 		return false
@@ -40,7 +41,7 @@ func (f *repeatFilter) isRepeat(e *event.Event, store event.PublisherFunc) bool 
 	return false
 }
 
-func (f *repeatFilter) seeGap(e *event.Event) (repeat bool) {
+func (f *Filter) seeGap(e *event.Event) (repeat bool) {
 	if f.stored == nil {
 		f.stored, f.owed = map[string]int32{}, map[int32]map[string]event.Event{}
 	}
@@ -61,14 +62,14 @@ func (f *repeatFilter) seeGap(e *event.Event) (repeat bool) {
 	return repeat
 }
 
-func (f *repeatFilter) pay(pid int32, store event.PublisherFunc) {
+func (f *Filter) pay(pid int32, store event.PublisherFunc) {
 	for _, gap := range f.owed[pid] {
 		store(&gap)
 	}
 }
 
-// setCutting is called before and after a seam. It stores what is owed, and forgets the rest.
-func (f *repeatFilter) setCutting(cutting bool, store event.PublisherFunc) {
+// SetCutting is called before and after a seam. It stores what is owed, and forgets the rest.
+func (f *Filter) SetCutting(cutting bool, store event.PublisherFunc) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for pid := range f.owed {

@@ -1,23 +1,33 @@
-package recorder
+// Package carried finds what a segment needs of the one before it.
+package carried
 
 import (
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/carry"
 )
 
-// carriedFrom returns the events that the segment after a sealed one needs in order to be judged alone.
-func carriedFrom(sealed event.Run) []event.Event {
+// From returns the events that the segment after a sealed one needs in order to be judged alone.
+// It does not look at the open files of the hidden processes.
+func From(sealed event.Run, hidden ...int32) iter.Seq[*event.Event] {
 	var open []carry.OpenFile
 	for _, pid := range carry.Running(sealed) {
-		open = append(open, openFiles(pid)...)
+		if !slices.Contains(hidden, pid) {
+			open = append(open, openFiles(pid)...)
+		}
 	}
-	return carry.From(sealed, open)
+	events := carry.From(sealed, open)
+	return func(yield func(*event.Event) bool) {
+		for i := 0; i < len(events) && yield(&events[i]); i++ {
+		}
+	}
 }
 
 // openFiles lists what /proc shows, which is nothing of a process that has ended or is another user's.

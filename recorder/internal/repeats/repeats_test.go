@@ -1,4 +1,4 @@
-package recorder
+package repeats
 
 import (
 	"fmt"
@@ -17,14 +17,14 @@ func TestRepeatedGapsAreStoredOnceASegment(t *testing.T) {
 		"( g1 g1 )":       "( g1 g1 )",
 		"( g1 g2 x2 ) g3": "( g1 g2 x2 g1 ) g3",
 	} {
-		var f repeatFilter
+		var f Filter
 		var got []string
 		store := func(e *event.Event) {
 			got = append(got, fmt.Sprint(map[event.Kind]string{event.KindGap: "g", event.KindExit: "x"}[e.Kind], e.PID))
 		}
 		for word := range strings.FieldsSeq(script) {
 			if len(word) == 1 {
-				f.setCutting(word == "(", store)
+				f.SetCutting(word == "(", store)
 				got = append(got, word)
 				continue
 			}
@@ -32,7 +32,7 @@ func TestRepeatedGapsAreStoredOnceASegment(t *testing.T) {
 			if e.PID = int32(word[1] - '0'); word[0] == 'x' {
 				e.Kind, e.Gap = event.KindExit, nil
 			}
-			if !f.isRepeat(e, store) {
+			if !f.IsRepeat(e, store) {
 				store(e)
 			}
 		}
