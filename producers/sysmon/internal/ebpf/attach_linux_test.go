@@ -125,3 +125,25 @@ func TestAttachListsManyFilesAndLetsGo(t *testing.T) {
 		}
 	}
 }
+
+// The steps of adopt are taken one by one here, so that the parent ends between two of them.
+func TestAttachKeepsAChildWhoseParentEndsMeanwhile(t *testing.T) {
+	m := openOrSkip(t, usualRingSize())
+	target, stop := startPython(t, "import os, time\nif os.fork(): print(); os.read(0, 1)\nelse: time.sleep(600)")
+	parent, err := pidOf(target.Process)
+	check(t, err)
+	a := &attachment{tree: m.newTree(new(journal), nil), target: target}
+	a.attachment = a
+	check(t, a.load())
+	check(t, m.add(a.tree))
+	defer a.Finish()
+	check(t, a.setTarget())
+	check(t, a.programs.attach(a.specs, "on_orphaning"))
+
+	stop()
+	eventually(t, "the parent to end", func() bool { return inState(parent, "Z") })
+	threads, settled, err := a.adoptAll()
+	if len(threads) != 1 || !settled || err != nil {
+		t.Errorf("found %d threads, settled %v, %v", len(threads), settled, err)
+	}
+}
