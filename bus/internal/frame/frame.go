@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// Plain is the version of most frames. Continuing is that of a frame which starts a later
-	// segment or holds carried events, and which a reader that knows no series would misread.
-	Plain      = 1
+	// Plain is the version of most frames.
+	Plain = 1
+	// Continuing is the version of a frame which starts a later segment or holds
+	// carried events, and which a reader that knows no series would misread.
 	Continuing = 2
 
 	headerSize = 12
