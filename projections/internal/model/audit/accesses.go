@@ -137,7 +137,8 @@ func (m *accessMatch) supportFromEarlier() {
 			return e.succeeded() && !e.readHalf && serves
 		}
 		m.markCached(left, filter(m.entries, isOpen))
-		cached := filter(left, func(c *claimedAccess) bool { return c.cached })
+		cached := filter(left, func(c *claimedAccess) bool { return c.cached && !m.isFresh(near(c.claim).at) })
+		m.hasNews = m.hasNews || slices.ContainsFunc(left, func(c *claimedAccess) bool { return m.isFresh(near(c.claim).at) })
 		m.pairAction(cached, action, earlier, func(e *entry) bool { return isOpen(e) && m.writers.mayBeLogged(e.process) })
 	}
 }

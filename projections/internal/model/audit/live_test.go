@@ -97,6 +97,15 @@ func checkNotices(t *testing.T, format, text string, rows ...row) {
 func TestALiveServiceIsSettledByTheWindow(t *testing.T) {
 	const s = time.Second
 	read, logged := reads(app, fileA), says("read", fileA, event.OK)
+	jittery := requests(1500, 10*ms, ms)
+	for i := 0; i < len(jittery); i += 40 {
+		jittery[i].Time, jittery[i+1].Time = jittery[i+1].Time, jittery[i].Time
+	}
+	var overlapping events
+	for i, r := 0, rand.New(rand.NewPCG(1, 1)); i < 500; i++ {
+		begin := 6*s + time.Duration(r.IntN(20_000))*ms
+		overlapping = slices.Concat(overlapping, after(begin, read), after(begin+time.Duration(r.IntN(400))*ms, logged))
+	}
 	checkNotices(t, "jsonl", rules,
 		is("logged in time", "", after(s, read), after(5*s, logged)),
 		is("logged first", "", after(s, logged), after(5*s, read)),
@@ -106,6 +115,9 @@ func TestALiveServiceIsSettledByTheWindow(t *testing.T) {
 		is("a buffered log", "6s unlogged "+fileA+"; 60s withdrawn unlogged "+fileA, after(s, read), after(60*s, logged)),
 		is("one among a steady stream", "15s unlogged "+fileA, requests(1000, 50*ms, ms), after(10*s+20*ms, read)),
 		is("one among a dense stream", "8s unlogged "+fileA, requests(12_000, ms, ms/5), after(3*s+ms/2, read)),
+		is("one where some records seem to precede their read", "8s unlogged "+fileA, jittery, after(3*s+ms/2, read)),
+		is("such a stream alone", "", jittery),
+		is("a prompt stream that begins to overlap", "", requests(100, 50*ms, ms), overlapping),
 		is("requests that always overlap", "", requests(500, 100*ms, 810*ms)),
 		is("a client that asks again before its record is read", "", requests(200, 200*ms, 205*ms)),
 		is("one among those, once they pause", "15s unlogged "+fileA, requests(100, 100*ms, 810*ms), after(2*s, read)),

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -53,55 +54,49 @@ func (m *accessMatch) findOvertaken(claimed []*claimedAccess, entries []*entry) 
 		}
 	}
 	slices.Sort(records)
-	open, batches := replay(convert(stream, timeOf), records)
-	passed, since := 0, forever
-	for i, access := range open {
-		from, kept := paceSince(batches[:access.batch], passed)
-		if !kept {
-			continue
-		}
-		if stream[access.index].time > m.settledUntil() {
-			since = min(since, from)
-		}
-		if _, kept := paceSince(batches[:min(len(batches), access.batch+paceBatches)][access.batch:], i+1); kept {
-			passed = i + 1
+	batches := batchesOf(convert(stream, timeOf), records)
+	passed, since, lacking := 0, forever, len(stream)-len(records)
+	if len(records) > 0 && m.isFresh(records[len(records)-1]) {
+		lacking++
+	}
+	for i, b := range batches {
+		for range min(fellBehind(batches, i, passed), lacking-passed) {
+			e := stream[min(b.accesses, len(stream)-1)]
+			m.overtaken[e.seq], passed, b.accesses = true, passed+1, b.accesses+1
+			if e.time > m.settledUntil() {
+				since = min(since, latest(batches[:i+1])[0].time)
+			}
 		}
 	}
 	// The very next access may be the one that is left out.
-	if from, kept := paceSince(batches, passed); kept && records[len(records)-1] > m.settledUntil() {
-		since = min(since, from)
-	}
-	for _, access := range open[:passed] {
-		m.overtaken[stream[access.index].seq] = true
+	if keepsPace(latest(batches), passed) && records[len(records)-1] > m.settledUntil() {
+		since = min(since, latest(batches)[0].time)
 	}
 	for i, c := range claimed {
 		c.claim.showsPace = c.claim.showsPace || spans[i].at >= since
 	}
 }
 
-// An openAccess is one that no record has followed, if each record is about the newest access.
-type openAccess struct {
-	// index is its place among the accesses, and batch the number of batches before it.
-	index, batch int
-}
+// isFresh reports whether a record is so new that its access may be stamped after it.
+func (a *Audit) isFresh(record event.Time) bool { return !a.finished && record.Add(promptness) > a.now }
 
 // A batch is some records with no access between them.
 type batch struct {
 	// time is that of its first record.
 	time event.Time
-	// behind is how many accesses it left without a record.
-	behind int
+	// accesses counts those before it, and behind how many of them it left without a record. That
+	// can be negative, as a monitor may stamp an access a moment after the program has gone on.
+	accesses, behind int
+	// leastBefore is the least that the log was behind up to here, and leastAfter the least from the next batch on.
+	leastBefore, leastAfter int
 	// prompt means that it came soon after an access, and not just before the next.
 	prompt bool
 }
 
-// replay goes through the times of accesses and records, both in order.
-func replay(accesses, records []event.Time) (open []openAccess, batches []batch) {
-	recorded := 0
+// batchesOf goes through the times of accesses and records, both in order.
+func batchesOf(accesses, records []event.Time) (batches []batch) {
+	recorded, least := 0, math.MaxInt
 	for i, at := range accesses {
-		if i >= recorded { // else its record came first
-			open = append(open, openAccess{i, len(batches)})
-		}
 		next, before := forever, recorded
 		if i+1 < len(accesses) {
 			next = accesses[i+1]
@@ -112,21 +107,48 @@ func replay(accesses, records []event.Time) (open []openAccess, batches []batch)
 		if recorded == before {
 			continue
 		}
-		open = open[:min(len(open), max(0, i+1-recorded))]
-		last := records[recorded-1]
+		last, behind := records[recorded-1], i+1-recorded
 		standsApart := recorded-before > 1 || next-last > last-at
-		batches = append(batches, batch{records[before], len(open), last.Sub(at) <= promptness && standsApart})
+		least = min(least, behind)
+		batches = append(batches, batch{
+			time: records[before], accesses: i + 1, behind: behind, leastBefore: least, prompt: last.Sub(at) <= promptness && standsApart,
+		})
 	}
-	return open, batches
+	least = math.MaxInt
+	for i, b := range slices.Backward(batches) {
+		batches[i].leastAfter, least = least, min(least, b.behind)
+	}
+	return batches
 }
 
-// paceSince reports whether the log was of late often just so far behind, and no further,
-// and from when on the records are needed that show it.
-func paceSince(batches []batch, behind int) (since event.Time, kept bool) {
-	recent := batches[max(0, len(batches)-paceBatches):]
-	catchUps := filter(recent, func(b batch) bool { return b.prompt && b.behind == behind })
-	if len(catchUps) < leastCatchUps {
-		return forever, false
+// fellBehind returns by how many accesses a log that was so far behind fell further back, for good, right after batch i.
+func fellBehind(batches []batch, i, behind int) int {
+	b, after := batches[i], batches[i+1:min(len(batches), i+1+paceBatches)]
+	isStep := len(after) > 0 && b.behind <= behind && after[0].behind > behind
+	if !isStep {
+		return 0
 	}
-	return catchUps[max(0, len(catchUps)-2*leastCatchUps)].time, true
+	by := b.leastAfter - (b.leastBefore + behind)
+	if by <= 0 || !keepsPace(latest(batches[:i+1]), behind) || keepsPace(after, behind) {
+		return 0
+	}
+	for step := 1; step <= by; step++ { // later steps are found in their turn
+		if keepsPace(after, behind+step) {
+			return step
+		}
+	}
+	return 0
+}
+
+func latest(batches []batch) []batch { return batches[max(0, len(batches)-paceBatches):] }
+
+// keepsPace reports whether the log was often just so far behind.
+func keepsPace(batches []batch, behind int) bool {
+	catchUps := 0
+	for _, b := range batches {
+		if b.prompt && b.behind == behind {
+			catchUps++
+		}
+	}
+	return catchUps >= leastCatchUps
 }
