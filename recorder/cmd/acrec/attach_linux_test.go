@@ -32,7 +32,7 @@ func startService(t *testing.T, cmd *exec.Cmd) *runningService {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { s.in.Close(); cmd.Wait() })
+	t.Cleanup(func() { s.in.Close(); _ = cmd.Wait() })
 	s.out = bufio.NewReader(out)
 	s.await()
 	return s

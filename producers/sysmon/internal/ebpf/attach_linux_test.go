@@ -136,7 +136,7 @@ func TestAttachKeepsAChildWhoseParentEndsMeanwhile(t *testing.T) {
 	a.attachment = a
 	check(t, a.load())
 	check(t, m.add(a.tree))
-	defer a.Finish()
+	defer func() { check(t, a.Finish()) }()
 	check(t, a.setTarget())
 	check(t, a.programs.attach(a.specs, "on_orphaning"))
 

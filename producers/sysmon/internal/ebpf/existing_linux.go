@@ -153,13 +153,14 @@ func (a *attachment) publishSocket(c *calls.Call, r *record, listening map[uint1
 		c.Files[0].Text = cmp.Or(absoluteName(r.address), c.Files[0].Text)
 	}
 	stream, port := sock.Type == syscall.SOCK_STREAM, sock.Local.Port()
+	wasAccepted := stream && listening[port]
 	switch {
 	case listens, !stream && port != 0 && !sock.Peer.IsValid():
 		c.Spec = calls.Named("bind")
 		listening[port] = listening[port] || stream
 	case sock.Family == syscall.AF_UNIX:
 		c.Spec = calls.Named("connect")
-	case sock.Peer.IsValid() && !(stream && listening[port]):
+	case sock.Peer.IsValid() && !wasAccepted:
 		c.Spec, c.Address = calls.Named("connect"), sockaddr(sock.Peer)
 	default:
 		return
