@@ -10,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/producers/auditlog"
+	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
 
 // FindAgent returns the agent CLI that a command is, or nil. A name that is not empty says which it is.
@@ -52,6 +53,7 @@ func newAgentWatch(r *Recording) (*agentWatch, error) {
 	if err == nil && r.start.Agent != "" {
 		if profile, err := r.opts.Site.Agents().Profile(r.start.Agent); err == nil {
 			w.servers = detector.Servers(profile, r.opts.Argv, r.opts.Env, r.start.Cwd)
+			r.daemon.nameServers(w.servers)
 		}
 	}
 	return w, err
@@ -83,6 +85,7 @@ func (w *agentWatch) started(profile *agents.Profile, e *event.Event) {
 			w.servers = append(w.servers, server)
 		}
 	}
+	r.daemon.nameServers(w.servers)
 	if r.start.Agent != "" || agents.IsHelper(e.Exec.Argv) {
 		return
 	}
@@ -125,6 +128,7 @@ func (w *agentWatch) follow(spec string) {
 		missed("it is only printed; record with --audit-log " + spec)
 		return
 	}
+	r.daemon.need(protocol.Writes)
 	tailer, err := auditlog.Follow(auditlog.Options{
 		Specs: []string{spec}, Dir: r.start.Cwd, Workspace: r.start.Workspace, Home: r.start.Home,
 		Settings: r.opts.Site.Settings.Audit, Since: r.start.Time.UTC(),

@@ -55,6 +55,7 @@ func Attach(opts Options, to *service.Service, cmd Command, attached func(proces
 	select {
 	case <-stop:
 	case <-deadline:
+	case <-r.daemon.Lost():
 	case <-tree.Empty():
 		end.Stopped = ""
 	case <-cmd.Stop:

@@ -34,9 +34,6 @@ func (r *Recording) enterSandbox() (err error) {
 func (r *Recording) describeSandbox(start *event.RunStart) {
 	start.Sandbox, start.UID, start.Tmp = string(r.sandbox.Engine()), r.sandbox.UID(), r.sandbox.Tmp()
 	start.Original = r.sandbox.Original()
-	if r.sandbox.Engine().IsContainer() {
-		start.MonitorReason = "it runs inside the container"
-	}
 }
 
 // Refresh gives a sandboxed recording a new copy of the workspace, a new home

@@ -5,6 +5,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
 
 // A credentialWatch notices when a case reads a credential. No masker can recognise
@@ -48,6 +49,7 @@ func (r *Recording) CredentialRead() string {
 func (r *Recording) withholdOutput(e *event.Event) *event.Event {
 	switch e.Kind {
 	case event.KindCase:
+		r.daemon.need(protocol.AllEvents)
 		r.credentials.Store(&credentialWatch{files: policy.Credentials(&r.start), key: r.start.Protected.Key})
 	case event.KindFile:
 		if w := r.credentials.Load(); w != nil {

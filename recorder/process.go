@@ -12,6 +12,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
 
 // A Command is a program to run within a recording.
@@ -60,6 +61,10 @@ type tree interface {
 // not start is recorded as a gap.
 func (r *Recording) Start(cmd Command) (*Process, error) {
 	r.masker.Learn(cmd.Env)
+	r.daemon.learn(cmd.Env)
+	if cmd.Tap != nil {
+		r.daemon.need(protocol.AllEvents)
+	}
 	return r.startProcess(cmd, r.kernelPublisher(cmd))
 }
 
@@ -157,13 +162,14 @@ func (p *Process) Wait(ctx context.Context) (event.RunEnd, error) {
 		end.OutOfMemory = true
 		p.pub.Publish(event.NewNote(event.SourceRunner, "out-of-memory", "the sandbox ran out of memory, and a process was killed; --memory raises the limit"))
 	}
+	if err == nil || isDaemonLost(err) {
+		end.Exit = &exit
+	}
 	if err != nil {
 		p.pub.Publish(failureGap(err))
 		end.Error = err.Error()
-		return end, err
 	}
-	end.Exit = &exit
-	return end, nil
+	return end, err
 }
 
 // failureGap accounts for an error from waiting. In a sandbox, that is also

@@ -13,15 +13,14 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/pattern"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/guard/redact"
 	"github.com/acrec/acrec/guard/sandbox"
-	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/auditlog"
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/recorder/daemon/protocol"
 	"github.com/acrec/acrec/recorder/internal/repeats"
 )
 
@@ -44,8 +43,8 @@ type Options struct {
 	Protect []string
 	// Monitor is sysmon.Auto if empty.
 	Monitor sysmon.Backend
-	// Shared, if not nil, is an open monitor to use in place of a new one. Whoever opened it closes it.
-	Shared *sysmon.Monitor
+	// Shared, if not nil, returns a monitor to use in place of a new one, where no daemon is used. Whoever opened it closes it.
+	Shared func() (*sysmon.Monitor, error)
 	// AuditLogs lists each FORMAT:GLOB to follow.
 	AuditLogs []string
 	// Sandbox, if not nil, confines every command. The run's workspace is then
@@ -72,12 +71,14 @@ type Options struct {
 type Recording struct {
 	opts    Options
 	start   event.RunStart
-	key     token.Key
 	masker  redact.Masker
-	live    *store.Live
+	keeper  keeper
 	monitor *sysmon.Monitor
 	tailer  *auditlog.Tailer
 	sandbox *sandbox.Sandbox
+	// daemon is nil unless the run goes through the daemon. noDaemon then says why not, unless the user chose the monitor.
+	daemon   *daemonLink
+	noDaemon error
 	// snapshot is from the start of the run, and segmentSnapshot from the last seam, if there was one.
 	snapshot        runner.Snapshot
 	segmentSnapshot *runner.Snapshot
@@ -123,7 +124,8 @@ func (r *Recording) begin() error {
 	if r.opts.Env == nil {
 		r.opts.Env = os.Environ()
 	}
-	r.masker.Learn(slices.Concat(os.Environ(), r.opts.Env))
+	environ := slices.Concat(os.Environ(), r.opts.Env)
+	r.masker.Learn(environ)
 	if err := site.Settings.Audit.Check(r.opts.AuditLogs); err != nil {
 		return err
 	}
@@ -135,24 +137,11 @@ func (r *Recording) begin() error {
 		return err
 	}
 	r.describe(id)
-	if err := r.live.Start(r.start, r.opts.Frames); err != nil {
+	if err := r.storeStart(); err != nil {
 		return err
 	}
+	r.daemon.learn(environ)
 	return r.follow()
-}
-
-// open loads the key, starts the stream and loads the monitor side by side, as they are the slow steps.
-func (r *Recording) open(id string) error {
-	var keyErr, storeErr, monitorErr error
-	var all sync.WaitGroup
-	all.Go(func() { r.key, keyErr = r.opts.Site.Key() })
-	all.Go(func() { r.live, storeErr = r.opts.Site.Store.Prepare(id) })
-	r.monitor = r.opts.Shared
-	if r.monitor == nil && !r.opts.logsOnly {
-		r.monitor, monitorErr = sysmon.Open(cmp.Or(r.opts.Monitor, sysmon.Auto))
-	}
-	all.Wait()
-	return cmp.Or(keyErr, storeErr, monitorErr)
 }
 
 func (r *Recording) findFolders() error {
@@ -175,12 +164,10 @@ func (r *Recording) describe(id string) {
 		Case: cmp.Or(opts.Case, event.CommandLine(opts.Argv)), Labels: opts.Labels, Argv: opts.Argv,
 		Project: site.Project, Git: site.repository().Dir, GitHooks: site.repository().Hooks, Revision: site.Revision(),
 		Workspace: opts.Workspace, Cwd: opts.Dir,
-		Monitor: string(sysmon.None), MonitorReason: "the run was made from logs alone", AuditLogs: opts.AuditLogs,
+		AuditLogs: opts.AuditLogs,
 		Protected: site.protected(slices.Concat(opts.Protect, []string{site.formerKeysPath(), site.publicKeyPath()})),
 	}
-	if r.monitor != nil {
-		start.Monitor, start.MonitorReason = string(r.monitor.Backend()), r.monitor.Reason()
-	}
+	r.describeMonitor(&start)
 	if opts.User != nil {
 		start.UID = int(opts.User.Uid)
 	}
@@ -197,6 +184,9 @@ func (r *Recording) describe(id string) {
 		prompts.AddWrapper(start.Argv)
 	}
 	prompts.AddScript(start.Argv, start.Cwd)
+	if r.daemon != nil {
+		r.daemon.prompts = prompts
+	}
 	r.snapshot = runner.TakeSnapshot(&start, site.repository())
 	start.Time = event.At(time.Now())
 	if opts.Segment > 0 {
@@ -207,6 +197,7 @@ func (r *Recording) describe(id string) {
 
 func (r *Recording) follow() (err error) {
 	if len(r.opts.AuditLogs) > 0 {
+		r.daemon.need(protocol.Writes)
 		r.tailer, err = auditlog.Follow(auditlog.Options{
 			Specs: r.opts.AuditLogs, Dir: r.start.Cwd, Workspace: r.start.Workspace, Home: r.start.Home,
 			Settings: r.opts.Site.Settings.Audit, FromStart: r.opts.logsOnly, Inherited: r.start.Descriptors,
@@ -250,8 +241,9 @@ func (r *Recording) publish(e *event.Event, tap event.Publisher) {
 		stored.Time = cmp.Or(e.Time, event.At(time.Now()))
 		e = &stored
 	}
-	r.live.Publish(e)
+	r.keeper.Publish(e)
 	if tap != nil {
+		e.Seq = 0
 		tap.Publish(e)
 	}
 	if r.opts.Remarks != nil && (e.Gap != nil || e.Note != nil) {
@@ -277,7 +269,7 @@ func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
 	}
 	end.OpenGaps = r.lasting
 	r.noteLosses()
-	path, err := r.live.Seal(r.key, *r.masker.Detail(event.Detail{End: &end}).End)
+	path, err := r.keeper.Seal(*r.masker.Detail(event.Detail{End: &end}).End)
 	if err != nil {
 		return event.Run{}, err
 	}
@@ -286,11 +278,15 @@ func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
 
 // noteLosses says what went from under the recording. The run is whole all the same.
 func (r *Recording) noteLosses() {
-	if r.live.Deleted() {
+	if r.keeper.Deleted() {
 		r.Publish(event.NewNote(event.SourceRecorder, "store-deleted",
 			"files of the store "+r.opts.Site.Store.Dir()+" were deleted during the recording; other runs may have gone with them"))
 	}
-	if remark := r.opts.Site.keepTrusted(r.key); remark != "" {
+	local, hasKey := r.keeper.(*localKeeper)
+	if !hasKey {
+		return
+	}
+	if remark := r.opts.Site.keepTrusted(local.key); remark != "" {
 		r.Publish(event.NewNote(event.SourceRecorder, "key-lost", remark))
 	}
 }
@@ -308,13 +304,13 @@ func (r *Recording) Discard() {
 		r.stopCutting()
 	}
 	_ = r.drain() // there is no run for a fault to spoil
-	if r.live != nil {
-		r.live.Discard()
+	if r.keeper != nil {
+		r.keeper.Discard()
 	}
 }
 
 func (r *Recording) drain() (err error) {
-	if r.monitor != nil && r.monitor != r.opts.Shared {
+	if r.monitor != nil && r.opts.Shared == nil {
 		err = r.monitor.Close()
 	}
 	if r.tailer != nil {

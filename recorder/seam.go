@@ -10,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/recorder/daemon/protocol"
 	"github.com/acrec/acrec/recorder/internal/carried"
 )
 
@@ -23,13 +24,16 @@ func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	defer r.sealing.Unlock()
 	// This comes before the comparison, so that every change falls within one segment or both.
 	snapshot := runner.TakeSnapshot(&r.start, r.opts.Site.repository())
+	if end.Exit != nil {
+		r.daemon.need(protocol.Writes) // for commandEnd
+	}
 	if r.monitor != nil {
 		r.monitor.Sync() // a loss belongs to the segment that lacks the events
 	}
 	r.describeSeam(&end)
 	r.noteLosses()
 	r.repeats.SetCutting(true, r.publishAgain)
-	path, err := r.live.Cut(r.key, *r.masker.Detail(event.Detail{End: &end}).End, r.nextStart())
+	path, err := r.keeper.Cut(*r.masker.Detail(event.Detail{End: &end}).End, r.nextStart())
 	r.repeats.SetCutting(false, r.publishAgain)
 	if errors.Is(err, store.ErrNotCut) {
 		return event.Run{}, err
@@ -80,7 +84,7 @@ func (r *Recording) describeSeam(end *event.RunEnd) {
 // publishAgain stores a gap past the filter of repeats.
 func (r *Recording) publishAgain(gap *event.Event) {
 	gap.Detail = r.masker.Detail(gap.Detail)
-	r.live.Publish(gap)
+	r.keeper.Publish(gap)
 }
 
 // withGap adds a gap to a list, unless one of its kind is there.
@@ -92,7 +96,7 @@ func withGap(gaps []event.Gap, gap event.Gap) []event.Gap {
 }
 
 func (r *Recording) read(path string) event.Run {
-	return archive.Open(path).Run(token.TrustKeys(r.key.Public()))
+	return archive.Open(path).Run(token.TrustKeys(r.keeper.Signer()))
 }
 
 // carryFrom reads a sealed segment back, and stores what the new one needs of it. If that
@@ -103,7 +107,9 @@ func (r *Recording) carryFrom(path string) event.Run {
 		reason := "an earlier segment is lost, and with it what is known of the processes that ran then"
 		r.lasting = withGap(r.lasting, event.Gap{Kind: event.GapMissingRun, Reason: reason, Spoils: []event.Evidence{event.Everything}})
 	}
-	r.live.Carry(carried.From(sealed))
+	if local, ok := r.keeper.(*localKeeper); ok { // the daemon carries from its own copy
+		local.Carry(carried.From(sealed))
+	}
 	return sealed
 }
 

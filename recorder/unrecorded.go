@@ -10,7 +10,7 @@ import (
 // Unrecorded runs a command as Recording.Run does, in the folder and the sandbox
 // that opts would give a recording, but keeps no evidence of it.
 func Unrecorded(ctx context.Context, opts Options, cmd Command) (event.RunEnd, error) {
-	opts.Monitor = sysmon.None
+	opts.Monitor, opts.Shared = sysmon.None, nil
 	r := &Recording{opts: opts}
 	defer r.Discard()
 	if err := r.findFolders(); err != nil {

@@ -19,7 +19,7 @@ type journal struct {
 }
 
 func createJournal(dir string) *journal {
-	file, _ := os.OpenFile(filepath.Join(dir, journalFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, _ := os.OpenFile(filepath.Join(dir, journalFile), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	return &journal{file}
 }
 
@@ -38,6 +38,23 @@ func (j *journal) close() {
 		j.file.Close()
 		j.file = nil
 	}
+}
+
+// journalFrames calls visit with each whole frame of a journal. A nil file has none.
+func journalFrames(file *os.File, visit func(data []byte) error) error {
+	for offset, more := int64(0), true; more; {
+		var records [][]byte
+		records, offset, more = readJournal(file, offset)
+		for _, data := range records {
+			if _, isMark := frame.ReadMark(data); isMark {
+				continue
+			}
+			if err := visit(data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // readJournal returns about a batch of whole records from an offset on, and the offset after them.

@@ -24,7 +24,7 @@ const maxHole = 1 << 16
 // copyTo writes the frames that can be read, and a gap in place of each that cannot.
 func (s *salvage) copyTo(file *runfile.Writer, scratch string) error {
 	defer os.RemoveAll(scratch)
-	err := stream.Salvage(filepath.Join(s.dir, streamFolder), scratch, func(data []byte) error {
+	err := s.frames(scratch, func(data []byte) error {
 		header, err := frame.ReadHeader(data)
 		number := header.Number
 		if err != nil || number <= file.Frames() || number > file.Frames()+maxHole {
@@ -48,6 +48,16 @@ func (s *salvage) copyTo(file *runfile.Writer, scratch string) error {
 		return s.addGap(file, "the interrupted stream was empty")
 	}
 	return err
+}
+
+// frames reads the stream, or the journal of a mirror.
+func (s *salvage) frames(scratch string, visit func(data []byte) error) error {
+	if dir := filepath.Join(s.dir, streamFolder); s.start.Daemon == nil || !isMissing(dir) {
+		return stream.Salvage(dir, scratch, visit)
+	}
+	file, _ := os.Open(filepath.Join(s.dir, journalFile)) // without it the run is empty, which is a gap
+	defer file.Close()
+	return journalFrames(file, visit)
 }
 
 func (s *salvage) addGap(file *runfile.Writer, reason string) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -63,8 +62,10 @@ func (s *Store) newRunWriter(id string) (*runWriter, error) {
 	return w, nil
 }
 
-func (w *runWriter) firstEvent() *event.Event {
-	return &event.Event{Time: w.start.Time, Source: event.SourceRunner, Kind: event.KindRunStart, Detail: event.Detail{Start: &w.start}}
+func (w *runWriter) firstEvent() *event.Event { return firstEvent(&w.start) }
+
+func firstEvent(start *event.RunStart) *event.Event {
+	return &event.Event{Time: start.Time, Source: event.SourceRunner, Kind: event.KindRunStart, Detail: event.Detail{Start: start}}
 }
 
 // add stores a frame twice. It fails only when neither copy is whole.
@@ -98,8 +99,7 @@ func (w *runWriter) append(data []byte) error {
 
 // deleted reports whether the run's stream has been taken from the store.
 func (w *runWriter) deleted() bool {
-	_, err := os.Stat(filepath.Join(w.folder.path, streamFolder, "jetstream"))
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	return isMissing(filepath.Join(w.folder.path, streamFolder, "jetstream"))
 }
 
 // announce makes the run visible to other commands, and to recovery.
@@ -141,19 +141,33 @@ func (w *runWriter) sealBackup(key token.Key, end *event.RunEnd) (string, error)
 	if err := w.backup.Sign(key, w.start, end); err != nil {
 		return "", fmt.Errorf("%w; %s", withoutPath(err), w.remains())
 	}
-	work, err := w.store.newWorkFolder("." + w.start.ID)
-	if err == nil {
-		defer work.remove()
-		err = w.store.install(w.start.ID, work.path, w.backup.copyTo)
+	rescued, err := w.store.installAnew(w.start.ID, w.backup.copyTo)
+	if err != nil && rescued == "" {
+		return "", fmt.Errorf("%w; %s", err, w.remains())
 	}
-	if err == nil {
+	return rescued, err
+}
+
+// installAnew stores a run whose live folder is of no use. If the store cannot take it,
+// the error comes with the path of a copy in the temporary folder, if that could be made.
+func (s *Store) installAnew(id string, write func(io.Writer) error) (rescued string, err error) {
+	if err = withoutPath(s.installInNewFolder(id, write)); err == nil {
 		return "", nil
 	}
-	rescued := filepath.Join(os.TempDir(), w.start.ID+archive.Extension)
-	if durable.Replace(rescued, w.backup.copyTo) == nil {
-		return rescued, fmt.Errorf("%w; the whole run is in %s: bring it in with `acrec import`", withoutPath(err), rescued)
+	rescued = filepath.Join(os.TempDir(), id+archive.Extension)
+	if durable.Replace(rescued, write) != nil {
+		return "", err
 	}
-	return "", fmt.Errorf("%w; %s", withoutPath(err), w.remains())
+	return rescued, fmt.Errorf("%w; the whole run is in %s: bring it in with `acrec import`", err, rescued)
+}
+
+func (s *Store) installInNewFolder(id string, write func(io.Writer) error) error {
+	work, err := s.newWorkFolder("." + archive.NewID())
+	if err != nil {
+		return err
+	}
+	defer work.remove()
+	return s.install(id, work.path, write)
 }
 
 func (w *runWriter) remains() string {

@@ -19,7 +19,9 @@ type Attachment = backend.Attachment
 // open, with the flag event.Existing. It does not ask whether the caller should see them.
 // The error matches os.ErrProcessDone if the process has ended.
 func (m *Monitor) Attach(target Target, pub event.Publisher) (Attachment, error) {
-	attacher, ok := m.backend.(backend.Attacher)
+	attacher, ok := m.backend.(interface {
+		Attach(Target, event.Publisher) (Attachment, error)
+	})
 	if !ok {
 		return nil, errors.New("attaching needs the eBPF monitor")
 	}

@@ -7,10 +7,16 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
+	"github.com/acrec/acrec/producers/sysmon/internal/launch"
 )
 
 func open(Backend) (backend.Backend, error) {
+	return nil, errors.New("recording a command needs Linux")
+}
+
+func (remoteBackend) Start(*launch.Command, event.Publisher) (backend.Tree, error) {
 	return nil, errors.New("recording a command needs Linux")
 }
 

@@ -25,7 +25,7 @@ func (r *record) findCommand(cmd *cobra.Command, args []string) ([]string, error
 	if err := r.checkAttachFlags(cmd, args); err != nil {
 		return nil, err
 	}
-	err := sysmon.CanAttach()
+	err := recorder.CanAttach()
 	if err == nil {
 		r.service, err = service.Find(cmd.Flag("attach").Value.String())
 	}

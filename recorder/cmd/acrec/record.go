@@ -205,7 +205,7 @@ func (r *record) finish(run event.Run, failure error) error {
 	}
 	code := r.live.status(run, commandStatus(run.End, failure))
 	name, recorded := describeRecorded(&run)
-	say("recorded %s, monitor %s", recorded, run.Start.Monitor)
+	say("recorded %s, monitor %s", recorded, describeMonitor(&run.Start))
 	if !r.check {
 		say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", name, r.app.storeArgument())
 		return endLike(run.End, code)
@@ -213,6 +213,18 @@ func (r *record) finish(run event.Run, failure error) error {
 	result := compliance.Project([]event.Run{r.wholeRecording(run)}, r.judged)
 	fmt.Fprint(os.Stderr, result.Document())
 	return endLike(run.End, cmp.Or(code, result.Status.ExitCode()))
+}
+
+// describeMonitor names a run's monitor, and says whether the daemon was used where it could have been.
+func describeMonitor(start *event.RunStart) string {
+	switch {
+	case start.Daemon != nil:
+		return start.Monitor + " through the daemon"
+	case start.Monitor == string(sysmon.None):
+		return start.Monitor
+	default:
+		return start.Monitor + " (no daemon)"
+	}
 }
 
 // endLike ends acrec with the status code, or by the command's signal if that is what code stands for.

@@ -33,6 +33,8 @@ type Check struct {
 func Examine(site *recorder.Site, siteErr error, engine sandbox.Engine) Report {
 	r := Report{Status: status.Fail, Summary: "acrec cannot record here until the above is mended."}
 	ready := r.add("settings", "read", siteErr) && r.site(site)
+	where, err := recorder.ProbeDaemon()
+	daemon := r.add("daemon", where, err)
 	ebpf := r.add("ebpf monitor", "the fastest, and sees the most", sysmon.Probe(sysmon.EBPF))
 	ptrace := r.add("ptrace monitor", "needs no privileges", sysmon.Probe(sysmon.Ptrace))
 	engine = cmp.Or(engine, sandbox.Bubblewrap)
@@ -40,7 +42,7 @@ func Examine(site *recorder.Site, siteErr error, engine sandbox.Engine) Report {
 	r.add(string(engine)+" sandbox", limits, err)
 	r.program("git", "tie runs to commits")
 	r.program("python3", "scan Python scripts")
-	if ready && (ebpf || ptrace) {
+	if ready && (daemon || ebpf || ptrace) {
 		r.Status, r.Summary = status.Pass, "acrec can record here. Try `acrec record -- ls`."
 	}
 	return r

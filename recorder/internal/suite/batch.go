@@ -45,8 +45,8 @@ type Watcher interface {
 // A batch is the caserun.Recorder of one call to Run.
 type batch struct {
 	*Runner
-	// monitor is nil if it could not be opened. Each run then fails to begin, and says why.
-	monitor *sysmon.Monitor
+	// monitor is opened by the first run that does not go through the daemon.
+	monitor func() (*sysmon.Monitor, error)
 
 	planMu sync.Mutex
 	// plan is nil once a run holds it.
@@ -81,10 +81,16 @@ func (r *Runner) each(ctx context.Context, all []*cases.Case, recorded func(int,
 	runner := b.caseRunner()
 	b.plan = planOf(all, runner)
 	// Loading eBPF takes longer than a whole case, so all share one monitor.
-	if monitor, err := sysmon.Open(cmp.Or(r.Options.Monitor, sysmon.Auto)); err == nil {
-		b.monitor = monitor
-		defer monitor.Close() // each tree has reported its own losses by then
-	}
+	var opened *sysmon.Monitor
+	b.monitor = sync.OnceValues(func() (_ *sysmon.Monitor, err error) {
+		opened, err = sysmon.Open(cmp.Or(r.Options.Monitor, sysmon.Auto))
+		return opened, err
+	})
+	defer func() {
+		if opened != nil {
+			opened.Close() // each tree has reported its own losses by then
+		}
+	}()
 	watcher := r.Watch(len(all))
 	defer watcher.Done()
 
