@@ -40,7 +40,7 @@ func NewLive(run event.Run, opts Options, tell func(Notice)) *Live {
 			opts.Each(run, seq, f)
 		}
 	}
-	l.run.End, l.run.Events, l.run.Parts = nil, l.history.events, nil
+	l.run.End, l.run.Events, l.run.Parts = nil, l.events, nil
 	if run.Carried != nil {
 		l.run.Carried = slices.Values(copies(run.Carried))
 	}
@@ -55,7 +55,7 @@ func (l *Live) begin() {
 	l.judge = followAlone(l.model, l.opts)
 	l.judge.isLive = true
 	l.model.ReadCarried()
-	for e := range l.history.events {
+	for e := range l.events {
 		l.fold(e)
 	}
 }

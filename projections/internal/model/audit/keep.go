@@ -87,8 +87,9 @@ func (s *selection) addOldOpens(since event.Time) (tooMany []model.Action) {
 		if writesLog && e.process.Exit != nil && e.program != s.writers.first {
 			key.process = nil // one of those that have ended will do
 		}
+		isNeeded := writesLog || isRunning && e.bearsOutLater()
 		switch {
-		case !writesLog && !(isRunning && e.bearsOutLater()), added[key]:
+		case !isNeeded, added[key]:
 			continue
 		case writesLog:
 			added[open{key.name, key.action, nil}] = true

@@ -16,7 +16,10 @@ import (
 
 func each(all events) func(func(*event.Event) bool) {
 	return func(yield func(*event.Event) bool) {
-		for i := 0; i < len(all) && yield(&all[i]); i++ {
+		for i := range all {
+			if !yield(&all[i]) {
+				return
+			}
 		}
 	}
 }
