@@ -171,7 +171,12 @@ func (t *Tree) killAll() {
 
 func (t *Tree) leave(how string, left []event.Survivor) {
 	if len(left) > 0 {
-		reason := fmt.Sprintf("%s %s, and is not recorded from here on", event.NameSurvivors(left), how)
-		t.pub.Publish(event.NewGap(event.SourceKernel, event.GapSurvivors, reason, event.KernelEvidence()...))
+		t.pub.Publish(LeftRunning(how, left))
 	}
+}
+
+// LeftRunning is the gap for survivors that are no longer watched.
+func LeftRunning(how string, left []event.Survivor) *event.Event {
+	reason := fmt.Sprintf("%s %s, and is not recorded from here on", event.NameSurvivors(left), how)
+	return event.NewGap(event.SourceKernel, event.GapSurvivors, reason, event.KernelEvidence()...)
 }

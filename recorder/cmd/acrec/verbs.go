@@ -22,7 +22,7 @@ var chapters = []struct {
 	{"Judge:", []verb{newProject, newVerify, newScan, newPolicy}},
 	{"Look into runs:", []verb{newRuns, newReplay, newSummary, newExplain, newDiff, newLearn, newReport}},
 	{"Keep and move runs:", []verb{newExport, newImport, newPush, newHub, newPrune}},
-	{"This machine:", []verb{newDoctor, newKey, newVersion}},
+	{"This machine:", []verb{newDoctor, onLinux(newDaemon), newKey, newVersion}},
 }
 
 // buildTools are hidden commands that a build tag adds.

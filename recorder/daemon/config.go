@@ -1,0 +1,77 @@
+// Package daemon records for the users of a machine. It runs as root and takes nothing that a
+// client says on trust: docs/daemon.md has the threat model.
+package daemon
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/acrec/acrec/bus/store"
+	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/producers/sysmon"
+)
+
+// A Config is what a Server works with.
+type Config struct {
+	Folder  Folder
+	Key     token.Key
+	Monitor *sysmon.Shared
+	// Version is this acrec's, and Host the machine's name in runs.
+	Version, Host string
+	Limits        Limits
+	Log           *slog.Logger
+
+	// These may be nil.
+
+	// Frames is given each frame and mark of the whole copies. It must not block.
+	Frames store.Tap
+	// Sealed is given the path of each whole copy once it is sealed, as interrupted too.
+	Sealed func(uid uint32, path string)
+	// MakeRoom is called when a user is short of that many bytes. It may delete some of their runs.
+	MakeRoom func(uid uint32, bytes int64)
+}
+
+// Limits bound what each user can take of the daemon.
+type Limits struct {
+	Connections int
+	// AllConnections is for all users together. Root's do not count.
+	AllConnections int
+	// Trees are those that are watched at once.
+	Trees int
+	// Rate is in bytes of requests a second. A request that is much work counts for more.
+	Rate int
+	// Disk is in bytes, for runs and for what waits to be sent. A run that would exceed it is interrupted.
+	Disk int64
+}
+
+// DefaultLimits are far above what honest work takes.
+var DefaultLimits = Limits{Connections: 128, AllConnections: 2048, Trees: 512, Rate: 32 << 20, Disk: 4 << 30}
+
+// A Folder is where the daemon keeps runs.
+//
+//	users/UID          a store with the whole copy of each run of that user
+//	users/UID/handed   a store with the user's own copy, of the runs in which something was withheld
+type Folder string
+
+// Whole is the store of a user's whole copies.
+func (f Folder) Whole(uid uint32) *store.Store {
+	return store.At(filepath.Join(string(f), "users", strconv.FormatUint(uint64(uid), 10)))
+}
+
+// Handed is the store of the copies that differ from the whole ones. Delete a whole copy before its handed one.
+func (f Folder) Handed(uid uint32) *store.Store {
+	return store.At(filepath.Join(f.Whole(uid).Dir(), "handed"))
+}
+
+// Users lists those who have a store.
+func (f Folder) Users() (uids []uint32) {
+	entries, _ := os.ReadDir(filepath.Join(string(f), "users")) // there is none at first
+	for _, entry := range entries {
+		if uid, err := strconv.ParseUint(entry.Name(), 10, 32); err == nil {
+			uids = append(uids, uint32(uid))
+		}
+	}
+	return uids
+}
