@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/acrec/acrec/bus/event"
@@ -20,7 +21,16 @@ type credentialWatch struct {
 	read string
 }
 
+// withheldRead stands for what the daemon does not show of a process, which may have read any credential.
+const withheldRead = "files with other credentials"
+
 func (w *credentialWatch) observe(e *event.Event) {
+	if e.Gap != nil && e.Gap.Kind == event.GapWithheld {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.read = cmp.Or(w.read, withheldRead)
+		return
+	}
 	// A file can also be read under the new name that a link or a rename gives it.
 	reads := e.Access&event.Read != 0 && e.Flags&event.Folder == 0
 	exposes := reads || e.Op == event.OpLink || e.Op == event.OpRename
@@ -51,7 +61,7 @@ func (r *Recording) withholdOutput(e *event.Event) *event.Event {
 	case event.KindCase:
 		r.daemon.need(protocol.AllEvents)
 		r.credentials.Store(&credentialWatch{files: policy.Credentials(&r.start), key: r.start.Protected.Key})
-	case event.KindFile:
+	case event.KindFile, event.KindGap:
 		if w := r.credentials.Load(); w != nil {
 			w.observe(e)
 		}

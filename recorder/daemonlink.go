@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/store"
@@ -21,6 +22,8 @@ type daemonLink struct {
 	// prompts and bubblewrap are set before Start.
 	prompts    agents.Prompts
 	bubblewrap bool
+	// closed means that it was this side that ended the connection.
+	closed atomic.Bool
 
 	mu    sync.Mutex
 	level protocol.Level
@@ -95,6 +98,7 @@ func (d *daemonLink) Discard() {
 
 // close returns once no more frames can come.
 func (d *daemonLink) close() {
+	d.closed.Store(true)
 	d.conn.Close()
 	<-d.conn.Lost()
 }

@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"sync"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/sandbox"
+	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
+
+// TopicNoDaemon is that of the note that a daemon which was expected is not used.
+const TopicNoDaemon = "no-daemon"
 
 // errDaemonOff is why no daemon is used when the user has said so.
 var errDaemonOff = errors.New("ACREC_DAEMON=off turns the daemon off")
@@ -26,11 +29,31 @@ func dialDaemon() (*protocol.Conn, error) {
 		return nil, errDaemonOff
 	}
 	conn, err := protocol.Dial(protocol.Socket(), Version())
-	if err == nil && conn.Refusal != "" {
-		conn.Close()
-		return nil, refusedBy(conn.Refusal)
+	if err != nil {
+		return nil, err
 	}
-	return conn, err
+	if err := checkWelcome(&conn.Welcome); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// checkWelcome also keeps to the key and the host name that a user has set, as for a CI job
+// whose runs are trusted elsewhere by those. Naming the daemon outranks them.
+func checkWelcome(daemon *protocol.Welcome) error {
+	const remedy = "; set ACREC_DAEMON to use it all the same"
+	switch host := os.Getenv("ACREC_HOST"); {
+	case daemon.Refusal != "":
+		return refusedBy(daemon.Refusal)
+	case os.Getenv("ACREC_DAEMON") != "":
+		return nil
+	case os.Getenv("ACREC_SIGNING_KEY") != "":
+		return errors.New("the daemon would not seal with ACREC_SIGNING_KEY" + remedy)
+	case host != "" && host != daemon.Host:
+		return errors.New("the daemon would not name the machine as ACREC_HOST does" + remedy)
+	}
+	return nil
 }
 
 func refusedBy(reason string) error {
@@ -65,17 +88,14 @@ func isDaemonExpected() bool {
 	return !isDaemonOff() && (protocol.Socket() != protocol.DefaultSocket || !errors.Is(err, fs.ErrNotExist))
 }
 
-// fetchFromDaemon is a store.Fetch.
-func fetchFromDaemon(id string, file io.Writer) error {
-	if isDaemonOff() {
-		return errDaemonOff
-	}
+// IsDaemonKey reports whether a key is that of the machine's daemon.
+func IsDaemonKey(key token.PublicKey) bool {
 	conn, err := protocol.Dial(protocol.Socket(), Version())
 	if err != nil {
-		return err
+		return false
 	}
 	defer conn.Close()
-	return conn.Fetch(id, file)
+	return conn.Key == key
 }
 
 // open chooses who watches and keeps the run: the daemon if it can, or else this process.
@@ -157,7 +177,19 @@ func (r *Recording) storeStart() (err error) {
 		return r.storeStart()
 	}
 	if err == nil && r.noDaemon != nil && isDaemonExpected() {
-		r.Publish(event.NewNote(event.SourceRecorder, "no-daemon", "recording without the daemon: "+r.noDaemon.Error()))
+		r.Publish(event.NewNote(event.SourceRecorder, TopicNoDaemon, "recording without the daemon: "+r.noDaemon.Error()))
 	}
 	return err
+}
+
+// noticeLostDaemon says at once if the daemon goes, since the command may run on for long.
+func (r *Recording) noticeLostDaemon() {
+	<-r.daemon.Lost()
+	r.sealing.Lock()
+	defer r.sealing.Unlock()
+	if r.daemon.closed.Load() {
+		return
+	}
+	r.daemon.mirror.Abandon()
+	r.Publish(event.NewGap(event.SourceRecorder, event.GapLostEvents, r.daemon.conn.Err().Error()+"; nothing more is recorded", event.Everything))
 }

@@ -140,7 +140,10 @@ func (r *Recording) begin() error {
 	if err := r.storeStart(); err != nil {
 		return err
 	}
-	r.daemon.learn(environ)
+	if r.daemon != nil {
+		r.daemon.learn(environ)
+		go r.noticeLostDaemon()
+	}
 	return r.follow()
 }
 

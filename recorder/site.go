@@ -144,11 +144,7 @@ func xdg(variable, fallback string) string {
 }
 
 // Recover seals the runs that a crash left behind, and returns their ids.
-func (s *Site) Recover() ([]string, error) {
-	fetched := s.Store.RecoverMirrors(fetchFromDaemon)
-	sealed, err := s.Store.Recover(s.Key)
-	return append(fetched, sealed...), err
-}
+func (s *Site) Recover() ([]string, error) { return s.Store.Recover(s.Key) }
 
 // protected names what a recorded program must leave alone. Each file is named
 // both where it would be looked for and where a symlink there leads.

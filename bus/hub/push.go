@@ -35,6 +35,11 @@ func (c *Client) Push(ctx context.Context, file *archive.File, progress func(hel
 	if err != nil || status.Seal == seal.Text {
 		return Pushed{}, err
 	}
+	if c.target.IsOwnDaemon != nil && seal.Start.Daemon != nil && c.target.IsOwnDaemon(seal.Signer) {
+		if seal, err = seal.SignedBy(c.target.Key); err != nil || status.Seal == seal.Text {
+			return Pushed{}, err
+		}
+	}
 	// The hub would find this out only at the seal, when the frames were in for good.
 	if key := c.target.Key.Public(); seal.Signer != key {
 		return Pushed{}, wire.Refuse("the run was sealed by %s, not by this machine's key; only its signer can push it", seal.Signer)

@@ -155,20 +155,3 @@ func (m *Mirror) end(release func(*folder)) {
 	}
 	clear(m.live)
 }
-
-// RecoverMirrors stores the daemon's copy of each run whose mirror was abandoned, and returns
-// their ids. Call it before Recover, which seals whatever could not be fetched as far as it was mirrored.
-func (s *Store) RecoverMirrors(fetch Fetch) (ids []string) {
-	live, _ := names(s.liveDir(), "", "") // Recover reports a fault
-	for _, id := range live {
-		dir := filepath.Join(s.liveDir(), id)
-		isMirror := isMissing(filepath.Join(dir, streamFolder)) && !isMissing(filepath.Join(dir, startFile))
-		if !isMirror || s.sealed(id) || s.unsealedState(dir) == event.Live {
-			continue
-		}
-		if s.installInNewFolder(id, func(file io.Writer) error { return fetch(id, file) }) == nil {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}

@@ -61,6 +61,13 @@ func (s *Seal) sign(key token.Key) (string, error) {
 	})
 }
 
+// SignedBy returns the same statement from another signer.
+func (s Seal) SignedBy(key token.Key) (_ *Seal, err error) {
+	s.Signer = key.Public()
+	s.Text, err = s.sign(key)
+	return &s, err
+}
+
 // ParseSeal checks that a seal was made by the signer that it names. Whether
 // to trust that signer is the caller's question.
 func ParseSeal(text string) (*Seal, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/verdicts"
+	"github.com/acrec/acrec/recorder"
 	"github.com/acrec/acrec/recorder/internal/suite"
 	"github.com/acrec/acrec/recorder/internal/transfer"
 )
@@ -35,6 +36,12 @@ func (a *app) equip(r *suite.Runner, hub *transfer.Hub) error {
 		return err
 	}
 	r.Options.Site = site
+	once := &remarks{say: say}
+	r.Options.Remarks = event.PublisherFunc(func(e *event.Event) {
+		if e.Note != nil && e.Note.Topic == recorder.TopicNoDaemon { // the verdicts tell of the rest
+			once.Publish(e)
+		}
+	})
 	r.Stream = func() (func(string, []byte), func(string), error) { return hub.Stream(site) }
 	r.Watch = func(runs int) suite.Watcher { return newBatchBar(runs, r) }
 	return nil
