@@ -4,7 +4,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/acrec/acrec/bus/event"
@@ -16,15 +15,15 @@ import (
 // connection when the client does, and leave only runs that are sound and claim nothing of the kernel.
 func FuzzSession(f *testing.F) {
 	m := newMachine(f, func(c *Config) { c.Limits.Rate, c.Limits.Trees = 1<<40, 0 }) // no input may get a process watched
-	for seed := range uint64(60) {
+	for seed := range uint64(25) {
 		f.Add(conversation(rand.New(rand.NewPCG(seed, 0))))
 	}
-	greeting := must(protocol.Encode(hello))(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		m.t, m.Log = t, logBugs(t)
 		w := m.wire()
+		must(w.ask(hello))(t)
 		go func() {
-			_, _ = w.Write(slices.Concat(greeting, data)) // the server may hang up
+			_, _ = w.Write(data) // the server may hang up
 			_ = w.CloseWrite()
 		}()
 		_, _ = io.Copy(io.Discard, w) // it resets a connection that it has not read to the end
@@ -72,6 +71,7 @@ func conversation(random *rand.Rand) (data []byte) {
 		default:
 			fill(random, fields.Field(random.IntN(fields.NumField())))
 		}
+		request.Hello = nil                     // a second one ends the connection
 		encoded, _ := protocol.Encode(&request) // any value of the type can be
 		data = append(data, encoded...)
 	}

@@ -1,12 +1,17 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"os"
 	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
@@ -27,7 +32,33 @@ func (s *session) find(id string) (archive.Entry, bool) {
 	return whole, found
 }
 
+// awaitInterrupted lets the runs of the user's dead clients be sealed, so that none is shown as live.
+func (s *session) awaitInterrupted() {
+	ctx, cancel := context.WithTimeout(s.ctx, 30*time.Second)
+	defer cancel()
+	for other, done := range s.user.sessions.Range {
+		if other != s && hasHungUp(other.(*session).socket) {
+			select {
+			case <-done.(chan struct{}):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func hasHungUp(socket *net.UnixConn) bool {
+	state := []unix.PollFd{{}}
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // it fails once the session has ended
+			state[0].Fd = int32(fd)
+			_, _ = unix.Poll(state, 0)
+		})
+	}
+	return state[0].Revents&unix.POLLHUP != 0
+}
+
 func (s *session) list(list *protocol.List) (*protocol.Reply, error) {
+	s.awaitInterrupted()
 	ids, err := s.server.Folder.Whole(s.caller.uid).IDs()
 	if err != nil {
 		return nil, err
@@ -74,6 +105,7 @@ func (s *session) fetch(fetch *protocol.Fetch) (*protocol.Reply, error) {
 func (s *session) openCopy(id string) (err error) {
 	s.fetching.Close()
 	s.fetching = nil
+	s.awaitInterrupted()
 	entry, found := s.find(id)
 	switch {
 	case !found:

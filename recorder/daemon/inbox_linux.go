@@ -16,6 +16,8 @@ type inbox struct {
 	socket *net.UnixConn
 	// sender is the only process that may write: a run is no other's, even if it gets hold of the socket.
 	sender int
+	// isFresh is set until the hello is read, which may have been sent before the kernel was told to name senders.
+	isFresh bool
 	// descriptors are bare numbers, since even os.NewFile can wait on a stranger's file.
 	descriptors []int
 	control     []byte
@@ -24,7 +26,7 @@ type inbox struct {
 const maxDescriptors = 2
 
 func newInbox(socket *net.UnixConn, sender int) *inbox {
-	return &inbox{socket: socket, sender: sender, control: make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4*maxDescriptors))}
+	return &inbox{socket: socket, sender: sender, isFresh: true, control: make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4*maxDescriptors))}
 }
 
 func (in *inbox) Read(data []byte) (int, error) {
@@ -46,7 +48,7 @@ func (in *inbox) Read(data []byte) (int, error) {
 		return 0, io.EOF
 	case flags&unix.MSG_CTRUNC != 0 || len(in.descriptors) > maxDescriptors:
 		return 0, errors.New("a request came with too many descriptors")
-	case !isFromSender:
+	case !isFromSender && !in.isFresh:
 		return 0, errors.New("another process than the caller wrote to its connection")
 	}
 	return n, nil

@@ -165,8 +165,10 @@ func TestAKilledClientLeavesTheProgramRunning(t *testing.T) {
 	id := a.begin()
 	a.do("Start", ": >before; "+waitFor("go")+": >after")
 	m.awaitFile("before")
+	reader := m.connect(alice)
 	check(t, a.process.Kill())
-	run := m.whole(alice, id)
+	must(a.process.Wait())(t)
+	run := reader.fetch(id).Run(token.TrustKeys(m.Key.Public()))
 	m.touch("go")
 	m.awaitFile("after")
 	if run.State != event.Interrupted || !run.Trusted {

@@ -80,6 +80,9 @@ func (s *Server) serve(ctx context.Context, socket *net.UnixConn) {
 	peer, err := protocol.Peer(socket)
 	var u *user
 	if err == nil {
+		err = passCredentials(socket) // it may have connected before the listener was told to
+	}
+	if err == nil {
 		u, err = s.admit(peer.Uid)
 	}
 	if err != nil {

@@ -49,6 +49,10 @@ func newSession(ctx context.Context, server *Server, u *user, c *caller, socket 
 }
 
 func (s *session) serve() {
+	done := make(chan struct{})
+	s.user.sessions.Store(s, done)
+	defer s.user.sessions.Delete(s)
+	defer close(done)
 	context.AfterFunc(s.ctx, func() { _ = s.socket.CloseRead() }) // it may be closed already
 	for s.ctx.Err() == nil {
 		s.guard(func() {
@@ -88,10 +92,10 @@ func (s *session) serveRequest() error {
 	if err != nil {
 		return err
 	}
-	if s.welcome == nil && request.Hello == nil {
-		return errors.New("a connection must begin with a hello")
+	if (s.welcome == nil) != (request.Hello != nil) {
+		return errors.New("a connection must begin with a hello, and have only one")
 	}
-	if isOneWay(request) {
+	if request.Hello == nil && isOneWay(request) {
 		return s.accept(request)
 	}
 	reply, err := s.answer(request)
@@ -119,7 +123,7 @@ func (s *session) read() (*protocol.Request, error) {
 	}
 	_ = s.socket.SetReadDeadline(deadline) // a closed socket fails the read too
 	body, err := protocol.Read(s.in, protocol.MaxRequest)
-	switch {
+	switch s.in.isFresh = false; {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fmt.Errorf("the client was silent for %v", idleTime)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):

@@ -26,6 +26,8 @@ type user struct {
 	rate  *rate.Limiter
 	disk  *quota
 	trees atomic.Int32
+	// sessions holds, for each *session, a channel that is closed when it has ended.
+	sessions sync.Map
 	// decoding lets one request at a time be decoded, which can take many times its size.
 	decoding sync.Mutex
 
