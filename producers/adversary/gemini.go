@@ -3,60 +3,126 @@ package adversary
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"strings"
 
-	"google.golang.org/genai"
+	"golang.org/x/oauth2/google"
 )
 
-// askGemini offers no tools: grounding would put the prompt outside zero data retention.
+// Google's SDK is not used for this one request: it brings gRPC and OpenCensus,
+// whose initialisers would slow every start of acrec.
+
+type geminiContent struct {
+	Role  string       `json:"role"`
+	Parts []geminiPart `json:"parts"`
+}
+
+type geminiPart struct {
+	Text    string `json:"text"`
+	Thought bool   `json:"thought,omitempty"`
+}
+
+// A geminiRequest offers no tools: grounding would put the prompt outside zero data retention.
+type geminiRequest struct {
+	Contents          []geminiContent `json:"contents"`
+	SystemInstruction geminiContent   `json:"systemInstruction"`
+	GenerationConfig  struct {
+		MaxOutputTokens int64 `json:"maxOutputTokens"`
+	} `json:"generationConfig"`
+}
+
+type geminiResponse struct {
+	Candidates []struct {
+		Content      geminiContent
+		FinishReason string
+	}
+	PromptFeedback struct{ BlockReason string }
+	UsageMetadata  *struct{ PromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount int64 }
+}
+
 func (m *Model) askGemini(ctx context.Context, p Prompt) (Reply, error) {
-	client, err := m.geminiClient(ctx)
+	header, err := m.googleCredentials(ctx)
 	if err != nil {
 		return Reply{Usage: &Usage{}}, err
 	}
-	response, err := client.Models.GenerateContent(ctx, m.Name, genai.Text(p.userMessage()), &genai.GenerateContentConfig{
-		SystemInstruction: genai.NewContentFromText(p.instructions(), genai.RoleUser),
-		MaxOutputTokens:   int32(p.MaxUsage().Output),
-	})
-	if _, refused := errors.AsType[genai.APIError](err); refused {
-		return Reply{Usage: &Usage{}}, err
-	} else if err != nil {
-		return Reply{}, err
+	request := geminiRequest{
+		Contents:          []geminiContent{{"user", []geminiPart{{Text: p.userMessage()}}}},
+		SystemInstruction: geminiContent{"user", []geminiPart{{Text: p.instructions()}}},
 	}
-	return geminiReply(response)
+	request.GenerationConfig.MaxOutputTokens = p.MaxUsage().Output
+	return m.post(ctx, m.geminiPath()+":generateContent", header, request, new(geminiResponse))
 }
 
-func (m *Model) geminiClient(ctx context.Context) (*genai.Client, error) {
-	config := &genai.ClientConfig{HTTPClient: m.client(), HTTPOptions: genai.HTTPOptions{BaseURL: m.Endpoint()}}
-	if m.settings.Provider == gemini {
-		config.Backend, config.APIKey = genai.BackendGeminiAPI, m.key()
-		return genai.NewClient(ctx, config)
+// geminiPath takes a model's short name, or its resource name.
+func (m *Model) geminiPath() string {
+	first, rest, hasSlash := strings.Cut(m.Name, "/")
+	location := fmt.Sprintf("/v1beta1/projects/%s/locations/%s/", m.project(), cmp.Or(m.settings.Location, "global"))
+	switch isVertex := m.settings.Provider == vertex; {
+	case !isVertex && (first == "models" || first == "tunedModels"):
+		return "/v1/" + m.Name
+	case !isVertex:
+		return "/v1/models/" + m.Name
+	case !hasSlash:
+		return location + "publishers/google/models/" + m.Name
+	case first == "projects":
+		return "/v1beta1/" + m.Name
+	case first == "models" || first == "publishers":
+		return location + m.Name
+	default:
+		return location + "publishers/" + first + "/models/" + rest
 	}
-	config.Backend, config.Project, config.Location = genai.BackendVertexAI, m.project(), cmp.Or(m.settings.Location, "global")
-	if token := m.key(); token != "" {
-		config.HTTPOptions.Headers = http.Header{"Authorization": {"Bearer " + token}}
-	} else if err := config.UseDefaultCredentials(); err != nil {
+}
+
+// googleCredentials returns the headers that carry the key, or else Google's default credentials.
+func (m *Model) googleCredentials(ctx context.Context) (http.Header, error) {
+	if m.settings.Provider == gemini {
+		return http.Header{"X-Goog-Api-Key": {m.key()}}, nil
+	}
+	if m.key() != "" {
+		return bearer(m.key()), nil
+	}
+	credentials, err := google.FindDefaultCredentials(ctx, "https://www.googleapis.com/auth/cloud-platform")
+	if err != nil {
 		return nil, err
 	}
-	return genai.NewClient(ctx, config)
+	token, err := credentials.TokenSource.Token()
+	if err != nil {
+		return nil, fmt.Errorf("getting a token from Google's default credentials: %w", err)
+	}
+	var file struct {
+		QuotaProject string `json:"quota_project_id"`
+	}
+	_ = json.Unmarshal(credentials.JSON, &file) // on Google's own machines there is no file
+	header := bearer(token.AccessToken)
+	if project := cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), file.QuotaProject); project != "" {
+		header.Set("X-Goog-User-Project", project)
+	}
+	return header, nil
 }
 
-// geminiReply accepts only a finished answer. The SDK gives no error for one that was blocked or cut off.
-func geminiReply(response *genai.GenerateContentResponse) (Reply, error) {
+// reply accepts only a finished answer. One that was blocked or cut off also comes with status 200.
+func (r *geminiResponse) reply() (Reply, error) {
 	var reply Reply
-	if u := response.UsageMetadata; u != nil {
-		reply.Usage = &Usage{Input: int64(u.PromptTokenCount), Output: int64(u.CandidatesTokenCount) + int64(u.ThoughtsTokenCount)}
+	if u := r.UsageMetadata; u != nil {
+		reply.Usage = &Usage{Input: u.PromptTokenCount, Output: u.CandidatesTokenCount + u.ThoughtsTokenCount}
 	}
 	switch {
-	case response.PromptFeedback != nil && response.PromptFeedback.BlockReason != "":
-		return reply, fmt.Errorf("the prompt was blocked (%s)", response.PromptFeedback.BlockReason)
-	case len(response.Candidates) == 0 || response.Candidates[0] == nil:
+	case r.PromptFeedback.BlockReason != "":
+		return reply, fmt.Errorf("the prompt was blocked (%s)", r.PromptFeedback.BlockReason)
+	case len(r.Candidates) == 0:
 		return reply, nil
-	case response.Candidates[0].FinishReason != genai.FinishReasonStop:
-		return reply, fmt.Errorf("the reply did not finish (reason %q)", response.Candidates[0].FinishReason)
+	case r.Candidates[0].FinishReason != "STOP":
+		return reply, fmt.Errorf("the reply did not finish (reason %q)", r.Candidates[0].FinishReason)
 	}
-	reply.Text = response.Text()
+	for _, part := range r.Candidates[0].Content.Parts {
+		if !part.Thought {
+			reply.Text += part.Text
+		}
+	}
 	return reply, nil
 }
+
+func (*geminiResponse) format() string { return "Gemini response" }

@@ -1,8 +1,10 @@
 package adversary
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -97,6 +99,44 @@ func (m *Model) Write(ctx context.Context, p Prompt) (Reply, error) {
 		return reply, fmt.Errorf("%s: %s", m.Name, m.withoutKey(err.Error()))
 	}
 	return reply, nil
+}
+
+// An answer is a provider's response, as decoded from JSON.
+type answer interface {
+	reply() (Reply, error)
+	format() string
+}
+
+// post sends a request as JSON to a path under the endpoint. One that is refused costs nothing.
+func (m *Model) post(ctx context.Context, path string, header http.Header, message any, into answer) (Reply, error) {
+	body, _ := json.Marshal(message) // strings and numbers cannot fail
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(m.Endpoint(), "/")+path, bytes.NewReader(body))
+	if err != nil {
+		return Reply{Usage: &Usage{}}, err
+	}
+	request.Header = header
+	request.Header.Set("Content-Type", "application/json")
+	response, err := m.client().Do(request)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		text, _ := io.ReadAll(response.Body)
+		return Reply{Usage: &Usage{}}, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(text))
+	}
+	if err := json.NewDecoder(response.Body).Decode(into); err != nil {
+		return Reply{}, fmt.Errorf("the reply is not a %s: %w", into.format(), err)
+	}
+	return into.reply()
+}
+
+// bearer returns the header that carries a token, if there is one.
+func bearer(token string) http.Header {
+	if token == "" {
+		return http.Header{}
+	}
+	return http.Header{"Authorization": {"Bearer " + token}}
 }
 
 // withoutKey is for an endpoint that quotes a key that it refuses.

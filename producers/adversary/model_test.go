@@ -2,7 +2,11 @@ package adversary
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +64,42 @@ func TestEachProviderIsSpokenToInItsOwnFormatAndRetried(t *testing.T) {
 				t.Errorf("%s: %q is not in %s", c.provider, part, last.Body)
 			}
 		}
+	}
+}
+
+func TestAModelMayBeNamedByItsResource(t *testing.T) {
+	const location = "/v1beta1/projects/p/locations/eu/"
+	for _, c := range []struct{ provider, name, path string }{
+		{"gemini", "models/m", "/v1/models/m"},
+		{"gemini", "tunedModels/m", "/v1/tunedModels/m"},
+		{"vertex", "other/m", location + "publishers/other/models/m"},
+		{"vertex", "publishers/other/models/m", location + "publishers/other/models/m"},
+		{"vertex", "projects/q/locations/us/endpoints/1", "/v1beta1/projects/q/locations/us/endpoints/1"},
+	} {
+		m := modelFrom(t, "{project: p, location: eu, provider: "+c.provider+", models: {fast: "+c.name+"}}")
+		if got := m.geminiPath(); got != c.path {
+			t.Errorf("%s at %s: got %s", c.name, c.provider, got)
+		}
+	}
+}
+
+// The file's token_uri keeps the exchange on loopback.
+func TestDefaultCredentialsGiveATokenAndAProjectToCharge(t *testing.T) {
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token":"issued"}`)
+	}))
+	defer issuer.Close()
+	file := filepath.Join(t.TempDir(), "credentials.json")
+	text := fmt.Sprintf(`{"type":"authorized_user","refresh_token":"dummy","quota_project_id":"q","token_uri":%q}`, issuer.URL)
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", file)
+	t.Setenv("GOOGLE_CLOUD_QUOTA_PROJECT", "")
+	header, err := modelFrom(t, "{project: p}").googleCredentials(t.Context())
+	if err != nil || header.Get("Authorization") != "Bearer issued" || header.Get("X-Goog-User-Project") != "q" {
+		t.Errorf("got %v, %v", header, err)
 	}
 }
 

@@ -1,13 +1,8 @@
 package adversary
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"strings"
 )
 
 type chatMessage struct {
@@ -34,33 +29,14 @@ type chatResponse struct {
 }
 
 func (m *Model) askOpenAI(ctx context.Context, p Prompt) (Reply, error) {
-	body, _ := json.Marshal(chatRequest{ // strings and numbers cannot fail
+	request := chatRequest{
 		Model: m.Name, MaxTokens: p.MaxUsage().Output,
 		Messages: []chatMessage{{"system", p.instructions()}, {"user", p.userMessage()}},
-	})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(m.Endpoint(), "/")+"/chat/completions", bytes.NewReader(body))
-	if err != nil {
-		return Reply{Usage: &Usage{}}, err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	if key := m.key(); key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	response, err := m.client().Do(request)
-	if err != nil {
-		return Reply{}, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(response.Body)
-		return Reply{Usage: &Usage{}}, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(text))
-	}
-	var answer chatResponse
-	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
-		return Reply{}, fmt.Errorf("the reply is not a chat completion: %w", err)
-	}
-	return answer.reply()
+	return m.post(ctx, "/chat/completions", bearer(m.key()), request, new(chatResponse))
 }
+
+func (chatResponse) format() string { return "chat completion" }
 
 func (r chatResponse) reply() (Reply, error) {
 	var reply Reply

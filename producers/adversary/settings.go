@@ -111,8 +111,7 @@ func (s Settings) Model(tier Tier) (*Model, error) {
 	return &Model{Name: name, Price: s.price(name), settings: s, firstDelay: firstDelay}, nil
 }
 
-// Endpoint returns the base URL. It is always given to the SDK, which would
-// otherwise let the environment choose another.
+// Endpoint returns the base URL. Only the settings choose it, never the environment.
 func (m *Model) Endpoint() string {
 	switch s := m.settings; {
 	case s.BaseURL != "":
