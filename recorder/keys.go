@@ -11,6 +11,8 @@ import (
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/recorder/daemon/folder"
+	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
 
 func keyPath() string {
@@ -114,10 +116,13 @@ func (s *Site) formerKeys() []token.PublicKey {
 	return keys
 }
 
-// Trust accepts this machine's key and its former ones, those in the settings, and the extra ones.
+// DaemonKeys returns the key of this machine's daemon and then its former ones, whether or not it is running.
+func (*Site) DaemonKeys() []token.PublicKey { return folder.Of(protocol.Socket()).PublicKeys() }
+
+// Trust accepts this machine's key and its former ones, the daemon's, those in the settings, and the extra ones.
 // An extra one is a public key, a file of them, or "any".
 func (s *Site) Trust(extra []string) (token.Trust, error) {
-	keys := slices.Concat(s.Settings.Trust, s.formerKeys())
+	keys := slices.Concat(s.Settings.Trust, s.formerKeys(), s.DaemonKeys(), folder.Around(s.Store.Dir()).PublicKeys())
 	if noted := s.notedPublicKey(); noted != "" {
 		keys = append(keys, noted)
 	} else if own, err := token.LoadKey(s.keyPath); err == nil {

@@ -95,6 +95,9 @@ func (f *Feed) Finish(file *archive.File) error {
 	}
 }
 
+// Stop gives the run up, in place of Finish. A later Push sends the rest.
+func (f *Feed) Stop() { f.cancel() }
+
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:

@@ -105,6 +105,9 @@ func choose(site *recorder.Site, request selection.Request) (selection.Chosen, e
 	if err != nil {
 		return chosen, err
 	}
+	if n := len(chosen.Restored); n > 0 {
+		say("the store lacked the daemon's copy of %s, now fetched: %s", render.Count(n, "run"), render.Shorten(strings.Join(chosen.Restored, " "), 200))
+	}
 	if len(chosen.LeftOut) > 0 {
 		say("%s", chosen.LeftOut)
 	}

@@ -1,13 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 )
 
 func newKey(a *app) *cobra.Command {
-	return &cobra.Command{
+	var ofDaemon bool
+	cmd := &cobra.Command{
 		Use:   "key",
 		Short: "Print this machine's public key",
 		Long: `Print the public half of the key that seals this machine's runs, making the key if there is
@@ -18,6 +20,16 @@ none. Another machine accepts these runs with --trust KEY, or with trust: in acr
 			if err != nil {
 				return err
 			}
+			daemons := site.DaemonKeys()
+			switch {
+			case ofDaemon && len(daemons) == 0:
+				return errors.New("no daemon has run on this machine; it makes its key when it first starts")
+			case ofDaemon:
+				_, err = fmt.Println(daemons[0])
+				return err
+			case len(daemons) > 0:
+				say("runs recorded through the daemon are sealed with another key, which `acrec key --daemon` prints")
+			}
 			key, err := site.PublicKey()
 			if err == nil {
 				_, err = fmt.Println(key)
@@ -25,4 +37,6 @@ none. Another machine accepts these runs with --trust KEY, or with trust: in acr
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&ofDaemon, "daemon", false, "print the key of this machine's daemon")
+	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,7 @@ type listedRun struct {
 	Time     event.Time        `json:"time"`
 	Case     string            `json:"case"`
 	Host     string            `json:"host"`
+	User     string            `json:"user,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Revision string            `json:"revision,omitempty"`
 	State    event.State       `json:"state"`
@@ -62,7 +64,7 @@ func listRuns(runs []event.Run) runList {
 	for _, run := range runs {
 		start := run.Start
 		listed := listedRun{
-			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, Labels: start.Labels, Revision: start.Revision.Commit,
+			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, User: userOf(run), Labels: start.Labels, Revision: start.Revision.Commit,
 			State: run.State, Problem: run.Problem, Signer: run.Signer, Trusted: run.Trusted,
 			Monitor: start.Monitor, Events: run.Count, Exit: run.ExitStatus(), Job: start.Job, File: run.File,
 		}
@@ -73,6 +75,14 @@ func listRuns(runs []event.Run) runList {
 		list.Runs = append(list.Runs, listed)
 	}
 	return list
+}
+
+// userOf names who had the daemon record a run. Nobody vouches for the user of any other run.
+func userOf(run event.Run) string {
+	if daemon := run.Start.Daemon; daemon != nil {
+		return cmp.Or(daemon.User, strconv.Itoa(daemon.UID))
+	}
+	return ""
 }
 
 // newestShown is how many of a series' newest segments a shortened table has rows for.
@@ -138,10 +148,17 @@ func runsDocument(runs []event.Run, shorten bool) render.Document {
 			exit = strconv.Itoa(*code)
 		}
 		rows = append(rows, []string{
-			run.Start.ID, started, run.Start.Host, state, run.Start.Monitor,
+			run.Start.ID, started, run.Start.Host, cmp.Or(userOf(run), "-"), state, run.Start.Monitor,
 			strconv.FormatUint(run.Count, 10), exit, name,
 		})
 	}
-	header := []string{"RUN", "STARTED (UTC)", "HOST", "STATE", "MONITOR", "EVENTS", "EXIT", "CASE"}
+	header := []string{"RUN", "STARTED (UTC)", "HOST", "USER", "STATE", "MONITOR", "EVENTS", "EXIT", "CASE"}
+	if !slices.ContainsFunc(runs, func(run event.Run) bool { return userOf(run) != "" }) {
+		column := slices.Index(header, "USER")
+		header = slices.Delete(header, column, column+1)
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
+	}
 	return render.Document{Data: listRuns(runs), Sections: []render.Section{{Header: header, Rows: rows}, {Lines: notes}}}
 }

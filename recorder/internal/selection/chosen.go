@@ -24,6 +24,8 @@ type Chosen struct {
 	// Unrecorded holds a stand-in for each case that was planned and has no whole run.
 	Unrecorded []event.Run
 	LeftOut    LeftOut
+	// Restored has the ids of the runs that the store lacked, and that were fetched from the daemon.
+	Restored []string
 	// Named means that the user named the runs.
 	Named bool
 	// Missing says which required runs are not there. Every run then has a gap that says so.

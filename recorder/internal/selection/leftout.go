@@ -24,6 +24,7 @@ const (
 	notLast       reason = "from before the last"
 	stillLive     reason = "still being recorded"
 	neverStarted  reason = "whose command never started"
+	prunedButHeld reason = "pruned here and still held by the daemon"
 )
 
 // LeftOut counts the runs that were not chosen.

@@ -45,15 +45,17 @@ func sameCode(later, earlier event.Revision) bool {
 type slot struct {
 	name, host, labels string
 	earlier            bool
+	// uid keeps the users of one daemon apart.
+	uid int
 }
 
 func slotOf(start *event.RunStart, name string) slot {
-	return slot{name, start.Host, fmt.Sprintf("%q", start.Labels), start.Revision.Earlier}
+	return slot{name, start.Host, fmt.Sprintf("%q", start.Labels), start.Revision.Earlier, start.UID}
 }
 
 func standIn(first *event.RunStart, planned event.Planned) event.Run {
 	start := event.RunStart{
-		Time: first.Time, Host: first.Host, Case: planned.Case, Labels: first.Labels, Revision: first.Revision, Job: first.Job,
+		Time: first.Time, Host: first.Host, Case: planned.Case, Labels: first.Labels, Revision: first.Revision, Job: first.Job, UID: first.UID,
 	}
 	problem := "it was planned in the batch that began with run " + first.ID + ", but has no whole run; record it again"
 	described := &event.Case{Definition: string(unrecorded), File: planned.File, Fixes: planned.Fixes}

@@ -13,6 +13,7 @@ import (
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/projections/verdicts"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/daemon/folder"
 )
 
 // A Retention says which runs to keep. A run is kept if any field says so.
@@ -31,7 +32,8 @@ type Pruned struct {
 	// Proofs and Failures count the runs that were old enough to go, and are kept for Fixes and for Checkout.
 	Proofs, Failures int
 
-	series []prunedSeries
+	series   []prunedSeries
+	restorer *restorer
 }
 
 // A prunedSeries is one that loses its segments up to a number.
@@ -45,8 +47,11 @@ type prunedSeries struct {
 // Plan works out which runs to delete. A live run is never among them, and a series
 // loses only its oldest segments.
 func (r Retention) Plan(site *recorder.Site) (Pruned, error) {
+	if daemon := folder.Around(site.Store.Dir()); daemon != "" {
+		return Pruned{}, errDaemonsFolder(daemon)
+	}
 	// Trusting every signer keeps the proofs that a reader with --trust would accept.
-	source := storeSource(site.Store, token.TrustAny)
+	source := siteSource(site, token.TrustAny)
 	all, err := Query{Mode: All}.choose(source)
 	if err != nil {
 		return Pruned{}, err
@@ -64,7 +69,7 @@ func (r Retention) Plan(site *recorder.Site) (Pruned, error) {
 		proofs = append(checkedOut.Evidence(), newest.Evidence()...)
 	}
 	failures, err := r.failures(source, proofs)
-	var pruned Pruned
+	pruned := Pruned{restorer: source.restorer}
 	firstKept := len(all.Stored) - int(min(r.Newest, uint(len(all.Stored))))
 	for _, group := range recordings(all.Stored) {
 		segments := pick(all.Stored, group)
@@ -164,6 +169,11 @@ func (c Chosen) firstAtFault(run *event.Run, passes func(event.Run) bool) string
 // Delete removes the expired runs from the store. It signs a note of what each series loses,
 // by which a reader tells pruned segments from missing ones.
 func (p Pruned) Delete(site *recorder.Site) (err error) {
+	if p.restorer != nil {
+		if err := p.restorer.notePruned(p.Expired); err != nil {
+			return err
+		}
+	}
 	for _, series := range p.series {
 		key, err := site.Key()
 		if err == nil {
@@ -175,6 +185,9 @@ func (p Pruned) Delete(site *recorder.Site) (err error) {
 	}
 	stuck := map[string]bool{} // to go on past a segment that stays would make a hole
 	for _, run := range p.Expired {
+		if p.restorer.standsIn(&run) {
+			continue
+		}
 		if series := run.Series(); series == "" || !stuck[series] {
 			failure := site.Store.Remove(run.File)
 			stuck[series], err = failure != nil, errors.Join(err, failure)

@@ -14,6 +14,7 @@ import (
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/daemon/folder"
 )
 
 // A Request is a Query as a user gives it. The site supplies its Commit and Checkout.
@@ -35,6 +36,11 @@ func (r Request) Choose(site *recorder.Site) (Chosen, error) {
 	}
 	chosen, err := query.choose(source)
 	chosen.site = site
+	if held := source.restorer; held != nil {
+		if chosen.Restored = held.restored; len(held.pruned) > 0 && !chosen.Named {
+			chosen.LeftOut.add(prunedButHeld, len(held.pruned))
+		}
+	}
 	return chosen, err
 }
 
@@ -59,10 +65,22 @@ func (r Request) Follow(site *recorder.Site, f *follow.Follower) (named []event.
 		now, err := site.Trust(r.Trust)
 		return err == nil && now(signer, host)
 	}
-	if f.Source = site.Store.Source(trust, site.Key); r.Hub != nil {
+	daemon := folder.Around(site.Store.Dir())
+	switch {
+	case r.Hub != nil:
 		f.Source = r.Hub.Source(trust)
+	case string(daemon) == site.Store.Dir():
+		f.Source = &machineFollower{daemon, trust, map[string]follow.Source{}}
+	case daemon != "":
+		f.Source = site.Store.Source(trust, onlyTheDaemonSeals)
+	default:
+		f.Source = site.Store.Source(trust, site.Key)
 	}
-	f.Past = !query.isBare()
+	if f.Past = !query.isBare(); f.Past && len(query.Names) == 0 {
+		if err := source.restoreAll(); err != nil {
+			return nil, err
+		}
+	}
 	f.Choose = func(run *event.Run) bool { return f.Only != nil || query.whyNot(run) == "" }
 	if len(query.Names) == 0 {
 		return nil, nil
@@ -71,7 +89,8 @@ func (r Request) Follow(site *recorder.Site, f *follow.Follower) (named []event.
 	f.Only = map[string]bool{}
 	named = runsOf(listed.Entries)
 	for _, run := range named {
-		inStore := r.Hub == nil && (run.File == "" || run.File == site.Store.Path(run.Start.ID))
+		isDaemons := daemon != "" && strings.HasPrefix(run.File, site.Store.Dir()+"/")
+		inStore := r.Hub == nil && (run.File == "" || run.File == site.Store.Path(run.Start.ID) || isDaemons)
 		if !inStore && !hub.Holds(run) {
 			return nil, errors.New("--follow takes runs in the store or on the hub, not files")
 		}
@@ -103,7 +122,7 @@ func (r Request) at(site *recorder.Site) (Query, source, error) {
 		}
 	}
 	trust, err := site.Trust(r.Trust)
-	from := storeSource(site.Store, trust)
+	from := siteSource(site, trust)
 	if r.Hub != nil {
 		from = source{trust: trust}
 		from.list = func(prefix string, trust token.Trust) ([]archive.Entry, error) {

@@ -10,6 +10,8 @@ import (
 	"github.com/acrec/acrec/bus/export"
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
+	"github.com/acrec/acrec/recorder"
+	"github.com/acrec/acrec/recorder/daemon/folder"
 )
 
 // A source is a store or a hub, and whose runs to accept from it.
@@ -20,6 +22,22 @@ type source struct {
 	// segments were deleted on purpose. A hub has neither.
 	path   func(id string) string
 	pruned func(series, host string, trust token.Trust) int
+	// restorer is nil unless the daemon may hold runs of the store.
+	restorer *restorer
+}
+
+// siteSource is the site's store, with what the daemon holds for it.
+func siteSource(site *recorder.Site, trust token.Trust) source {
+	from := storeSource(site.Store, trust)
+	switch daemon := folder.Around(site.Store.Dir()); {
+	case string(daemon) == site.Store.Dir():
+		return machineSource(daemon, trust)
+	case daemon == "":
+		if from.restorer = newRestorer(site, trust); from.restorer != nil {
+			from.list = from.restorer.list
+		}
+	}
+	return from
 }
 
 func storeSource(s *store.Store, trust token.Trust) source {
