@@ -6,6 +6,7 @@ ENTRY   := -E github.com/acrec/acrec/producers/sysmon/internal/signals.entry
 LINK    := -s -w -X github.com/acrec/acrec/recorder.version=$(VERSION)
 LDFLAGS := -ldflags '$(LINK) $(if $(filter linux,$(shell go env GOOS)),$(ENTRY))'
 MAIN    := ./recorder/cmd/acrec
+UNIT    := recorder/daemon/acrec.service
 GUEST   ?= .tools/vm
 LINT    := .tools/golangci-lint
 
@@ -77,6 +78,9 @@ install: share
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share"
 	install -m 755 bin/acrec "$(DESTDIR)$(PREFIX)/bin/acrec"
 	cd bin && find share -type f -exec sh -c 'install -d "$$0/$${1%/*}" && install -m 644 "$$1" "$$0/$$1"' "$(abspath $(DESTDIR)$(PREFIX))" {} \;
+	install -d "$(DESTDIR)$(PREFIX)/lib/systemd/system"
+	sed 's|=/usr/local/bin/acrec|="$(abspath $(PREFIX))/bin/acrec"|' $(UNIT) >bin/acrec.service
+	install -m 644 bin/acrec.service "$(DESTDIR)$(PREFIX)/lib/systemd/system/acrec.service"
 
 # Static archives, with checksums.
 dist: share
@@ -86,6 +90,7 @@ dist: share
 		name=acrec-$(VERSION)-linux-$$arch; \
 		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '$(LINK) $(ENTRY)' -o dist/$$name/bin/acrec $(MAIN); \
 		cp -R bin/share docs README.md LICENSE bin/THIRD-PARTY-LICENSES dist/$$name; \
+		install -D -m 644 $(UNIT) dist/$$name/lib/systemd/system/acrec.service; \
 		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

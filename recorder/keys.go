@@ -117,7 +117,12 @@ func (s *Site) formerKeys() []token.PublicKey {
 }
 
 // DaemonKeys returns the key of this machine's daemon and then its former ones, whether or not it is running.
-func (*Site) DaemonKeys() []token.PublicKey { return folder.Of(protocol.Socket()).PublicKeys() }
+func (*Site) DaemonKeys() []token.PublicKey {
+	if isDaemonOff() { // the runs that it has sealed are as good as before
+		return folder.Of(protocol.DefaultSocket).PublicKeys()
+	}
+	return folder.Of(protocol.Socket()).PublicKeys()
+}
 
 // Trust accepts this machine's key and its former ones, the daemon's, those in the settings, and the extra ones.
 // An extra one is a public key, a file of them, or "any".

@@ -18,6 +18,7 @@ import (
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/runner"
+	"github.com/acrec/acrec/recorder/daemon/folder"
 )
 
 // A Site is the place where acrec was started: its project, settings, store and
@@ -47,7 +48,7 @@ func OpenSite(storeDir string) (*Site, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the current folder: %w", err)
 	}
-	s := &Site{Cwd: runner.Real(cwd), Host: hostName()}
+	s := &Site{Cwd: runner.Real(cwd), Host: HostName()}
 	top := runner.ProjectRoot(s.Cwd)
 	s.Project, s.inGit = top, runner.InGit(top)
 	if !s.inGit {
@@ -111,7 +112,8 @@ func foldersAbove(dir string) []string {
 	return folders
 }
 
-func hostName() string {
+// HostName is this machine's name in runs.
+func HostName() string {
 	name, _ := os.Hostname()
 	return cmp.Or(os.Getenv("ACREC_HOST"), name, "localhost")
 }
@@ -144,7 +146,12 @@ func xdg(variable, fallback string) string {
 }
 
 // Recover seals the runs that a crash left behind, and returns their ids.
-func (s *Site) Recover() ([]string, error) { return s.Store.Recover(s.Key) }
+func (s *Site) Recover() ([]string, error) {
+	if folder.Around(s.Store.Dir()) != "" {
+		return nil, nil // the daemon seals its own, when it next starts
+	}
+	return s.Store.Recover(s.Key)
+}
 
 // protected names what a recorded program must leave alone. Each file is named
 // both where it would be looked for and where a symlink there leads.

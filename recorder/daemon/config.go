@@ -4,13 +4,12 @@ package daemon
 
 import (
 	"log/slog"
-	"os"
-	"path/filepath"
-	"strconv"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/sysmon"
+	"github.com/acrec/acrec/recorder/daemon/folder"
 )
 
 // A Config is what a Server works with.
@@ -29,6 +28,8 @@ type Config struct {
 	Frames store.Tap
 	// Sealed is given the path of each whole copy once it is sealed, as interrupted too.
 	Sealed func(uid uint32, path string)
+	// MayDiscard is asked before a run is discarded. If it says no, the run is kept as interrupted.
+	MayDiscard func(*event.RunStart) bool
 	// MakeRoom is called when a user is short of that many bytes. It may delete some of their runs.
 	MakeRoom func(uid uint32, bytes int64)
 }
@@ -50,28 +51,4 @@ type Limits struct {
 var DefaultLimits = Limits{Connections: 128, AllConnections: 2048, Trees: 512, Rate: 32 << 20, Disk: 4 << 30}
 
 // A Folder is where the daemon keeps runs.
-//
-//	users/UID          a store with the whole copy of each run of that user
-//	users/UID/handed   a store with the user's own copy, of the runs in which something was withheld
-type Folder string
-
-// Whole is the store of a user's whole copies.
-func (f Folder) Whole(uid uint32) *store.Store {
-	return store.At(filepath.Join(string(f), "users", strconv.FormatUint(uint64(uid), 10)))
-}
-
-// Handed is the store of the copies that differ from the whole ones. Delete a whole copy before its handed one.
-func (f Folder) Handed(uid uint32) *store.Store {
-	return store.At(filepath.Join(f.Whole(uid).Dir(), "handed"))
-}
-
-// Users lists those who have a store.
-func (f Folder) Users() (uids []uint32) {
-	entries, _ := os.ReadDir(filepath.Join(string(f), "users")) // there is none at first
-	for _, entry := range entries {
-		if uid, err := strconv.ParseUint(entry.Name(), 10, 32); err == nil {
-			uids = append(uids, uint32(uid))
-		}
-	}
-	return uids
-}
+type Folder = folder.Folder

@@ -8,4 +8,4 @@ import (
 )
 
 // Run needs Linux.
-func Run(context.Context, string, Config) error { return errors.New("the daemon needs Linux") }
+func Run(context.Context, Options) error { return errors.New("the daemon needs Linux") }

@@ -161,12 +161,17 @@ func (r *run) seal(end event.RunEnd) (*protocol.Reply, error) {
 // discard keeps whatever the kernel saw, or a client could take back a run that it did not like.
 func (r *run) discard() error {
 	r.finishAll()
-	if !r.witnessed.Load() && !r.hasSeam && !r.start.Nested {
+	if isEmpty := !r.witnessed.Load() && !r.hasSeam && !r.start.Nested; isEmpty && r.mayDiscard() {
 		r.copies.discard()
 		return nil
 	}
 	r.interrupt()
 	return errors.New("the daemon keeps the run, as interrupted")
+}
+
+func (r *run) mayDiscard() bool {
+	_ = r.copies.flush() // so that no frame is handed on afterwards
+	return r.server.MayDiscard == nil || r.server.MayDiscard(&r.start)
 }
 
 func (r *run) interrupt() {

@@ -63,13 +63,13 @@ func (f Folder) Index(start *event.RunStart, live bool) error {
 		return err
 	}
 	if live {
-		return os.WriteFile(entry+liveSuffix, nil, 0o400)
+		return os.WriteFile(entry+liveSuffix, nil, 0o600)
 	}
 	return markSealed(entry)
 }
 
 func markSealed(entry string) error {
-	err := os.WriteFile(entry, nil, 0o400)
+	err := os.WriteFile(entry, nil, 0o600)
 	if err == nil {
 		os.Remove(entry + liveSuffix)
 	}
