@@ -107,14 +107,29 @@ func (l *Live) Flush() error { return l.run.orStreamErr(l.publisher.Flush()) }
 // path. If the stream was deleted or broken, the file is made from the backup. If
 // that fails too, what is left of the stream stays for a later Recover.
 func (l *Live) Seal(key token.Key, end event.RunEnd) (string, error) {
-	end.Time = max(event.At(time.Now()), l.publisher.Latest()+1)
-	l.Publish(lastEvent(&end))
-	return l.run.seal(key, &end, l.publisher.Close())
+	return l.run.seal(key, &end, l.close(&end))
 }
 
-// Interrupt is Seal for a run whose end is not known.
-func (l *Live) Interrupt(key token.Key) (string, error) {
-	return l.run.seal(key, nil, l.publisher.Close())
+// End is Seal in two steps, and takes nil for a run that was interrupted. It returns once every frame is durable,
+// with the text of the seal, which is empty after a fault. Call install in either case, to make the run file.
+func (l *Live) End(key token.Key, end *event.RunEnd) (seal string, install func() (string, error)) {
+	if end != nil {
+		end = new(*end)
+	}
+	stored := l.close(end)
+	if made, err := l.run.backup.Seal(key, l.run.start, end); err == nil && l.run.orStreamErr(stored) == nil {
+		seal = made.Text
+	}
+	return seal, func() (string, error) { return l.run.seal(key, end, stored) }
+}
+
+// close dates and stores the end, if there is one, and says how storing has gone.
+func (l *Live) close(end *event.RunEnd) error {
+	if end != nil {
+		end.Time = max(event.At(time.Now()), l.publisher.Latest()+1)
+		l.Publish(lastEvent(end))
+	}
+	return l.publisher.Close()
 }
 
 func lastEvent(end *event.RunEnd) *event.Event {

@@ -45,10 +45,12 @@ type Limits struct {
 	Rate int
 	// Disk is in bytes, for runs and for what waits to be sent. A run that would exceed it is interrupted.
 	Disk int64
+	// Memory is in bytes, for reading a segment at a seam.
+	Memory int64
 }
 
 // DefaultLimits are far above what honest work takes.
-var DefaultLimits = Limits{Connections: 128, AllConnections: 2048, Trees: 512, Rate: 32 << 20, Disk: 4 << 30}
+var DefaultLimits = Limits{Connections: 128, AllConnections: 2048, Trees: 512, Rate: 32 << 20, Disk: 4 << 30, Memory: 2 << 30}
 
 // A Folder is where the daemon keeps runs.
 type Folder = folder.Folder

@@ -12,9 +12,7 @@ import (
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/guard/redact"
-	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/recorder/daemon/protocol"
-	"github.com/acrec/acrec/recorder/internal/carried"
 	"github.com/acrec/acrec/recorder/internal/repeats"
 )
 
@@ -36,6 +34,8 @@ type copies struct {
 	forked, stopped atomic.Bool
 	// reserved is the disk that the current segment has been granted.
 	reserved atomic.Int64
+	// lostTrack is a gap for every later segment, and wholeLostTrack one for those of the whole copy alone.
+	lostTrack, wholeLostTrack *event.Event
 }
 
 // A filter prepares the kernel's events to be stored.
@@ -148,6 +148,7 @@ func (c *copies) divide(e *event.Event, keep func(*event.Event) bool) {
 	if e.Flags&event.OtherCredentials != 0 {
 		e = new(*e)
 		e.Flags &^= event.OtherCredentials
+		c.withheld.repeats.IsRepeat(e, c.withheld.mask) // it is an exit, which that filter must hear of too
 	}
 	if keep(e) {
 		c.own.publish(e)
@@ -238,10 +239,34 @@ func (c *copies) cut(end event.RunEnd, next event.RunStart) (*protocol.Sealed, e
 	c.id.Store(&next.ID)
 	c.reserved.Add(-reserved)
 	c.user.disk.release(reserved)
-	if c.carry(c.whole, wholePath); c.handed != nil {
-		c.carry(c.handed, path, c.withholder.hiddenProcesses()...)
+	sealed, err := c.sealed(path, wholePath, cmp.Or(err, wholeErr))
+	c.carryAll(path, wholePath)
+	return sealed, err
+}
+
+// carryAll gives each copy what it needs of its segment before. After a failure, no later segment is whole.
+func (c *copies) carryAll(path, wholePath string) {
+	err := c.carry(c.users(), path, c.withholder.hiddenProcesses()...)
+	if err != nil && c.lostTrack == nil {
+		c.lostTrack = lostTrackGap(err)
 	}
-	return c.sealed(path, wholePath, cmp.Or(err, wholeErr))
+	if c.lostTrack != nil {
+		c.publish(c.lostTrack)
+	}
+	if c.handed == nil {
+		return
+	}
+	if err := c.carry(c.whole, wholePath); err != nil && c.wholeLostTrack == nil {
+		c.wholeLostTrack = lostTrackGap(err)
+	}
+	if c.wholeLostTrack != nil {
+		c.publishWithheld(c.wholeLostTrack)
+	}
+}
+
+func lostTrackGap(err error) *event.Event {
+	reason := "the daemon could not read an earlier segment, and so has lost track of the processes that ran then: " + err.Error()
+	return event.NewGap(event.SourceRecorder, event.GapMissingRun, reason, event.Everything)
 }
 
 func (c *copies) setCutting(cutting bool) {
@@ -252,36 +277,34 @@ func (c *copies) setCutting(cutting bool) {
 	}
 }
 
-// carry stores what a segment needs of the one before. Without that it cannot be judged, so the recording ends.
-func (c *copies) carry(live *store.Live, previous string, hidden ...int32) {
-	sealed := archive.Open(previous).Run(token.TrustKeys(c.server.Key.Public()))
-	if sealed.State != event.Sealed {
-		c.stop(errors.New("the daemon could not store a segment"))
-		return
-	}
-	live.Carry(carried.From(sealed, hidden...))
-}
-
-// seal seals the run as interrupted if end is nil, or if events have been dropped.
+// seal seals the run as interrupted if end is nil, or if events have been dropped. Once the
+// user's frames are durable, it leaves the making of the run files until after the reply.
 func (c *copies) seal(end *event.RunEnd) (*protocol.Sealed, error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	defer func() { c.user.disk.release(c.reserved.Swap(0)) }()
 	if c.stopped.Swap(true) {
 		end = nil
 	}
-	seal := func(live *store.Live) (string, error) {
-		if end == nil {
-			return live.Interrupt(c.server.Key)
+	seal, installUsers := c.users().End(c.server.Key, end)
+	install := func() (*protocol.Sealed, error) {
+		defer c.user.disk.release(c.reserved.Swap(0))
+		path, err := installUsers()
+		wholePath, wholeErr := path, err
+		if c.handed != nil {
+			_, installWhole := c.whole.End(c.server.Key, end)
+			wholePath, wholeErr = installWhole()
 		}
-		return live.Seal(c.server.Key, *end)
+		return c.sealed(path, wholePath, cmp.Or(err, wholeErr))
 	}
-	path, err := seal(c.users())
-	wholePath, wholeErr := path, err
-	if c.handed != nil {
-		wholePath, wholeErr = seal(c.whole)
+	if seal == "" {
+		return install()
 	}
-	return c.sealed(path, wholePath, cmp.Or(err, wholeErr))
+	c.later(func() {
+		if _, err := install(); err != nil {
+			c.server.Log.Error("storing a run", "uid", c.caller.uid, "error", err)
+		}
+	})
+	return &protocol.Sealed{Run: *c.id.Load(), Seal: seal}, nil
 }
 
 // sealed accounts for the files of a run, and returns the seal of the user's.
@@ -292,7 +315,7 @@ func (c *copies) sealed(path, wholePath string, err error) (*protocol.Sealed, er
 	if err != nil {
 		return nil, err
 	}
-	c.afterReply = append(c.afterReply, func() { c.server.sealed(c.caller.uid, wholePath) })
+	c.later(func() { c.server.sealed(c.caller.uid, wholePath) })
 	seal, err := archive.Open(path).Seal()
 	if err != nil {
 		return nil, err

@@ -59,6 +59,8 @@ func hasHungUp(socket *net.UnixConn) bool {
 
 func (s *session) list(list *protocol.List) (*protocol.Reply, error) {
 	s.awaitInterrupted()
+	s.user.reading.Lock()
+	defer s.user.reading.Unlock()
 	ids, err := s.server.Folder.Whole(s.caller.uid).IDs()
 	if err != nil {
 		return nil, err
@@ -106,6 +108,8 @@ func (s *session) openCopy(id string) (err error) {
 	s.fetching.Close()
 	s.fetching = nil
 	s.awaitInterrupted()
+	s.user.reading.Lock()
+	defer s.user.reading.Unlock()
 	entry, found := s.find(id)
 	switch {
 	case !found:

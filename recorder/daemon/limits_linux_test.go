@@ -77,6 +77,18 @@ func TestARunThatFillsItsUsersDiskIsInterrupted(t *testing.T) {
 	wantGaps(t, a.record("true"))
 }
 
+func TestASegmentThatTakesTooMuchMemorySpoilsOnlyItsSeries(t *testing.T) {
+	m := newMachine(t, func(c *Config) { c.Limits.Memory = 1 << 20 })
+	a := m.connect(alice)
+	a.begin()
+	a.sh("true")
+	a.do("Publish", event.NewNote(event.SourceRunner, "topic", strings.Repeat("x", protocol.MaxRequest-1000)))
+	wantGaps(t, a.end("Cut"))
+	wantGaps(t, a.end("Cut"), event.GapMissingRun)
+	wantGaps(t, a.end("Seal"), event.GapMissingRun)
+	wantGaps(t, m.connect(bob).record("true"))
+}
+
 func TestAUserWhoAsksTooMuchWaitsAlone(t *testing.T) {
 	m := newMachine(t, func(c *Config) { c.Limits.Rate = 1 })
 	w := m.wire()

@@ -161,7 +161,7 @@ func (r *run) seal(end event.RunEnd) (*protocol.Reply, error) {
 // discard keeps whatever the kernel saw, or a client could take back a run that it did not like.
 func (r *run) discard() error {
 	r.finishAll()
-	if isEmpty := !r.witnessed.Load() && !r.hasSeam && !r.start.Nested; isEmpty && r.mayDiscard() {
+	if isEmpty := !r.witnessed.Load() && !r.hasSeam; isEmpty && r.mayDiscard() {
 		r.copies.discard()
 		return nil
 	}

@@ -159,6 +159,41 @@ func TestKernelEventsAreMaskedAndNamedBeforeTheyAreStored(t *testing.T) {
 	}
 }
 
+func TestASegmentCarriesItsProcessesAndTheirOpenFiles(t *testing.T) {
+	m := newMachine(t)
+	a := m.connect(alice)
+	a.begin()
+	a.do("Start", ": </etc/group; exec 3</etc/passwd; : >began; "+waitFor("go"))
+	m.awaitFile("began")
+	a.end("Cut")
+	m.touch("go")
+	a.do("Wait", None{})
+	second := a.end("Seal")
+	wantGaps(t, second)
+	var carried []string
+	for e := range second.Carried {
+		carried = append(carried, e.Kind.String()+" "+e.Spelled())
+	}
+	if !slices.Contains(carried, "exec /bin/sh") || !slices.Contains(carried, "file /etc/passwd") || slices.Contains(carried, "file /etc/group") {
+		t.Errorf("the segment carries %q", carried)
+	}
+}
+
+func TestARunInsideAnotherIsMarkedInBoth(t *testing.T) {
+	m := newMachine(t)
+	outer := m.connect(alice)
+	outer.do("Begin", event.RunStart{Attached: "1"})
+	inner := m.connect(alice)
+	outer.do("Attach", inner.process.Pid)
+	start := ask[event.RunStart](inner, "Begin", event.RunStart{})
+	beside := m.connect(alice).record("true").Start
+	run := outer.end("Seal")
+	if !start.Nested || start.Outer != run.Start.ID || beside.Nested || run.Start.Nested {
+		t.Errorf("nested: inner %v in %q, beside %v, outer %v", start.Nested, start.Outer, beside.Nested, run.Start.Nested)
+	}
+	wantText(t, "the outer run", text(run), start.ID, beside.ID)
+}
+
 func TestAKilledClientLeavesTheProgramRunning(t *testing.T) {
 	m := newMachine(t)
 	a := m.connect(alice)

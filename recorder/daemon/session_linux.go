@@ -68,8 +68,8 @@ func (s *session) serve() {
 	if s.run != nil {
 		s.server.Log.Info("a run was interrupted", "uid", s.caller.uid, "run", s.run.id(), "cause", why)
 		s.guard(s.run.interrupt)
-		s.catchUp()
 	}
+	s.catchUp()
 	s.out.close(why)
 	s.socket.Close()
 	s.fetching.Close()
@@ -107,11 +107,15 @@ func (s *session) serveRequest() error {
 	return nil
 }
 
+// later leaves some work until the reply has been posted.
+func (s *session) later(do func()) { s.afterReply = append(s.afterReply, do) }
+
 func (s *session) catchUp() {
-	for _, do := range s.afterReply {
-		do()
+	for len(s.afterReply) > 0 {
+		do := s.afterReply[0]
+		s.afterReply = s.afterReply[1:]
+		s.guard(do)
 	}
-	s.afterReply = nil
 }
 
 var errClientGone = errors.New("the client has gone")
@@ -219,9 +223,11 @@ func (s *session) answer(r *protocol.Request) (*protocol.Reply, error) {
 	case r.Cut != nil:
 		return s.run.cut(r.Cut)
 	case r.Seal != nil:
-		return s.endRun().seal(*r.Seal)
+		defer s.endRun()
+		return s.run.seal(*r.Seal)
 	case r.Discard:
-		return nil, s.endRun().discard()
+		defer s.endRun()
+		return nil, s.run.discard()
 	default:
 		return nil, errors.New("the daemon does not know this request")
 	}
@@ -254,9 +260,7 @@ func (s *session) begin(begin *protocol.Begin) (_ *protocol.Reply, err error) {
 	return &protocol.Reply{Start: &s.run.start}, nil
 }
 
-func (s *session) endRun() *run {
-	r := s.run
+func (s *session) endRun() {
 	s.run = nil
-	s.afterReply = append(s.afterReply, s.user.prepareStream)
-	return r
+	s.later(s.user.prepareStream)
 }

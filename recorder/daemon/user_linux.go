@@ -28,8 +28,8 @@ type user struct {
 	trees atomic.Int32
 	// sessions holds, for each *session, a channel that is closed when it has ended.
 	sessions sync.Map
-	// decoding lets one request at a time be decoded, which can take many times its size.
-	decoding sync.Mutex
+	// These let only one of a user's connections at a time do work that takes much memory or time.
+	decoding, carrying, reading sync.Mutex
 
 	mu       sync.Mutex
 	monitor  *sysmon.UserMonitor

@@ -45,7 +45,18 @@ func (w *Writer) Frames() uint64 { return w.chain.frames }
 
 // Sign ends the file with a new seal. A run with no end is sealed as interrupted.
 func (w *Writer) Sign(key token.Key, start event.RunStart, end *event.RunEnd) error {
-	w.begin(frame.Plain)
+	seal, err := w.Seal(key, start, end)
+	if err != nil {
+		return err
+	}
+	return w.Finish(seal)
+}
+
+// Seal returns the seal that Sign would write.
+func (w *Writer) Seal(key token.Key, start event.RunStart, end *event.RunEnd) (_ *Seal, err error) {
+	if w.begin(frame.Plain); w.err != nil {
+		return nil, w.err
+	}
 	seal := &Seal{
 		Format: int(w.format), State: event.Sealed, Frames: w.chain.frames, Events: w.chain.events,
 		Head: w.chain.Head(), Start: start, End: end,
@@ -53,11 +64,8 @@ func (w *Writer) Sign(key token.Key, start event.RunStart, end *event.RunEnd) er
 	if end == nil {
 		seal.State = event.Interrupted
 	}
-	var err error
-	if seal.Text, err = seal.sign(key); err != nil {
-		return err
-	}
-	return w.Finish(seal)
+	seal.Text, err = seal.sign(key)
+	return seal, err
 }
 
 // Finish ends the file with an existing seal, which must be that of the frames written.
