@@ -89,6 +89,26 @@ func TestASegmentThatTakesTooMuchMemorySpoilsOnlyItsSeries(t *testing.T) {
 	wantGaps(t, m.connect(bob).record("true"))
 }
 
+func TestWhatIsKeptOfAUsersRequestsIsBounded(t *testing.T) {
+	m := newMachine(t)
+	large := event.RunStart{Case: strings.Repeat("x", 1<<20)}
+	var last wire
+	for range requestMemory / weight(len(large.Case)) {
+		last = m.wire()
+		last.begin(large)
+	}
+	w, begin := m.wire(), &protocol.Request{Begin: &protocol.Begin{Start: large}}
+	must(w.ask(hello))(t)
+	_, err := w.ask(begin)
+	refused(t, err, "all the memory")
+	wantGaps(t, m.connect(bob).record("true"))
+	last.Close()
+	await(t, "the memory to come free", func() bool {
+		_, err := w.ask(begin)
+		return err == nil
+	})
+}
+
 func TestAUserWhoAsksTooMuchWaitsAlone(t *testing.T) {
 	m := newMachine(t, func(c *Config) { c.Limits.Rate = 1 })
 	w := m.wire()
@@ -121,8 +141,7 @@ func TestWhatIsTooLargeIsRefused(t *testing.T) {
 	} {
 		w = m.wire()
 		w.begin(event.RunStart{})
-		must(w.Write(must(protocol.Encode(request))(t)))(t)
-		_, err = w.answer()
+		_, err = w.ask(request)
 		refused(t, err, says)
 	}
 	_, err = m.wire().ask(hello, 0, 0, 0)

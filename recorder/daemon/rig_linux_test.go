@@ -319,7 +319,10 @@ func (w wire) ask(request *protocol.Request, descriptors ...int) (*protocol.Repl
 	if len(descriptors) > 0 {
 		rights = syscall.UnixRights(descriptors...)
 	}
-	_, _, _ = w.WriteMsgUnix(must(protocol.Encode(request))(w.t), rights, nil) // the daemon says why it hung up
+	data := must(protocol.Encode(request))(w.t)
+	if sent, _, err := w.WriteMsgUnix(data, rights, nil); err == nil && sent < len(data) {
+		_, _ = w.Write(data[sent:]) // the daemon says why it hung up
+	}
 	return w.answer()
 }
 

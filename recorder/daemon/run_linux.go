@@ -39,20 +39,20 @@ type run struct {
 
 // These bound what the daemon holds in memory for a run, and goes through for each exec.
 const (
-	maxSettings     = 256 << 10
+	maxTraits       = 32 << 10
 	maxSecrets      = 4096
 	maxSecretsBytes = 2 << 20
 )
 
-func checkSize(what string, v any) error {
-	if encoded, err := archive.Marshal(v); err != nil || len(encoded) > maxSettings {
-		return fmt.Errorf("%s take over the limit of %d KiB", what, maxSettings>>10)
+func checkTraits(traits *event.AgentTraits) error {
+	if encoded, err := archive.Marshal(traits); err != nil || len(encoded) > maxTraits {
+		return fmt.Errorf("the agent's profile is over the daemon's limit of %d KiB", maxTraits>>10)
 	}
 	return nil
 }
 
 func beginRun(s *session, begin *protocol.Begin) (*run, error) {
-	if err := checkSize("the agents' profiles", []any{begin.Prompts, begin.Start.AgentTraits}); err != nil {
+	if err := checkTraits(begin.Start.AgentTraits); err != nil {
 		return nil, err
 	}
 	monitor, err := s.user.openMonitor()
@@ -101,12 +101,8 @@ func (r *run) learn(environ []string) error {
 	return nil
 }
 
-func (r *run) setServers(servers []agents.Server) error {
-	if err := checkSize("the MCP servers", servers); err != nil {
-		return err
-	}
+func (r *run) setServers(servers []agents.Server) {
 	r.servers.Store(new(slices.DeleteFunc(servers, func(s agents.Server) bool { return len(s.Argv) == 0 })))
-	return nil
 }
 
 // nameServer returns the exec of an MCP server with its name, and any other event as it is.

@@ -90,6 +90,10 @@ func (s *Server) serve(ctx context.Context, socket *net.UnixConn) {
 		return
 	}
 	defer s.leave(u)
+	if u.rate.WaitN(ctx, connectionCost) != nil {
+		turnAway(socket, errStopping)
+		return
+	}
 	caller, err := identify(socket, peer)
 	if err != nil {
 		turnAway(socket, err)

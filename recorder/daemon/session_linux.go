@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"os"
 	"runtime/debug"
-	"time"
 
 	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
@@ -30,14 +27,13 @@ type session struct {
 	// run is nil before Begin, and again after the run's end.
 	run      *run
 	hasBegun bool
+	// weight is the memory that the request in hand may take. The other two are kept for the run.
+	weight, startWeight, serversWeight int64
 	// fetching is the file that the last Fetch read from.
 	fetching *os.File
 	// afterReply is work for which the client need not wait.
 	afterReply []func()
 }
-
-// idleTime is how long a connection with no run may stay silent. One with a run may be stopped for any time, as by Ctrl-Z.
-const idleTime = 10 * time.Minute
 
 var errStopping = errors.New("the daemon is stopping")
 
@@ -73,6 +69,7 @@ func (s *session) serve() {
 	s.out.close(why)
 	s.socket.Close()
 	s.fetching.Close()
+	s.user.kept.Release(s.startWeight + s.serversWeight)
 }
 
 // guard keeps a bug that one client's input meets from ending everybody's runs.
@@ -88,6 +85,7 @@ func (s *session) guard(do func()) {
 
 func (s *session) serveRequest() error {
 	defer s.in.closeDescriptors()
+	defer s.releaseRequest()
 	request, err := s.read()
 	if err != nil {
 		return err
@@ -118,57 +116,6 @@ func (s *session) catchUp() {
 	}
 }
 
-var errClientGone = errors.New("the client has gone")
-
-func (s *session) read() (*protocol.Request, error) {
-	var deadline time.Time
-	if s.run == nil {
-		deadline = time.Now().Add(idleTime)
-	}
-	_ = s.socket.SetReadDeadline(deadline) // a closed socket fails the read too
-	body, err := protocol.Read(s.in, protocol.MaxRequest)
-	switch s.in.isFresh = false; {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, fmt.Errorf("the client was silent for %v", idleTime)
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errClientGone
-	case err != nil:
-		return nil, err
-	}
-	if err := s.user.rate.WaitN(s.ctx, len(body)); err != nil {
-		return nil, err
-	}
-	request, err := s.decode(body)
-	if err != nil {
-		return nil, err
-	}
-	return request, s.user.rate.WaitN(s.ctx, cost(request))
-}
-
-func (s *session) decode(body []byte) (*protocol.Request, error) {
-	s.user.decoding.Lock()
-	defer s.user.decoding.Unlock()
-	var request protocol.Request
-	return &request, protocol.Decode(body, &request)
-}
-
-// burst is how far a user may get ahead of Limits.Rate.
-const burst = 4 * protocol.MaxRequest
-
-// cost is the bytes that a request counts for, besides its own.
-func cost(r *protocol.Request) int {
-	switch {
-	case r.Attach != nil:
-		return 8 << 20
-	case r.Begin != nil, r.Cut != nil, r.List != nil, r.Fetch != nil:
-		return 128 << 10
-	case r.Publish != nil:
-		return 1 << 10
-	default:
-		return 8 << 10
-	}
-}
-
 func isOneWay(r *protocol.Request) bool {
 	return r.Publish != nil || r.Learn != nil || r.Servers != nil || r.Forward != 0
 }
@@ -186,7 +133,8 @@ func (s *session) accept(r *protocol.Request) error {
 	case r.Learn != nil:
 		return s.run.learn(r.Learn)
 	case r.Servers != nil:
-		return s.run.setServers(r.Servers)
+		s.run.setServers(r.Servers)
+		return s.keep(&s.serversWeight)
 	default:
 		s.run.level.Store(uint32(r.Forward))
 		return nil
@@ -252,6 +200,9 @@ func (s *session) begin(begin *protocol.Begin) (_ *protocol.Reply, err error) {
 		return nil, errors.New(s.welcome.Refusal)
 	case s.hasBegun:
 		return nil, errors.New("a connection is for one run")
+	}
+	if err := s.keep(&s.startWeight); err != nil {
+		return nil, err
 	}
 	if s.run, err = beginRun(s, begin); err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (t *tree) begin(watch func(sysmon.Target, event.Publisher) (sysmon.Attachme
 	case t.id == 0 || r.trees[t.id] != nil:
 		return errors.New("the tree needs a number of its own")
 	}
-	if err := checkSize("the agent's traits", target.Agent); err != nil {
+	if err := checkTraits(target.Agent); err != nil {
 		return err
 	}
 	if int(r.user.trees.Add(1)) > r.server.Limits.Trees {

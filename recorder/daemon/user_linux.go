@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/acrec/acrec/bus/archive"
@@ -29,7 +30,9 @@ type user struct {
 	// sessions holds, for each *session, a channel that is closed when it has ended.
 	sessions sync.Map
 	// These let only one of a user's connections at a time do work that takes much memory or time.
-	decoding, carrying, reading sync.Mutex
+	carrying, reading sync.Mutex
+	// inHand and kept count the memory of requests.
+	inHand, kept *semaphore.Weighted
 
 	mu       sync.Mutex
 	monitor  *sysmon.UserMonitor
@@ -45,6 +48,7 @@ type stream struct {
 
 func newUser(s *Server, uid uint32) *user {
 	u := &user{server: s, uid: uid, rate: rate.NewLimiter(rate.Limit(s.Limits.Rate), burst), disk: newQuota(s, uid)}
+	u.inHand, u.kept = semaphore.NewWeighted(requestMemory), semaphore.NewWeighted(requestMemory)
 	u.expiry = time.AfterFunc(readyFor, func() { s.expire(u) })
 	u.name = sync.OnceValue(func() string {
 		if account, err := osuser.LookupId(strconv.FormatUint(uint64(uid), 10)); err == nil {

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,19 +29,28 @@ func Encode(v any) ([]byte, error) {
 	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+len(body)), uint32(len(body))), body...), nil
 }
 
-// Read returns the next message's CBOR, for Decode. It reads no further, and takes memory only as the bytes arrive.
+// Read returns the next message's CBOR, for Decode. It reads no further.
 func Read(r io.Reader, limit int) ([]byte, error) {
+	size, err := ReadSize(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	body := make([]byte, size)
+	_, err = io.ReadFull(r, body)
+	return body, err
+}
+
+// ReadSize reads how many bytes of CBOR follow.
+func ReadSize(r io.Reader, limit int) (int, error) {
 	var length [lengthSize]byte
 	if _, err := io.ReadFull(r, length[:]); err != nil {
-		return nil, err
+		return 0, err
 	}
 	size := int64(binary.BigEndian.Uint32(length[:]))
 	if size > int64(limit) {
-		return nil, tooLarge(size, limit)
+		return 0, tooLarge(size, limit)
 	}
-	body := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
-	_, err := io.CopyN(body, r, size)
-	return body.Bytes(), err
+	return int(size), nil
 }
 
 // Decode fills in a Request or a Message.
