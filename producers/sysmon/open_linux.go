@@ -11,6 +11,8 @@ import (
 // CanAttach says what keeps this process from attaching, if that can be told without trying.
 func CanAttach() error { return ebpf.CanAttach() }
 
+func openShared() (backend.Shared, error) { return ebpf.OpenShared() }
+
 func open(name Backend) (backend.Backend, error) {
 	switch name {
 	case EBPF:

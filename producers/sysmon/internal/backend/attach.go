@@ -13,10 +13,24 @@ type Attacher interface {
 	// Watch is Backend.Start for another process's child, which waits to execute a command.
 	// It is recorded from that exec on, and back-pressure may stop it.
 	Watch(target Target, pub event.Publisher) (Attachment, error)
-	// Around returns the attachments that the process behind a pidfd is in, the innermost first.
-	Around(pidfd *os.File) []Attachment
 	// Pausing reports whether back-pressure has stopped some process.
 	Pausing() bool
+}
+
+// A Share is one user's part of a monitor that serves many.
+type Share interface {
+	Attacher
+	// Sync returns once all that the kernel has reported so far is published, with a gap for what was lost.
+	Sync()
+	Close() error
+}
+
+// A Shared monitor keeps its users' trees apart: each Share has a queue and a reader of its own.
+type Shared interface {
+	NewMonitor() (Share, error)
+	// Around returns the attachments that the process behind a pidfd is in, the innermost first.
+	Around(pidfd *os.File) []Attachment
+	Close() error
 }
 
 // An Owner is an ordinary user for whom root records. What a process does with credentials
@@ -24,6 +38,8 @@ type Attacher interface {
 type Owner struct {
 	UID, GID uint32
 	Groups   []uint32
+	// Capabilities is the permitted set.
+	Capabilities uint64
 }
 
 // A Target is a process with its descendants, or else all that is ever in a cgroup.

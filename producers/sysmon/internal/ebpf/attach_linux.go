@@ -24,7 +24,7 @@ var (
 	// unitHooks follow what enters a cgroup.
 	unitHooks = []string{"on_move", "on_spawn", "on_launch"}
 	// targetPrograms are loaded for each target.
-	targetPrograms = append([]string{"adopt", "on_orphaning", "list_files", "release"}, unitHooks...)
+	targetPrograms = append([]string{"adopt", "on_orphaning", "list_files"}, unitHooks...)
 )
 
 // An attachment is a tree that was running already.
@@ -32,7 +32,6 @@ type attachment struct {
 	*tree
 	target   backend.Target
 	programs *loaded
-	specs    map[string]*ebpf.ProgramSpec
 	// existing is set while the decoder is told of things that were not seen to happen.
 	existing bool
 }
@@ -45,19 +44,18 @@ func (m *monitor) Attach(target backend.Target, pub event.Publisher) (backend.At
 			e.Flags |= event.Existing
 		}
 		pub.Publish(e)
-	}), target.Agent)
-	a.attachment = a
+	}), target.Agent, target.Owner)
+	a.attachment, a.outside = a, a
 	if err := a.load(); err != nil {
 		return nil, fmt.Errorf("loading the programs that attach: %w", err)
 	}
 	err := m.add(a.tree)
 	if err == nil {
-		m.attachments.Store(a.id, a)
-		err = errors.New("the eBPF monitor is closed")
+		err = errClosed
 		m.do(func() { err = a.begin() })
 	}
 	if err != nil {
-		_ = a.release() // the first error is the cause
+		a.programs.close()
 		m.do(a.forget)
 		return nil, err
 	}
@@ -66,7 +64,7 @@ func (m *monitor) Attach(target backend.Target, pub event.Publisher) (backend.At
 
 func (a *attachment) load() error {
 	shared := maps.Clone(a.monitor.kernel.Maps)
-	spec, options, err := collectionSpec(a.monitor.plans, shared["ring"].MaxEntries())
+	spec, options, err := collectionSpec(a.monitor.plans, a.monitor.kernel.sizes)
 	if err != nil {
 		return err
 	}
@@ -76,7 +74,7 @@ func (a *attachment) load() error {
 	})
 	options.MapReplacements = shared
 	collection, err := ebpf.NewCollectionWithOptions(spec, options)
-	a.programs, a.specs = &loaded{Collection: collection}, spec.Programs
+	a.programs = &loaded{Collection: collection, specs: spec.Programs}
 	return err
 }
 
@@ -85,7 +83,7 @@ func (a *attachment) begin() error {
 	if err := a.setTarget(); err != nil {
 		return err
 	}
-	if err := a.programs.attach(a.specs, unitHooks...); err != nil {
+	if err := a.programs.attach(unitHooks...); err != nil {
 		return err
 	}
 	if err := a.adopt(); err != nil {
@@ -94,7 +92,7 @@ func (a *attachment) begin() error {
 	if a.drained = a.target.Process != nil; a.drained && len(a.live) == 0 {
 		return os.ErrProcessDone
 	}
-	a.decoder.Note(0, event.Note{Topic: "attached", Quiet: true,
+	a.shown.decoder.Note(0, event.Note{Topic: "attached", Quiet: true,
 		Text: fmt.Sprintf("processes found running: %d; what they did before is not recorded", len(a.live))})
 	return nil
 }
@@ -114,7 +112,7 @@ func (a *attachment) setTarget() error {
 	}
 	slices.Reverse(names)
 	copy(target.Cgroup[:], strings.Join(names, "\x00"))
-	target.Depth = uint32(len(names))
+	target.Depth = uint64(len(names))
 	return a.programs.Maps["targets"].Put(uint32(0), &target)
 }
 
@@ -139,8 +137,8 @@ func pidOf(pidfd *os.File) (int, error) {
 // adopt takes in the target's threads, and publishes them with their files.
 func (a *attachment) adopt() error {
 	a.resolver.time = monotonic()
-	a.decoder.At(a.monitor.epoch + event.Time(a.resolver.time))
-	orphans, err := hook(a.specs["on_orphaning"], a.programs.Programs["on_orphaning"])
+	a.shown.decoder.At(a.monitor.epoch + event.Time(a.resolver.time))
+	orphans, err := hook(a.programs.specs["on_orphaning"], a.programs.Programs["on_orphaning"])
 	if err != nil {
 		return err
 	}
@@ -216,7 +214,7 @@ func (a *attachment) handle(r *record) {
 	if err := a.adopt(); err != nil {
 		reason = "was moved into the unit, and is not recorded: " + err.Error()
 	}
-	a.decoder.Gap(pid, event.GapLostEvents, reason)
+	a.shown.decoder.Gap(pid, event.GapLostEvents, reason)
 }
 
 // Members implements backend.Attachment.
@@ -225,11 +223,6 @@ func (a *attachment) Members() []int { return a.members() }
 // Finish implements backend.Attachment.
 func (a *attachment) Finish() error {
 	a.programs.detach()
-	return errors.Join(a.tree.Finish(), a.release())
-}
-
-func (a *attachment) release() error {
 	defer a.programs.close()
-	_, err := a.programs.list("release")
-	return err
+	return a.tree.Finish()
 }

@@ -132,13 +132,13 @@ func TestAttachKeepsAChildWhoseParentEndsMeanwhile(t *testing.T) {
 	target, stop := startPython(t, "import os, time\nif os.fork(): print(); os.read(0, 1)\nelse: time.sleep(600)")
 	parent, err := pidOf(target.Process)
 	check(t, err)
-	a := &attachment{tree: m.newTree(new(journal), nil), target: target}
+	a := &attachment{tree: m.newTree(new(journal), nil, nil), target: target}
 	a.attachment = a
 	check(t, a.load())
 	check(t, m.add(a.tree))
 	defer func() { check(t, a.Finish()) }()
 	check(t, a.setTarget())
-	check(t, a.programs.attach(a.specs, "on_orphaning"))
+	check(t, a.programs.attach("on_orphaning"))
 
 	stop()
 	eventually(t, "the parent to end", func() bool { return inState(parent, "Z") })

@@ -49,7 +49,8 @@ type bpfCreds struct {
 	Uids      [4]uint32
 	Gids      [4]uint32
 	Permitted uint64
-	Nested    uint64
+	Nested    uint32
+	NestedBy  uint32
 }
 
 type bpfField struct {
@@ -118,6 +119,14 @@ const (
 	bpfKindJOINED        bpfKind = 17
 )
 
+type bpfLimit uint32
+
+const (
+	bpfLimitTREES       bpfLimit = 4096
+	bpfLimitRINGS       bpfLimit = 256
+	bpfLimitNESTING_MAX bpfLimit = 8
+)
+
 type bpfMark uint32
 
 const (
@@ -128,6 +137,7 @@ const (
 	bpfMarkOVERFLOW    bpfMark = 16
 	bpfMarkPATHS_MOVED bpfMark = 32
 	bpfMarkISOLATED    bpfMark = 64
+	bpfMarkWITHHELD    bpfMark = 128
 )
 
 type bpfMember struct {
@@ -138,12 +148,21 @@ type bpfMember struct {
 	Creds            bpfCreds
 	DatagramSocket   uint64
 	DatagramConnects uint64
+	WaitsFor         uint64
 	Scratch          uint32
-	MustWait         uint8
 	Killed           uint8
+	Adopted          uint8
 	InExec           uint8
-	Launched         uint8
+	Launch           uint8
 }
+
+type bpfMembershipBit uint32
+
+const (
+	bpfMembershipBitFOREIGN        bpfMembershipBit = 1
+	bpfMembershipBitTARGET_OUTSIDE bpfMembershipBit = 2
+	bpfMembershipBitID_SHIFT       bpfMembershipBit = 2
+)
 
 type bpfPlan struct {
 	_             structs.HostLayout
@@ -171,9 +190,10 @@ type bpfPlan struct {
 }
 
 type bpfProcess struct {
-	_    structs.HostLayout
-	Tree uint32
-	Pid  uint32
+	_           structs.HostLayout
+	Pid         uint32
+	Payer       uint32
+	Memberships [8]uint64
 }
 
 type bpfRecorderView struct {
@@ -258,19 +278,20 @@ const (
 	bpfTagMOUNT_POINT  bpfTag = 7
 	bpfTagIN_MOUNT     bpfTag = 8
 	bpfTagFOLDER       bpfTag = 9
-	bpfTagINODE        bpfTag = 10
-	bpfTagWALK_END     bpfTag = 11
-	bpfTagREST         bpfTag = 12
-	bpfTagTASK_ROOT    bpfTag = 13
-	bpfTagTABLE        bpfTag = 14
-	bpfTagTABLE_END    bpfTag = 15
-	bpfTagTEXT         bpfTag = 16
-	bpfTagSTRUCTURE    bpfTag = 17
-	bpfTagADDRESS      bpfTag = 18
-	bpfTagSOCKET       bpfTag = 19
-	bpfTagCREDS_BEFORE bpfTag = 20
-	bpfTagCREDS_AFTER  bpfTag = 21
-	bpfTagDATA         bpfTag = 22
+	bpfTagPAST_CLOSED  bpfTag = 10
+	bpfTagINODE        bpfTag = 11
+	bpfTagWALK_END     bpfTag = 12
+	bpfTagREST         bpfTag = 13
+	bpfTagTASK_ROOT    bpfTag = 14
+	bpfTagTABLE        bpfTag = 15
+	bpfTagTABLE_END    bpfTag = 16
+	bpfTagTEXT         bpfTag = 17
+	bpfTagSTRUCTURE    bpfTag = 18
+	bpfTagADDRESS      bpfTag = 19
+	bpfTagSOCKET       bpfTag = 20
+	bpfTagCREDS_BEFORE bpfTag = 21
+	bpfTagCREDS_AFTER  bpfTag = 22
+	bpfTagDATA         bpfTag = 23
 )
 
 type bpfTailProgram uint32
@@ -283,8 +304,8 @@ const (
 
 type bpfTarget struct {
 	_      structs.HostLayout
-	Tree   uint32
-	Depth  uint32
+	Tree   uint64
+	Depth  uint64
 	Missed uint64
 	Cgroup [4096]uint8
 }
@@ -295,11 +316,25 @@ type bpfTaskName struct {
 	Number    uint64
 }
 
-type bpfTreeBit uint32
+type bpfTree struct {
+	_            structs.HostLayout
+	Id           uint64
+	Lost         uint64
+	Capabilities uint64
+	Uid          uint32
+	Gid          uint32
+	Ring         uint32
+	HasOwner     uint8
+	Attached     uint8
+	_            [2]byte
+}
 
-const (
-	bpfTreeBitATTACHED bpfTreeBit = 1073741824
-)
+type bpfUsage struct {
+	_           structs.HostLayout
+	Tasks       int32
+	Connections int32
+	Requests    int32
+}
 
 type bpfWalkEnd uint32
 
@@ -315,15 +350,20 @@ const (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	bpfMapAwaited           = "awaited"
 	bpfMapConnections       = "connections"
 	bpfMapMembers           = "members"
+	bpfMapPaused            = "paused"
 	bpfMapRequests          = "requests"
 	bpfMapRing              = "ring"
+	bpfMapRings             = "rings"
 	bpfMapRoots             = "roots"
 	bpfMapScratches         = "scratches"
+	bpfMapSleepers          = "sleepers"
 	bpfMapTailPrograms      = "tail_programs"
 	bpfMapTargets           = "targets"
 	bpfMapTasks             = "tasks"
+	bpfMapTrees             = "trees"
 	bpfProgAdopt            = "adopt"
 	bpfProgCalibrate        = "calibrate"
 	bpfProgListFiles        = "list_files"
@@ -341,22 +381,20 @@ const (
 	bpfProgOnSpawn          = "on_spawn"
 	bpfProgOnState          = "on_state"
 	bpfProgOnSubmit         = "on_submit"
-	bpfProgRelease          = "release"
 	bpfProgResolve          = "resolve"
 	bpfProgThrottle         = "throttle"
 	bpfProgTransfer         = "transfer"
 	bpfVarDatagramConnects  = "datagram_connects"
 	bpfVarHasCasts          = "has_casts"
 	bpfVarHasSendTracepoint = "has_send_tracepoint"
-	bpfVarLost              = "lost"
 	bpfVarPauses            = "pauses"
 	bpfVarPlans             = "plans"
-	bpfVarReaderAsleep      = "reader_asleep"
 	bpfVarRecorder          = "recorder"
 	bpfVarRemounted         = "remounted"
 	bpfVarRingFilling       = "ring_filling"
 	bpfVarRingSize          = "ring_size"
 	bpfVarSamples           = "samples"
+	bpfVarUsages            = "usages"
 	bpfVarWire              = "wire"
 )
 
@@ -419,7 +457,6 @@ type bpfProgramSpecs struct {
 	OnSpawn       *ebpf.ProgramSpec `ebpf:"on_spawn"`
 	OnState       *ebpf.ProgramSpec `ebpf:"on_state"`
 	OnSubmit      *ebpf.ProgramSpec `ebpf:"on_submit"`
-	Release       *ebpf.ProgramSpec `ebpf:"release"`
 	Resolve       *ebpf.ProgramSpec `ebpf:"resolve"`
 	Throttle      *ebpf.ProgramSpec `ebpf:"throttle"`
 	Transfer      *ebpf.ProgramSpec `ebpf:"transfer"`
@@ -429,15 +466,20 @@ type bpfProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
+	Awaited      *ebpf.MapSpec `ebpf:"awaited"`
 	Connections  *ebpf.MapSpec `ebpf:"connections"`
 	Members      *ebpf.MapSpec `ebpf:"members"`
+	Paused       *ebpf.MapSpec `ebpf:"paused"`
 	Requests     *ebpf.MapSpec `ebpf:"requests"`
 	Ring         *ebpf.MapSpec `ebpf:"ring"`
+	Rings        *ebpf.MapSpec `ebpf:"rings"`
 	Roots        *ebpf.MapSpec `ebpf:"roots"`
 	Scratches    *ebpf.MapSpec `ebpf:"scratches"`
+	Sleepers     *ebpf.MapSpec `ebpf:"sleepers"`
 	TailPrograms *ebpf.MapSpec `ebpf:"tail_programs"`
 	Targets      *ebpf.MapSpec `ebpf:"targets"`
 	Tasks        *ebpf.MapSpec `ebpf:"tasks"`
+	Trees        *ebpf.MapSpec `ebpf:"trees"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -447,15 +489,14 @@ type bpfVariableSpecs struct {
 	DatagramConnects  *ebpf.VariableSpec `ebpf:"datagram_connects"`
 	HasCasts          *ebpf.VariableSpec `ebpf:"has_casts"`
 	HasSendTracepoint *ebpf.VariableSpec `ebpf:"has_send_tracepoint"`
-	Lost              *ebpf.VariableSpec `ebpf:"lost"`
 	Pauses            *ebpf.VariableSpec `ebpf:"pauses"`
 	Plans             *ebpf.VariableSpec `ebpf:"plans"`
-	ReaderAsleep      *ebpf.VariableSpec `ebpf:"reader_asleep"`
 	Recorder          *ebpf.VariableSpec `ebpf:"recorder"`
 	Remounted         *ebpf.VariableSpec `ebpf:"remounted"`
 	RingFilling       *ebpf.VariableSpec `ebpf:"ring_filling"`
 	RingSize          *ebpf.VariableSpec `ebpf:"ring_size"`
 	Samples           *ebpf.VariableSpec `ebpf:"samples"`
+	Usages            *ebpf.VariableSpec `ebpf:"usages"`
 	Wire              *ebpf.VariableSpec `ebpf:"wire"`
 }
 
@@ -479,28 +520,38 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
+	Awaited      *ebpf.Map `ebpf:"awaited"`
 	Connections  *ebpf.Map `ebpf:"connections"`
 	Members      *ebpf.Map `ebpf:"members"`
+	Paused       *ebpf.Map `ebpf:"paused"`
 	Requests     *ebpf.Map `ebpf:"requests"`
 	Ring         *ebpf.Map `ebpf:"ring"`
+	Rings        *ebpf.Map `ebpf:"rings"`
 	Roots        *ebpf.Map `ebpf:"roots"`
 	Scratches    *ebpf.Map `ebpf:"scratches"`
+	Sleepers     *ebpf.Map `ebpf:"sleepers"`
 	TailPrograms *ebpf.Map `ebpf:"tail_programs"`
 	Targets      *ebpf.Map `ebpf:"targets"`
 	Tasks        *ebpf.Map `ebpf:"tasks"`
+	Trees        *ebpf.Map `ebpf:"trees"`
 }
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
+		m.Awaited,
 		m.Connections,
 		m.Members,
+		m.Paused,
 		m.Requests,
 		m.Ring,
+		m.Rings,
 		m.Roots,
 		m.Scratches,
+		m.Sleepers,
 		m.TailPrograms,
 		m.Targets,
 		m.Tasks,
+		m.Trees,
 	)
 }
 
@@ -511,15 +562,14 @@ type bpfVariables struct {
 	DatagramConnects  *ebpf.Variable `ebpf:"datagram_connects"`
 	HasCasts          *ebpf.Variable `ebpf:"has_casts"`
 	HasSendTracepoint *ebpf.Variable `ebpf:"has_send_tracepoint"`
-	Lost              *ebpf.Variable `ebpf:"lost"`
 	Pauses            *ebpf.Variable `ebpf:"pauses"`
 	Plans             *ebpf.Variable `ebpf:"plans"`
-	ReaderAsleep      *ebpf.Variable `ebpf:"reader_asleep"`
 	Recorder          *ebpf.Variable `ebpf:"recorder"`
 	Remounted         *ebpf.Variable `ebpf:"remounted"`
 	RingFilling       *ebpf.Variable `ebpf:"ring_filling"`
 	RingSize          *ebpf.Variable `ebpf:"ring_size"`
 	Samples           *ebpf.Variable `ebpf:"samples"`
+	Usages            *ebpf.Variable `ebpf:"usages"`
 	Wire              *ebpf.Variable `ebpf:"wire"`
 }
 
@@ -544,7 +594,6 @@ type bpfPrograms struct {
 	OnSpawn       *ebpf.Program `ebpf:"on_spawn"`
 	OnState       *ebpf.Program `ebpf:"on_state"`
 	OnSubmit      *ebpf.Program `ebpf:"on_submit"`
-	Release       *ebpf.Program `ebpf:"release"`
 	Resolve       *ebpf.Program `ebpf:"resolve"`
 	Throttle      *ebpf.Program `ebpf:"throttle"`
 	Transfer      *ebpf.Program `ebpf:"transfer"`
@@ -569,7 +618,6 @@ func (p *bpfPrograms) Close() error {
 		p.OnSpawn,
 		p.OnState,
 		p.OnSubmit,
-		p.Release,
 		p.Resolve,
 		p.Throttle,
 		p.Transfer,

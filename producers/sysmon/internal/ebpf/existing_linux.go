@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -49,6 +50,22 @@ func (a *attachment) publishProcess(f foundThread) {
 	if !a.live[f.parent] {
 		f.parent = 0
 	}
+	var argv, env []byte
+	var name string
+	read := func() (err error) {
+		// A process that has ended meanwhile has neither arguments nor variables.
+		name = startedAs(proc)
+		argv, _ = os.ReadFile(proc + "cmdline")
+		env, err = os.ReadFile(proc + "environ")
+		return err
+	}
+	err := asOwner(a.owner, read)
+	if a.owner != nil && (errors.Is(err, os.ErrPermission) || a.undumpable[f.parent]) {
+		a.undumpable[pid] = true
+	}
+	if a.chooseFound(f.record); a.view == a.withheld {
+		err = read()
+	}
 	a.handleFork(pid, f.parent)
 	if f.inheritsCode && f.parent != 0 {
 		return
@@ -57,11 +74,8 @@ func (a *attachment) publishProcess(f foundThread) {
 	if len(f.operands) == 2 {
 		c.Files[0], c.Program.Cwd = a.place(&f.operands[0]), a.place(&f.operands[1]).Path
 	}
-	c.Files[0].Text = cmp.Or(startedAs(proc), c.Files[0].Text)
+	c.Files[0].Text = cmp.Or(name, c.Files[0].Text)
 	c.Program.Image = c.Files[0].Path
-	// A process that has ended meanwhile has neither arguments nor variables.
-	argv, _ := os.ReadFile(proc + "cmdline")
-	env, err := os.ReadFile(proc + "environ")
 	c.Program.Argv, c.Program.Env = bytes.TrimRight(argv, "\x00"), env
 	if os.IsPermission(err) {
 		c.Program.Argv = nil // there is no telling which of them are secrets
@@ -73,8 +87,13 @@ func (a *attachment) publishProcess(f foundThread) {
 	}
 }
 
+func (a *attachment) chooseFound(r *record) {
+	a.choose(r.marked(bpfMarkWITHHELD) || a.undumpable[int32(r.Pid)])
+	a.decoder.At(a.monitor.epoch + event.Time(a.resolver.time))
+}
+
 func (a *attachment) learn(env []byte) {
-	if a.target.Environment != nil {
+	if a.target.Environment != nil && a.view == a.shown {
 		a.target.Environment(strings.Split(string(env), "\x00"))
 	}
 }
@@ -124,6 +143,7 @@ func (a *attachment) publishFiles(files []*record) {
 	}
 	listening, published := map[uint16]bool{}, map[opening]bool{}
 	for _, r := range files {
+		a.chooseFound(r)
 		c := &calls.Call{PID: int32(r.Pid), ABI: abiOf(bpfSlotNATIVE), Spec: calls.Named("openat")}
 		if len(r.operands) > 0 {
 			c.Files[0] = a.place(&r.operands[0])

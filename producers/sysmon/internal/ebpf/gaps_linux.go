@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"syscall"
-	"unsafe"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon/internal/calls"
@@ -14,7 +12,7 @@ import (
 // losses are running counts of what the programs could not report.
 type losses struct{ records, skips, ringSkips uint64 }
 
-func (k *loaded) losses(tree uint32) (l losses, err error) {
+func (k *loaded) losses(tree uint64) (l losses, err error) {
 	var ringErr error
 	// A skip of on_state leaves a connect pending, which says so itself.
 	l.skips, err = k.skips("on_call", "on_fork", "on_exec", "on_exit", "on_send", "on_sending_call")
@@ -23,27 +21,16 @@ func (k *loaded) losses(tree uint32) (l losses, err error) {
 	return l, errors.Join(err, ringErr)
 }
 
-func (k *loaded) lostRecords(tree uint32) uint64 {
-	var lost [256]uint64
-	_ = k.Lost.Get(&lost) // mapped memory
-	return lost[int(tree)%len(lost)]
+func (k *loaded) lostRecords(tree uint64) uint64 {
+	var entry bpfTree
+	_ = k.Maps["trees"].Lookup(slotOf(tree), &entry) // an array has every key
+	return entry.Lost
 }
 
-// checkLoss recovers from lost records that the monitor itself depends on: one
-// may have reported an exit, or a process that was stopped.
+// checkLoss allows for a lost record having reported an exit.
 func (t *tree) checkLoss() {
-	defer t.checkEmpty()
-	lost := t.monitor.kernel.lostRecords(t.id)
-	if lost == t.lost {
-		return
-	}
-	t.lost, t.hasLost = lost, true
-	if t.attachment != nil {
-		return // it is never stopped
-	}
-	for _, pid := range t.members() {
-		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have ended meanwhile
-	}
+	t.hasLost = t.hasLost || t.monitor.kernel.lostRecords(t.id) > 0
+	t.checkEmpty()
 }
 
 // reportLosses reports what was lost since it was last called.
@@ -52,7 +39,7 @@ func (t *tree) reportLosses() error {
 	if err != nil {
 		return fmt.Errorf("counting lost events: %w", err)
 	}
-	t.reportLoss(now.records-t.reported.records, "%d records were lost because acrec fell too far behind, or the tree had too many threads")
+	t.reportLoss(now.records-t.reported.records, "%d records were lost because acrec fell too far behind, or the tree had too many threads or recordings within recordings")
 	skips := now.skips - t.reported.skips
 	if t.usesRings {
 		skips += now.ringSkips - t.reported.ringSkips
@@ -76,8 +63,15 @@ func (t *tree) reportUnfinished() error {
 	value := make([]byte, t.monitor.kernel.Maps["requests"].ValueSize())
 	entries := t.monitor.kernel.Maps["requests"].Iterate()
 	for t.usesRings && entries.Next(&key, &value) {
-		if h := (*bpfHeader)(unsafe.Pointer(&value[0])); h.Tree == t.id {
-			t.unseenRequest(int32(h.Pid), t.monitor.plans.specs[h.Slot])
+		var request struct {
+			process bpfProcess
+			header  bpfHeader
+		}
+		fill(&request, value)
+		if membership := membershipIn(request.process.Memberships[:], t.id); membership != 0 {
+			pid := int32(request.process.Pid)
+			t.choose(membership&uint64(bpfMembershipBitFOREIGN) != 0 || t.undumpable[pid])
+			t.unseenRequest(pid, t.monitor.plans.specs[request.header.Slot])
 		}
 	}
 	return entries.Err()

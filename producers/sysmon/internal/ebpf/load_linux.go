@@ -11,7 +11,6 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
-	"golang.org/x/sys/unix"
 )
 
 // loaded holds the attached programs and their maps. Nothing is pinned, so
@@ -19,8 +18,16 @@ import (
 type loaded struct {
 	bpfVariables
 	*ebpf.Collection
+	sizes sizes
+	specs map[string]*ebpf.ProgramSpec
 	links []link.Link
 }
+
+// sizes are those of a user's ring, of ring number 0, and of the quotaMaps in users' quotas.
+type sizes struct{ ring, firstRing, quotas uint32 }
+
+// quotaMaps are the hash maps of which one user may fill only a part.
+var quotaMaps = []string{"tasks", "connections", "requests"}
 
 // hooks lists the programs that are attached, in order, where the kernel has their tracepoints.
 var hooks = []string{
@@ -28,8 +35,8 @@ var hooks = []string{
 	"on_state", "on_send", "on_prepare", "on_submit", "on_complete",
 }
 
-func load(plans *planTable, ringSize uint32) (*loaded, error) {
-	spec, options, err := collectionSpec(plans, ringSize)
+func load(plans *planTable, sizes sizes) (*loaded, error) {
+	spec, options, err := collectionSpec(plans, sizes)
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +49,8 @@ func load(plans *planTable, ringSize uint32) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &loaded{Collection: collection}
-	if err := k.start(spec); err != nil {
+	k := &loaded{Collection: collection, sizes: sizes, specs: spec.Programs}
+	if err := k.start(); err != nil {
 		k.close()
 		return nil, err
 	}
@@ -51,7 +58,7 @@ func load(plans *planTable, ringSize uint32) (*loaded, error) {
 }
 
 // collectionSpec fits the compiled programs to this machine.
-func collectionSpec(plans *planTable, ringSize uint32) (spec *ebpf.CollectionSpec, options ebpf.CollectionOptions, err error) {
+func collectionSpec(plans *planTable, sizes sizes) (spec *ebpf.CollectionSpec, options ebpf.CollectionOptions, err error) {
 	// Naming the kernel's types keeps the library from reading those of every module too.
 	options.Cache = btf.NewCache()
 	if options.Programs.KernelTypes, err = options.Cache.Kernel(); err != nil {
@@ -71,11 +78,15 @@ func collectionSpec(plans *planTable, ringSize uint32) (spec *ebpf.CollectionSpe
 	}
 	cpus, err := ebpf.PossibleCPU()
 	spec.Maps["scratches"].MaxEntries *= uint32(cpus)
-	spec.Maps["ring"].MaxEntries = ringSize
-	return spec, options, errors.Join(err, spec.Variables["plans"].Set(&plans.plans), spec.Variables["ring_size"].Set(uint64(ringSize)))
+	spec.Maps["ring"].MaxEntries = sizes.firstRing
+	spec.Maps["rings"].InnerMap.MaxEntries = uint32(os.Getpagesize()) // only a pattern, which any size fits
+	for _, name := range quotaMaps {
+		spec.Maps[name].MaxEntries *= sizes.quotas
+	}
+	return spec, options, errors.Join(err, spec.Variables["plans"].Set(&plans.plans), spec.Variables["ring_size"].Set(uint64(sizes.ring)))
 }
 
-func (k *loaded) start(spec *ebpf.CollectionSpec) error {
+func (k *loaded) start() error {
 	if err := k.Assign(&k.bpfVariables); err != nil {
 		return err
 	}
@@ -84,7 +95,19 @@ func (k *loaded) start(spec *ebpf.CollectionSpec) error {
 	if err != nil {
 		return err
 	}
-	return k.attach(spec.Programs, hooks...)
+	return k.attachHooks()
+}
+
+// attachHooks attaches all the hooks or none, unless they are attached.
+func (k *loaded) attachHooks() error {
+	if k.links != nil {
+		return nil
+	}
+	err := k.attach(hooks...)
+	if err != nil {
+		k.detach()
+	}
+	return err
 }
 
 // usualRingSize is 4 MB, and more where more CPUs can fill it at once.
@@ -150,10 +173,10 @@ func hook(spec *ebpf.ProgramSpec, program *ebpf.Program) (l link.Link, err error
 }
 
 // attach leaves out a program that was not loaded.
-func (k *loaded) attach(specs map[string]*ebpf.ProgramSpec, names ...string) error {
+func (k *loaded) attach(names ...string) error {
 	for _, name := range names {
 		if program := k.Programs[name]; program != nil {
-			l, err := hook(specs[name], program)
+			l, err := hook(k.specs[name], program)
 			if err != nil {
 				return err
 			}
@@ -163,38 +186,43 @@ func (k *loaded) attach(specs map[string]*ebpf.ProgramSpec, names ...string) err
 	return nil
 }
 
-// addRoot makes a process the first member of a tree.
-func (k *loaded) addRoot(pid int, tree uint32) error {
-	pidfd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return err
+// addRoot makes a process the first member of a tree, from its next exec on. It stays in any trees that it is in.
+func (k *loaded) addRoot(pidfd int, tree uint64) error {
+	var next bpfProcess
+	next.Memberships[0] = tree << bpfMembershipBitID_SHIFT
+	err := k.Maps["members"].Update(int32(pidfd), new(bpfMember), ebpf.UpdateNoExist)
+	if err == nil || errors.Is(err, ebpf.ErrKeyExist) {
+		err = k.Maps["awaited"].Update(int32(pidfd), &next, ebpf.UpdateNoExist)
 	}
-	defer unix.Close(pidfd)
-	return k.addMember(pidfd, tree)
-}
-
-func (k *loaded) addMember(pidfd int, tree uint32) error {
-	var member bpfMember
-	member.Process.Tree = tree
-	return k.Maps["members"].Put(int32(pidfd), &member)
+	if errors.Is(err, ebpf.ErrKeyExist) {
+		return errors.New("the process is waiting for another recording")
+	}
+	return err
 }
 
 // processes lists a tree as the kernel knows it, which no lost record can spoil.
-func (k *loaded) processes(tree uint32) (map[int]bool, error) {
-	const batch = 1024
+func (k *loaded) processes(tree uint64) (map[int]bool, error) {
 	pids := map[int]bool{}
-	names, processes := make([]bpfTaskName, batch), make([]bpfProcess, batch)
+	return pids, eachEntry(k.Maps["tasks"], func(_ *bpfTaskName, p *bpfProcess) {
+		if membershipIn(p.Memberships[:], tree) != 0 {
+			pids[int(p.Pid)] = true
+		}
+	})
+}
+
+// eachEntry goes through a hash map in batches, which unlike single steps do not start over when an entry goes.
+func eachEntry[K, V any](m *ebpf.Map, see func(*K, *V)) error {
+	const batch = 256
+	keys, values := make([]K, batch), make([]V, batch)
 	for cursor := new(ebpf.MapBatchCursor); ; {
-		n, err := k.Maps["tasks"].BatchLookup(cursor, names, processes, nil)
-		for _, p := range processes[:n] {
-			if p.Tree == tree {
-				pids[int(p.Pid)] = true
-			}
+		n, err := m.BatchLookup(cursor, keys, values, nil)
+		for i := range n {
+			see(&keys[i], &values[i])
 		}
 		if errors.Is(err, ebpf.ErrKeyNotExist) {
-			return pids, nil
+			return nil
 		} else if err != nil {
-			return pids, err
+			return err
 		}
 	}
 }
@@ -226,10 +254,4 @@ func (k *loaded) detach() {
 func (k *loaded) close() {
 	k.detach()
 	k.Close()
-}
-
-// counter reads a variable. They are mapped into this process, so it cannot fail.
-func counter(v *ebpf.Variable) (n uint64) {
-	_ = v.Get(&n)
-	return n
 }

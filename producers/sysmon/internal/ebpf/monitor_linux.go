@@ -6,7 +6,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/cilium/ebpf/ringbuf"
@@ -28,29 +27,29 @@ const (
 	batchSize = 4096
 )
 
+var errClosed = errors.New("the eBPF monitor is closed")
+
 // A monitor reads one ring for all its trees. One goroutine does the reading,
 // and owns the trees and the fields after them; others reach it through do.
 type monitor struct {
-	kernel *loaded
-	plans  *planTable
-	ring   *ringbuf.Reader
-	ended  chan struct{}
-	// dismissRescuer ends the process that cleans up if acrec is killed.
-	dismissRescuer func()
+	shared    *Shared
+	kernel    *loaded
+	plans     *planTable
+	ring      ring
+	reader    *ringbuf.Reader
+	ended     chan struct{}
+	closeOnce sync.Once
 	// resumed is the kernel's count of pauses when the ring was last nearly empty.
 	resumed atomic.Uint64
-	// attachments holds each backend.Attachment by the id of its tree.
-	attachments sync.Map
 
 	mu     sync.Mutex
 	queued []func()
 
-	trees    map[uint32]*tree
-	lastTree uint32
+	// trees is by the low half of their ids, as records give it.
+	trees map[uint32]*tree
 	// consumed counts the bytes read. The jobs in due run when it reaches dueAt.
 	consumed, dueAt int
 	due             []func()
-	paused          []int
 	closing, asleep bool
 	lossesReported  time.Time
 	// epoch is the time at which the kernel's monotonic clock read zero.
@@ -71,39 +70,52 @@ func Open() (backend.Backend, error) {
 	return m, nil
 }
 
+// open makes a monitor that has the programs to itself.
 func open(ringSize uint32) (*monitor, error) {
-	plans := newPlanTable()
-	kernel, err := load(plans, ringSize)
+	s, err := newShared(sizes{ring: ringSize, firstRing: ringSize, quotas: 1})
 	if err != nil {
 		return nil, err
 	}
-	ring, err := ringbuf.NewReader(kernel.Maps["ring"])
+	m, err := s.newMonitor(ring{Map: s.kernel.Maps["ring"]})
 	if err != nil {
-		kernel.close()
+		s.Close()
+	}
+	return m, err
+}
+
+func (s *Shared) newMonitor(r ring) (*monitor, error) {
+	reader, err := ringbuf.NewReader(r.Map)
+	if err != nil {
 		return nil, err
 	}
-	m := &monitor{kernel: kernel, plans: plans, ring: ring, ended: make(chan struct{}), trees: map[uint32]*tree{}}
-	if m.dismissRescuer, err = startRescuer(kernel.Maps["tasks"]); err != nil {
-		ring.Close()
-		kernel.close()
-		return nil, err
-	}
+	m := &monitor{shared: s, kernel: s.kernel, plans: s.plans, ring: r, reader: reader, ended: make(chan struct{}), trees: map[uint32]*tree{}}
+	m.resumed.Store(m.pauses())
+	m.setAsleep(false)
 	go m.read()
 	return m, nil
 }
 
-// Close detaches the programs, and lets go of any survivor that they had stopped.
+// Close takes the ring from the programs, and lets go of any survivor that they had stopped.
 func (m *monitor) Close() error {
-	m.kernel.detach()
-	m.do(func() {
-		m.resume()
-		m.closing = true
-	})
+	m.closeOnce.Do(m.close)
+	return m.err
+}
+
+func (m *monitor) close() {
+	if pool := m.shared.rings; pool != nil {
+		pool.withdraw(m.ring)
+		defer pool.remove(m.ring)
+	} else {
+		m.kernel.detach()
+		defer m.shared.Close()
+	}
+	m.do(func() { m.closing = true })
 	<-m.ended // to ask a closed ring how full it is would crash
-	m.dismissRescuer()
-	err := m.ring.Close()
-	m.kernel.close()
-	return errors.Join(m.err, err)
+	for _, t := range m.trees {
+		t.forget()
+	}
+	m.resume()
+	m.err = errors.Join(m.err, m.reader.Close())
 }
 
 // do runs f on the reader, once it has handled all that is in the ring now.
@@ -112,7 +124,7 @@ func (m *monitor) do(f func()) {
 	m.mu.Lock()
 	m.queued = append(m.queued, func() { f(); close(done) })
 	m.mu.Unlock()
-	_ = m.ring.Flush() // if it fails, the reader's timer still fires
+	_ = m.reader.Flush() // if it fails, the reader's timer still fires
 	select {
 	case <-done:
 	case <-m.ended:
@@ -127,7 +139,7 @@ func (m *monitor) read() {
 		if m.closing {
 			return
 		}
-		m.ring.SetDeadline(time.Now().Add(m.patience(quiet)))
+		m.reader.SetDeadline(time.Now().Add(m.patience(quiet)))
 		before := m.consumed
 		err := m.readSome(&raw)
 		if m.consumed != before {
@@ -153,21 +165,21 @@ func (m *monitor) patience(quiet int) time.Duration {
 }
 
 func (m *monitor) setAsleep(asleep bool) {
-	var value uint64
+	var value uint32
 	if m.asleep = asleep; asleep {
 		value = 1
 	}
-	_ = m.kernel.ReaderAsleep.Set(value) // mapped memory
+	_ = m.kernel.Maps["sleepers"].Put(m.ring.index, value) // an array has every key
 }
 
 func (m *monitor) readSome(raw *ringbuf.Record) error {
 	for range batchSize {
-		if err := m.ring.ReadInto(raw); err != nil {
+		if err := m.reader.ReadInto(raw); err != nil {
 			return err
 		}
 		if m.asleep {
 			m.setAsleep(false)
-			_ = m.ring.Flush() // or this read would wait out the long deadline
+			_ = m.reader.Flush() // or this read would wait out the long deadline
 		}
 		m.consumed += 8 + (len(raw.RawSample)+7)&^7 // the ring's own header, and padding
 		m.dispatch(raw.RawSample)
@@ -180,8 +192,9 @@ func (m *monitor) readSome(raw *ringbuf.Record) error {
 
 func (m *monitor) fail(err error) {
 	m.err = fmt.Errorf("reading from the eBPF programs: %w", err)
-	m.kernel.detach()
+	defer m.resume()
 	for _, t := range m.trees {
+		m.shared.unregister(t)
 		t.pub.Publish(event.NewGap(event.SourceKernel, event.GapLostEvents, "the recording stopped: "+m.err.Error(), event.KernelEvidence()...))
 	}
 }
@@ -189,10 +202,8 @@ func (m *monitor) fail(err error) {
 func (m *monitor) dispatch(raw []byte) {
 	r := &m.record
 	r.reset(raw)
-	if bpfKind(r.Kind) == bpfKindPAUSED {
-		m.paused = append(m.paused, int(r.Pid))
-	}
 	if t := m.trees[r.Tree]; t != nil {
+		t.choose(t.withholds(r))
 		t.decoder.At(m.epoch + event.Time(r.Time))
 		t.handle(r)
 	}
@@ -206,7 +217,7 @@ func (m *monitor) housekeeping() {
 	if time.Since(m.lossesReported) >= lossInterval {
 		m.reportLosses()
 	}
-	if m.ring.AvailableBytes() < m.ring.BufferSize()/8 {
+	if m.reader.AvailableBytes() < m.reader.BufferSize()/8 {
 		m.resume()
 	}
 	m.runDueJobs()
@@ -241,20 +252,7 @@ func (m *monitor) runDueJobs() {
 		if m.due == nil {
 			return
 		}
-		m.dueAt = m.consumed + m.ring.AvailableBytes()
+		m.dueAt = m.consumed + m.reader.AvailableBytes()
 	}
-	_ = m.ring.Flush() // so that the next read does not wait
+	_ = m.reader.Flush() // so that the next read does not wait
 }
-
-// resume continues the processes that were stopped because the ring was filling.
-func (m *monitor) resume() {
-	_ = m.kernel.RingFilling.Set(uint64(0)) // mapped memory
-	m.resumed.Store(counter(m.kernel.Pauses))
-	for _, pid := range m.paused {
-		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have been killed meanwhile
-	}
-	m.paused = nil
-}
-
-// Pausing reports whether some process has been stopped by back-pressure.
-func (m *monitor) Pausing() bool { return counter(m.kernel.Pauses) > m.resumed.Load() }

@@ -27,12 +27,12 @@ type operand struct {
 	text, rest []byte
 	base       reversedPath
 	// The place that was reached is onHost, or inMount, or on the nameless filesystem.
-	onHost, inMount reversedPath
-	mount           mount
-	nameless        uint32
-	folder          bool
-	end             bpfWalkEnd
-	inode           bpfInodeFacts
+	onHost, inMount    reversedPath
+	mount              mount
+	nameless           uint32
+	folder, pastClosed bool
+	end                bpfWalkEnd
+	inode              bpfInodeFacts
 	// The task's root and, outside the recorder's mount namespace, its mounts.
 	root               reversedPath
 	table              []mount
@@ -136,6 +136,8 @@ func (o *operand) take(field bpfField, data []byte) {
 		o.nameless = binary.LittleEndian.Uint32(data)
 	case bpfTagFOLDER:
 		o.folder = true
+	case bpfTagPAST_CLOSED:
+		o.pastClosed = true
 	case bpfTagINODE:
 		fill(&o.inode, data)
 	case bpfTagWALK_END:

@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -14,18 +14,18 @@ import (
 
 // Back-pressure stops a process until acrec continues it. If acrec were killed
 // in between, the process would stay stopped for ever. So a second process waits
-// for acrec to go, and then continues what is stopped.
+// for acrec to go, and then continues what acrec had stopped.
 
 // rescuerName is that process's argv[0]. It leaves out "acrec", so that `pkill -9 -f acrec` spares it.
 const rescuerName = "ebpf-monitor-rescuer"
 
-// startRescuer takes the map of recorded tasks. Call dismiss once nothing can be stopped any more.
-func startRescuer(tasks *ebpf.Map) (dismiss func(), err error) {
-	fd, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(tasks.FD()), syscall.F_DUPFD_CLOEXEC, 0)
+// startRescuer takes the map of paused processes. Call dismiss once nothing can be stopped any more.
+func startRescuer(paused *ebpf.Map) (dismiss func(), err error) {
+	fd, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(paused.FD()), syscall.F_DUPFD_CLOEXEC, 0)
 	if errno != 0 {
 		return nil, errno
 	}
-	shared := os.NewFile(fd, "tasks")
+	shared := os.NewFile(fd, "paused")
 	defer shared.Close()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{rescuerName}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
@@ -53,25 +53,15 @@ func init() {
 }
 
 func rescue() {
+	signal.Ignore(syscall.SIGTERM)       // which systemd sends to what a service leaves behind
 	_, _ = io.Copy(io.Discard, os.Stdin) // only acrec holds the other end, and it never writes
-	tasks, err := ebpf.NewMapFromFD(3)
+	paused, err := ebpf.NewMapFromFD(3)
 	if err != nil {
 		return
 	}
 	// The kernel may close the pipe before it detaches the programs, which can stop processes until then.
 	for range 20 {
-		var name bpfTaskName
-		var process bpfProcess
-		for entries := tasks.Iterate(); entries.Next(&name, &process); {
-			if process.Tree&uint32(bpfTreeBitATTACHED) == 0 && isStopped(int(process.Pid)) {
-				_ = syscall.Kill(int(process.Pid), syscall.SIGCONT) // it may have ended meanwhile
-			}
-		}
+		continuePaused(paused, func(uint32) bool { return true })
 		time.Sleep(100 * time.Millisecond)
 	}
-}
-
-func isStopped(pid int) bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return strings.Contains(string(status), "\nState:\tT")
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 	"github.com/acrec/acrec/producers/sysmon/internal/calls"
 	"github.com/acrec/acrec/producers/sysmon/internal/mounts"
 )
@@ -16,6 +17,8 @@ import (
 type resolver struct {
 	host  *mounts.Host
 	links links
+	// owner is the user with whose rights files are read, if not this process's.
+	owner *backend.Owner
 	// time is that of the record in hand, and refreshed when the host's mounts were last looked at.
 	time, refreshed uint64
 	// base is the folder of the last relative path, which is mostly that of the next.
@@ -65,6 +68,14 @@ func (r *resolver) file(o *operand, c *calls.Call, follow bool) calls.File {
 	return f
 }
 
+// isClosed reports whether a walk went where the owner may not be allowed to look.
+func (r *resolver) isClosed(o *operand) bool {
+	if !o.pastClosed || r.owner == nil {
+		return false
+	}
+	return asOwner(r.owner, func() error { return unix.Lstat(o.onHost.String(), new(unix.Stat_t)) }) != nil
+}
+
 // walkEnd is where the kernel's walk ended, with the rest of the path appended.
 func (r *resolver) walkEnd(o *operand) (f calls.File) {
 	switch {
@@ -75,7 +86,7 @@ func (r *resolver) walkEnd(o *operand) (f calls.File) {
 	case o.inMount.whole:
 		f = r.inMount(&o.mount, join(o.inMount.String(), o.rest))
 	}
-	if o.folder {
+	if o.folder && !r.isClosed(o) {
 		f.Flags |= event.Folder
 	}
 	f.Text, f.Base = string(o.text), r.baseOf(o)
@@ -130,7 +141,14 @@ func (r *resolver) inMount(m *mount, below string) calls.File {
 		return calls.File{Path: found}
 	}
 	f := calls.File{Path: seen, Flags: event.Private, Layered: m.Magic == unix.OVERLAYFS_SUPER_MAGIC}
-	if mounts.Shadows(point, seen) {
+	if !mounts.Shadows(point, seen) {
+		return f
+	}
+	shadows := true
+	if r.owner != nil {
+		_ = asOwner(r.owner, func() error { shadows = mounts.Shadows(point, seen); return nil }) // else the mark must stay
+	}
+	if shadows {
 		f.Flags |= event.Shadowed
 	}
 	return f

@@ -48,6 +48,9 @@ func (r *resolver) resume(o *operand, follow, exact bool) (calls.File, bool) {
 func (w *walk) run(follow bool) bool {
 	const mostLinks = 40
 	text, known := w.links.texts.Get(w.operand.inode)
+	if known && w.operand.pastClosed && w.owner != nil {
+		text, known = "", false
+	}
 	for links := 0; w.rest != ""; known = false {
 		name, rest, more := strings.Cut(w.rest, "/")
 		w.rest = rest
@@ -97,7 +100,10 @@ func (w *walk) readLink(seen string) (text string, ok bool) {
 	if f.Path == "" || f.Flags&event.Private != 0 {
 		return "", !w.exact
 	}
-	text, err := os.Readlink(f.Path)
+	err := asOwner(w.owner, func() (err error) {
+		text, err = os.Readlink(f.Path)
+		return err
+	})
 	if w.exact {
 		w.links.noteRead(f.Path)
 	}

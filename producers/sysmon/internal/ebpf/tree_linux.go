@@ -8,10 +8,11 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 	"github.com/acrec/acrec/producers/sysmon/internal/calls"
-	"github.com/acrec/acrec/producers/sysmon/internal/decode"
 	"github.com/acrec/acrec/producers/sysmon/internal/launch"
 	"github.com/acrec/acrec/producers/sysmon/internal/mounts"
 )
@@ -19,25 +20,32 @@ import (
 // A tree is a set of watched processes. Its records are handled on the monitor's reader.
 type tree struct {
 	monitor *monitor
-	id      uint32
+	id      uint64
+	agent   *event.AgentTraits
+	owner   *backend.Owner
+	// outside is the tree as the caller of Watch or Attach knows it.
+	outside backend.Attachment
 	pub     event.Publisher
 	empty   chan struct{}
 
-	decoder  *decode.Decoder
-	resolver resolver
-	sockets  sockets
-	call     calls.Call
+	// view is that of the record in hand: shown, or else withheld, which is made when it is first needed.
+	*view
+	shown, withheld *view
+	resolver        resolver
+	call            calls.Call
 	// programs holds the arguments that have come ahead of their exec.
 	programs map[int32]*program
 	live     map[int32]bool
+	// undumpable is true of the processes that were found closed to the owner, and of their descendants.
+	undumpable map[int32]bool
 	// attachment is nil for a command.
 	attachment *attachment
 	// drained means that only a process of the tree can add to it, and that the records of its root are read.
 	drained, emptied, usesRings bool
-	// reported is the kernel's counts as far as gaps tell of them, and lost its count of records now.
-	reported losses
-	lost     uint64
-	hasLost  bool
+	// reported is the kernel's counts as far as gaps tell of them.
+	reported  losses
+	hasLost   bool
+	forgotten atomic.Bool
 }
 
 // A command is a tree that acrec started.
@@ -47,12 +55,13 @@ type command struct {
 	reaped atomic.Bool
 }
 
-func (m *monitor) newTree(pub event.Publisher, agent *event.AgentTraits) *tree {
+func (m *monitor) newTree(pub event.Publisher, agent *event.AgentTraits, owner *backend.Owner) *tree {
 	t := &tree{
-		monitor: m, pub: pub, empty: make(chan struct{}), decoder: decode.New(pub, agent),
-		programs: map[int32]*program{}, live: map[int32]bool{},
+		monitor: m, pub: pub, agent: agent, owner: owner, empty: make(chan struct{}), shown: newView(pub, agent),
+		programs: map[int32]*program{}, live: map[int32]bool{}, undumpable: map[int32]bool{},
 	}
-	t.sockets, t.resolver.links = newSockets(t.decoder), newLinks()
+	t.resolver.links = newLinks()
+	t.choose(false)
 	return t
 }
 
@@ -62,9 +71,9 @@ func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree,
 	if err != nil {
 		return nil, err
 	}
-	t := &command{tree: m.newTree(pub, cmd.Agent), Child: child}
+	t := &command{tree: m.newTree(pub, cmd.Agent, nil), Child: child}
 	if err = m.add(t.tree); err == nil {
-		err = m.kernel.addRoot(t.PID(), t.id)
+		err = t.addRoot()
 	}
 	if err != nil {
 		child.Abandon()
@@ -77,6 +86,15 @@ func (m *monitor) Start(cmd *launch.Command, pub event.Publisher) (backend.Tree,
 		return nil, err
 	}
 	return t, nil
+}
+
+func (t *command) addRoot() error {
+	pidfd, err := unix.PidfdOpen(t.PID(), 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(pidfd)
+	return t.monitor.kernel.addRoot(pidfd, t.id)
 }
 
 // hidePauses keeps back-pressure from passing for job control.
@@ -96,25 +114,23 @@ func (m *monitor) add(t *tree) error {
 	if err != nil {
 		return err
 	}
-	t.resolver.host, err = host, errors.New("the eBPF monitor is closed")
+	t.resolver.host, err = host, errClosed
 	m.do(func() {
-		m.lastTree++
-		t.id = m.lastTree
-		if t.attachment != nil {
-			t.id |= uint32(bpfTreeBitATTACHED)
+		if err = m.shared.register(t); err == nil {
+			m.trees[uint32(t.id)] = t
+			t.reported, err = m.kernel.losses(t.id)
 		}
-		t.reported, err = m.kernel.losses(t.id)
-		t.lost = t.reported.records
-		m.trees[t.id] = t
 	})
 	return err
 }
 
 func (t *tree) forget() {
-	delete(t.monitor.trees, t.id)
-	t.monitor.attachments.Delete(t.id)
+	t.forgotten.Store(true)
+	delete(t.monitor.trees, uint32(t.id))
+	t.monitor.shared.unregister(t)
 	if t.resolver.host != nil {
 		t.resolver.host.Close()
+		t.resolver.host = nil
 	}
 }
 
@@ -140,6 +156,9 @@ func (t *command) Members() []int {
 }
 
 func (t *tree) members() []int {
+	if t.forgotten.Load() {
+		return nil
+	}
 	found, _ := t.monitor.kernel.processes(t.id) // those that were found must do
 	return slices.Sorted(maps.Keys(found))
 }
@@ -164,7 +183,10 @@ func (t *tree) checkEmpty() {
 func (t *tree) Finish() error {
 	err := errors.New("the eBPF monitor stopped before the command did")
 	t.monitor.do(func() {
-		t.decoder.Flush()
+		t.shown.decoder.Flush()
+		if t.withheld != nil {
+			t.withheld.decoder.Flush()
+		}
 		err = errors.Join(t.reportLosses(), t.reportUnfinished())
 		t.forget()
 	})
@@ -213,6 +235,7 @@ func (t *tree) handleExit(pid int32, status syscall.WaitStatus) {
 	}
 	delete(t.live, pid)
 	delete(t.programs, pid)
+	delete(t.undumpable, pid)
 	t.decoder.Exit(pid, backend.ExitOf(status))
 	if len(t.live) == 0 {
 		t.checkEmpty()

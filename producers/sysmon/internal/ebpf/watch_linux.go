@@ -1,6 +1,7 @@
 package ebpf
 
 import (
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -18,14 +19,17 @@ type watched struct {
 
 // Watch implements backend.Attacher.
 func (m *monitor) Watch(target backend.Target, pub event.Publisher) (backend.Attachment, error) {
+	if depth := len(m.shared.treesOf(int(target.Process.Fd()))); depth == int(bpfLimitNESTING_MAX) {
+		return nil, fmt.Errorf("the command is inside %d recordings, which is the limit", depth)
+	}
 	root, err := reopen(target.Process)
 	if err != nil {
 		return nil, err
 	}
-	w := &watched{tree: m.newTree(pub, target.Agent), root: root}
+	w := &watched{tree: m.newTree(pub, target.Agent, target.Owner), root: root}
+	w.outside = w
 	if err = m.add(w.tree); err == nil {
-		m.attachments.Store(w.id, w)
-		err = m.kernel.addMember(int(target.Process.Fd()), w.id)
+		err = m.kernel.addRoot(int(target.Process.Fd()), w.id)
 	}
 	if err != nil {
 		root.Close()
@@ -73,16 +77,4 @@ func (w *watched) Members() []int { return w.members() }
 func (w *watched) Finish() error {
 	w.root.Close()
 	return w.tree.Finish()
-}
-
-// Around implements backend.Attacher.
-func (m *monitor) Around(pidfd *os.File) []backend.Attachment {
-	var member bpfMember
-	if m.kernel.Maps["members"].Lookup(int32(pidfd.Fd()), &member) != nil {
-		return nil
-	}
-	if around, ok := m.attachments.Load(member.Process.Tree); ok {
-		return []backend.Attachment{around.(backend.Attachment)}
-	}
-	return nil
 }

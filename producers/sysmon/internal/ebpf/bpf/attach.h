@@ -103,28 +103,39 @@ static __always_inline bool is_launcher(u64 task)
 	return pid_of(READ(task_struct, task, real_parent)) == 1 && (runs_parents_program(task) || runs_executor(task));
 }
 
-static __always_inline struct member *add_member(struct task_struct *task, struct target *target)
+static __always_inline u64 membership_of(struct task_struct *task, struct target *target)
 {
-	struct member *member = bpf_task_storage_get(&members, task, 0, STORAGE_CREATE);
-	if (!member)
-		return count_loss(target->tree), (struct member *)0;
-	member->process.tree = target->tree;
-	member->creds = creds_of(task);
-	return member;
+	struct member *member = bpf_task_storage_get(&members, task, 0, 0);
+	return member ? membership_in(&member->process, target->tree) : 0;
+}
+
+// is_taken says whether a task is in the target's tree, or will be from its exec.
+static __always_inline bool is_taken(struct task_struct *task, struct target *target)
+{
+	struct process *next = bpf_task_storage_get(&awaited, task, 0, 0);
+	return membership_of(task, target) || (next && membership_in(next, target->tree));
 }
 
 static __always_inline void add_launcher(struct task_struct *task, struct target *target)
 {
-	struct member *member = add_member(task, target);
-	if (member)
-		member->launched = true;
+	struct member *member = bpf_task_storage_get(&members, task, 0, STORAGE_CREATE);
+	struct process *next = bpf_task_storage_get(&awaited, task, 0, STORAGE_CREATE);
+	if (!member || !next) {
+		count_loss(target->tree << ID_SHIFT);
+		return;
+	}
+	note_creds(member, address_of(task));
+	member->launch = LAUNCHING;
+	join(next, target->tree << ID_SHIFT);
 }
 
-static __always_inline struct scratch *begin_found(struct process process, enum scratch_user user, enum kind kind)
+// begin_found begins a record for one tree alone.
+static __always_inline struct scratch *begin_found(u64 membership, u32 pid, enum scratch_user user, enum kind kind)
 {
 	struct scratch *s = scratch_for(user);
 	if (s) {
-		s->header = (struct header){.tree = process.tree, .pid = process.pid, .kind = kind};
+		s->process = (struct process){.pid = pid, .memberships = {membership}};
+		s->header = (struct header){.pid = pid, .kind = kind, .marks = membership & FOREIGN ? WITHHELD : 0};
 		s->size = 0;
 	}
 	return s;
@@ -149,6 +160,15 @@ static __always_inline bool list(struct bpf_iter_meta *meta, struct scratch *s)
 	return !bpf_seq_write(meta->seq, &s->header, sizeof(s->header) + size);
 }
 
+__noinline int has_room(struct process *process)
+{
+	if (process)
+		EACH_LEVEL(i)
+			if (!is_live(process->memberships[i]))
+				return true;
+	return false;
+}
+
 // adopt makes a member of each of the target's threads, and lists it. It is run until it finds none.
 SEC("iter/task")
 int adopt(struct bpf_iter__task *context)
@@ -160,16 +180,19 @@ int adopt(struct bpf_iter__task *context)
 	u64 address = address_of(task);
 	if (task->flags & PF_EXITING || !program_of(address) || !belongs(address))
 		return 0;
-	struct member *member = bpf_task_storage_get(&members, task, 0, 0);
-	if (member) {
-		if (member->process.tree != target->tree) // another tree has it
-			count_loss(target->tree);
+	if (is_taken(task, target))
 		return 0;
-	}
 	if (target->depth && is_launcher(address))
 		return add_launcher(task, target), 0;
 
-	struct scratch *s = begin_found((struct process){target->tree, pid_of(address)}, FOR_CALL, FOUND);
+	u64 membership = target->tree << ID_SHIFT;
+	struct member *member = bpf_task_storage_get(&members, task, 0, STORAGE_CREATE);
+	if (!member || !has_room(&member->process))
+		return count_loss(membership), 0;
+	note_creds(member, address);
+	member->adopted = true;
+	membership |= foreign_bit(membership, &member->creds);
+	struct scratch *s = begin_found(membership, pid_of(address), FOR_CALL, FOUND);
 	if (!s)
 		return 0;
 	s->header.args[0] = pid_of(READ(task_struct, address, real_parent));
@@ -178,10 +201,9 @@ int adopt(struct bpf_iter__task *context)
 	s->header.args[3] = runs_parents_program(address);
 	put_path(s, path_of(program_of(address)));
 	put_path(s, READ(task_struct, address, fs) + OFFSET(fs_struct, pwd));
-	if (!list(context->meta, s) || !(member = add_member(task, target)))
+	if (!list(context->meta, s) || !enter_tree(member, membership, address, s->header.pid))
 		return 0;
-	member->process.pid = s->header.pid;
-	register_task(member, address);
+	note_creds(member, address);
 	if (READ(task_struct, address, flags) & PF_EXITING) // on_exit may have come and gone
 		end_task(member, task);
 	return 0;
@@ -193,7 +215,7 @@ static long orphan_step(u32 i, struct search *search)
 	u32 pid = search->at == search->other ? 0 : pid_of(search->at - OFFSET(task_struct, sibling));
 	struct target *target = the_target();
 	if (pid && target && bpf_map_update_elem(&roots, &pid, &(u8){0}, 0))
-		count_loss(target->tree);
+		count_loss(target->tree << ID_SHIFT);
 	return pid ? GO_ON : STOP;
 }
 
@@ -208,7 +230,7 @@ int on_orphaning(void *context)
 		return 0;
 	if (!target->depth)
 		bpf_loop(1 << 15, orphan_step, &(struct search){children, children}, 0);
-	if (!current_member())
+	if (!is_taken(bpf_get_current_task_btf(), target))
 		__sync_fetch_and_add(&target->missed, 1);
 	return 0;
 }
@@ -244,24 +266,10 @@ int list_files(struct bpf_iter__task_file *context)
 	struct target *target = the_target();
 	if (!task || !file || !target)
 		return 0;
-	struct member *member = bpf_task_storage_get(&members, task, 0, 0);
-	struct scratch *s = member && member->process.tree == target->tree ? begin_found(member->process, FOR_CALL, OPEN_FILE) : 0;
+	u64 membership = membership_of(task, target);
+	struct scratch *s = membership ? begin_found(membership, pid_of(address_of(task)), FOR_CALL, OPEN_FILE) : 0;
 	if (s && put_open_file(s, address_of(file)))
 		list(context->meta, s);
-	return 0;
-}
-
-// release lets go of the target's threads.
-SEC("iter/task")
-int release(struct bpf_iter__task *context)
-{
-	struct task_struct *task = context->task;
-	struct target *target = the_target();
-	struct member *member = task ? bpf_task_storage_get(&members, task, 0, 0) : 0;
-	if (member && target && member->process.tree == target->tree) {
-		unregister_task(member);
-		bpf_task_storage_delete(&members, task);
-	}
 	return 0;
 }
 
@@ -271,12 +279,12 @@ static __always_inline int enter_unit(struct task_struct *task, bool forked)
 {
 	struct target *target = the_target();
 	u64 address = address_of(task);
-	if (!target || !belongs(address) || bpf_task_storage_get(&members, task, 0, 0))
+	if (!target || !belongs(address) || is_taken(task, target))
 		return 0;
 	if (is_launcher(address))
 		add_launcher(task, target);
 	else if (!forked || !belongs(bpf_get_current_task())) // else adopt is on its way, or a launcher made a helper
-		emit_header(&(struct process){target->tree, pid_of(address)}, JOINED, 0, 0);
+		emit_header_to(target->tree << ID_SHIFT, pid_of(address), JOINED, 0, 0);
 	return 0;
 }
 
@@ -307,12 +315,9 @@ int on_launch(void *context)
 {
 	struct member *member = current_member();
 	struct target *target = the_target();
-	if (!member || !target || member->process.tree != target->tree)
-		return 0;
-	struct scratch *s = member->launched && member->process.pid ? begin_found(member->process, FOR_EXEC, OPEN_FILE) : 0;
-	if (s) {
-		member->launched = false;
+	u64 membership = member && target && member->launch == LAUNCHED ? membership_in(&member->process, target->tree) : 0;
+	struct scratch *s = membership ? begin_found(membership, member->process.pid, FOR_EXEC, OPEN_FILE) : 0;
+	if (s)
 		LOOP(handed, s, HANDED_MAX);
-	}
 	return 0;
 }

@@ -5,31 +5,11 @@
 
 enum { ARGUMENTS_MAX = 256 << 10, FAILED_ARGUMENTS_MAX = 8 << 10 };
 
-static __always_inline struct creds creds_of(struct task_struct *task)
-{
-	const struct cred *c = task->cred;
-	u64 permitted;
-	bpf_probe_read_kernel(&permitted, sizeof(permitted), &c->cap_permitted);
-	return (struct creds){
-		.uids = {c->uid.val, c->euid.val, c->suid.val, c->fsuid.val},
-		.gids = {c->gid.val, c->egid.val, c->sgid.val, c->fsgid.val},
-		.permitted = permitted,
-		.nested = (u64)c->user_ns != recorder.users,
-	};
-}
-
-__noinline int note_creds(struct member *member)
-{
-	if (member)
-		member->creds = creds_of(bpf_get_current_task_btf());
-	return 0;
-}
-
 // put_creds adds the task's ids as they were and as they are.
 static __always_inline void put_creds(struct scratch *s, struct member *member)
 {
 	put(s, CREDS_BEFORE, &member->creds, sizeof(member->creds));
-	note_creds(member);
+	note_creds(member, bpf_get_current_task());
 	put(s, CREDS_AFTER, &member->creds, sizeof(member->creds));
 }
 
@@ -46,9 +26,12 @@ __noinline int mark_outsider(struct scratch *s)
 		u64 upid = upid_at(pid, READ(pid, pid, level));
 		name = (struct task_name){READ(upid, upid, ns), READ(upid, upid, nr)};
 	}
-	struct process *process = bpf_map_lookup_elem(&tasks, &name);
-	if (!process || process->tree != s->header.tree)
-		s->header.marks |= OUTSIDER;
+	struct process *target = bpf_map_lookup_elem(&tasks, &name);
+	EACH_LEVEL(i) {
+		u64 membership = s->process.memberships[i];
+		if (membership && !(target && membership_in(target, membership >> ID_SHIFT)))
+			s->process.memberships[i] = membership | TARGET_OUTSIDE;
+	}
 	return 0;
 }
 

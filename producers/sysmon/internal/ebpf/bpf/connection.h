@@ -10,11 +10,11 @@ int on_state(u64 *context)
 	u64 key = context[0];
 	int was = context[1], is = context[2];
 	if (is == TCP_SYN_SENT) {
-		struct member *member = current_member();
+		struct member *member = watched_member();
 		if (!member)
 			return 0;
 		struct connection connection = {.id = socket_id(key), .process = member->process};
-		if (bpf_map_update_elem(&connections, &key, &connection, 0))
+		if (!add_entry(&connections, &key, &connection, &usage_of(&member->process)->connections, CONNECTIONS_MAX))
 			emit_header(&member->process, GAP, UNREAD_TRAFFIC, 0);
 		return 0;
 	}
@@ -26,7 +26,7 @@ int on_state(u64 *context)
 		emit_header(&connection->process, CONNECT_ENDED, is == TCP_CLOSE ? error : 0, connection->id);
 	if (is == TCP_CLOSE) {
 		emit_header(&connection->process, CLOSED, 0, connection->id);
-		bpf_map_delete_elem(&connections, &key);
+		delete_entry(&connections, &key, &usage_of(&connection->process)->connections);
 	}
 	return 0;
 }
@@ -49,6 +49,23 @@ static __always_inline void check_sender(struct member *member, u64 sock)
 	emit_header(&member->process, GAP, UNREAD_TRAFFIC, 0);
 }
 
+__noinline int emit_datagram_to(u64 membership, u32 pid, u64 sock)
+{
+	if (!membership)
+		return 0;
+	struct {
+		struct header header;
+		u32 unused;
+		struct field field;
+		struct socket_facts facts;
+	} record = {
+		.header = {.time = bpf_ktime_get_ns(), .pid = pid, .kind = DATAGRAM},
+		.field = {.tag = SOCKET, .len = sizeof(record.facts)},
+	};
+	read_socket(&record.facts, sock);
+	return emit(membership, &record.header, sizeof(record));
+}
+
 // note_datagram reports the use of a connected datagram socket.
 __noinline int note_datagram(struct member *member, u64 sock)
 {
@@ -61,17 +78,8 @@ __noinline int note_datagram(struct member *member, u64 sock)
 		return 0;
 	member->datagram_socket = id;
 	member->datagram_connects = datagram_connects;
-	struct {
-		struct header header;
-		u32 unused;
-		struct field field;
-		struct socket_facts facts;
-	} record = {
-		.header = {.tree = member->process.tree, .pid = member->process.pid, .kind = DATAGRAM},
-		.field = {.tag = SOCKET, .len = sizeof(record.facts)},
-	};
-	read_socket(&record.facts, sock);
-	emit(&record.header, sizeof(record));
+	EACH_LEVEL(i)
+		emit_datagram_to(member->process.memberships[i], member->process.pid, sock);
 	return 0;
 }
 
@@ -79,8 +87,8 @@ __noinline int note_datagram(struct member *member, u64 sock)
 SEC("raw_tp/sock_send_length")
 int on_send(u64 *context)
 {
-	struct member *member = current_member();
-	if (!member || !member->process.pid)
+	struct member *member = watched_member();
+	if (!member)
 		return 0;
 	check_sender(member, context[0]);
 	return note_datagram(member, context[0]);
@@ -117,8 +125,8 @@ static long request_step(u32 i, struct request_list *list)
 SEC("raw_tp/sys_exit")
 int on_sending_call(u64 *context)
 {
-	struct member *member = current_member();
-	if (!member || !member->process.pid)
+	struct member *member = watched_member();
+	if (!member)
 		return 0;
 	u64 slot = current_slot(), args[6];
 	s64 result = context[1];

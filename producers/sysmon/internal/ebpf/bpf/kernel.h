@@ -73,14 +73,16 @@ enum {
 	MAP_HASH = 1,
 	MAP_ARRAY = 2,
 	MAP_PROG_ARRAY = 3,
+	MAP_ARRAY_OF_MAPS = 12,
 	MAP_RINGBUF = 27,
 	MAP_TASK_STORAGE = 29,
 	NO_PREALLOC = 1,
 	STORAGE_CREATE = 1,
+	IF_ABSENT = 1,
+	IF_PRESENT = 2,
 	RING_NO_WAKEUP = 1,
 	RING_FORCE_WAKEUP = 2,
 	RING_AVAILABLE = 0,
-	RING_PRODUCED = 3,
 };
 
 enum {
@@ -125,12 +127,14 @@ struct hlist_node { struct hlist_node *next; };
 struct hlist_head { struct hlist_node *first; };
 struct hlist_bl_node { struct hlist_bl_node *next, **pprev; };
 typedef struct { int counter; } atomic_t;
+typedef struct { u32 val; } kuid_t;
+typedef struct { u32 val; } kgid_t;
 
 // Files.
 
 struct qstr { u64 hash_len; const unsigned char *name; };
 struct super_block { u32 s_dev; unsigned long s_magic; struct dentry *s_root; void *s_fs_info; };
-struct inode { u16 i_mode; unsigned long i_ino; s64 i_size; struct super_block *i_sb; char *i_link; void *i_private; };
+struct inode { u16 i_mode; kuid_t i_uid; unsigned long i_ino; s64 i_size; struct super_block *i_sb; char *i_link; void *i_private; };
 struct dentry {
 	unsigned int d_flags;
 	struct hlist_bl_node d_hash;
@@ -168,9 +172,8 @@ typedef struct { unsigned long sig[1]; } sigset_t;
 struct sigpending { sigset_t signal; };
 struct seccomp { int mode; };
 struct thread_info { u32 status; };
-typedef struct { u32 val; } kuid_t;
 typedef struct { u64 val; } kernel_cap_t; // two halves before Linux 6.3
-typedef struct { u32 val; } kgid_t;
+struct user_namespace { struct user_namespace *parent; kuid_t owner; };
 struct cred {
 	kuid_t uid, euid, suid, fsuid;
 	kgid_t gid, egid, sgid, fsgid;
@@ -194,7 +197,7 @@ struct task_struct {
 	struct css_set *cgroups;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[1];
-	const struct cred *cred;
+	const struct cred *real_cred, *cred;
 	struct nsproxy *nsproxy;
 	struct fs_struct *fs;
 	struct files_struct *files;

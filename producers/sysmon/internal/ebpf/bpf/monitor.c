@@ -28,7 +28,8 @@ const struct wire {
 	enum walk_end walk_end;
 	enum slot slot;
 	enum sink sink;
-	enum tree_bit tree_bit;
+	enum membership_bit membership_bit;
+	enum limit limit;
 	enum action action;
 	enum tail_program tail_program;
 	enum request_part request_part;

@@ -3,32 +3,65 @@
 
 #include "place.h"
 #include "syscall.h"
+#include "throttle.h"
 
-// register_task lists a thread under the numbers by which others can name it.
-static __always_inline void register_task(struct member *member, u64 task)
+__noinline int unlist_task(u64 namespace, u64 number)
 {
-	member->in_recorder = (struct task_name){recorder.pids, number_at(task, recorder.pid_level)};
-	name_task(&member->own, task);
-	if (!member->process.pid)
-		member->process.pid = member->in_recorder.number;
-	if (bpf_map_update_elem(&tasks, &member->in_recorder, &member->process, 0) ||
-	    (member->own.namespace != recorder.pids && bpf_map_update_elem(&tasks, &member->own, &member->process, 0)))
-		count_loss(member->process.tree);
+	struct task_name name = {namespace, number};
+	struct process *listed = bpf_map_lookup_elem(&tasks, &name);
+	if (listed)
+		delete_entry(&tasks, &name, &usage_of(listed)->tasks);
+	return 0;
+}
+
+static __always_inline bool list_task(struct member *member, struct task_name *name)
+{
+	return add_entry(&tasks, name, &member->process, &usage_of(&member->process)->tasks, TASKS_MAX) ||
+	       !bpf_map_update_elem(&tasks, name, &member->process, IF_PRESENT);
 }
 
 static __always_inline void unregister_task(struct member *member)
 {
-	bpf_map_delete_elem(&tasks, &member->in_recorder);
+	unlist_task(member->in_recorder.namespace, member->in_recorder.number);
 	if (member->own.namespace != recorder.pids)
-		bpf_map_delete_elem(&tasks, &member->own);
+		unlist_task(member->own.namespace, member->own.number);
+}
+
+// register_task lists a thread under the numbers by which others can name it, or lists it anew.
+static __always_inline void register_task(struct member *member, u64 task)
+{
+	if (!member->in_recorder.number) {
+		member->in_recorder = (struct task_name){recorder.pids, number_at(task, recorder.pid_level)};
+		name_task(&member->own, task);
+	}
+	if (!list_task(member, &member->in_recorder) || (member->own.namespace != recorder.pids && !list_task(member, &member->own)))
+		count_losses(&member->process);
+}
+
+// enter_tree adds a thread to a tree, and says whether there was room. The thread stays in any others.
+static __always_inline bool enter_tree(struct member *member, u64 membership, u64 task, u32 pid)
+{
+	struct tree *tree = tree_of(membership);
+	if (tree && !is_watched(&member->process)) {
+		unregister_task(member);
+		member->in_recorder.number = member->in_exec = 0;
+		member->process.pid = pid;
+		member->process.payer = tree->uid;
+	}
+	if (!tree || !join(&member->process, membership))
+		return false;
+	register_task(member, task);
+	return true;
 }
 
 // end_task reports the end of a process if this was its last thread.
 static __always_inline void end_task(struct member *member, struct task_struct *task)
 {
 	struct signal_struct *group = task->signal;
-	if (!group->live.counter)
+	if (!group->live.counter) {
 		emit_header(&member->process, EXIT, group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code, 0);
+		bpf_map_delete_elem(&paused, &member->process.pid);
+	}
 	unregister_task(member);
 }
 
@@ -51,20 +84,20 @@ __noinline int runs_executor(u64 task)
 SEC("tp_btf/task_newtask")
 int on_fork(u64 *context)
 {
-	struct member *parent = current_member();
-	if (!parent || !parent->process.pid)
+	struct member *parent = watched_member();
+	if (!parent)
 		return 0;
 	struct task_struct *task = (void *)context[0];
 	struct member *child = bpf_task_storage_get(&members, task, 0, STORAGE_CREATE);
 	if (!child)
-		return count_loss(parent->process.tree), 0;
+		return count_losses(&parent->process);
 	bool thread = context[1] & CLONE_THREAD;
-	child->process.tree = parent->process.tree;
-	child->process.pid = thread ? parent->process.pid : 0;
-	child->creds = creds_of(task);
-	volatile u64 *address = &child->own.number; // to make a number of the pointer
-	*address = context[0];
-	register_task(child, *address);
+	u64 address = address_of(task);
+	child->process = parent->process;
+	if (!thread)
+		child->process.pid = number_at(address, recorder.pid_level);
+	note_creds(child, address);
+	register_task(child, address);
 	if (!thread)
 		emit_header(&child->process, FORK, 0, parent->process.pid);
 	return 0;
@@ -109,11 +142,17 @@ int on_prepare(u64 *context)
 	struct scratch *s = member && is_script(context[1]) ? begin(member, FOR_PREPARE, NAMED) : 0;
 	if (!s)
 		return 0;
-	s->header.pid = s->header.pid ?: number_at(bpf_get_current_task(), recorder.pid_level);
+	s->header.pid = number_at(READ(task_struct, bpf_get_current_task(), group_leader), recorder.pid_level);
 	load_plan(s, current_slot());
 	enter_call(s);
-	if (put_string(s, DATA, word(s, arg(s, s->plan.argv), 0), USER) >= 0)
-		submit(s);
+	if (put_string(s, DATA, word(s, arg(s, s->plan.argv), 0), USER) < 0)
+		return 0;
+	struct process *next = bpf_task_storage_get(&awaited, bpf_get_current_task_btf(), 0, 0);
+	if (next)
+		EACH_LEVEL(i)
+			if (next->memberships[i])
+				join(&s->process, next->memberships[i]);
+	submit(s);
 	return 0;
 }
 
@@ -140,6 +179,19 @@ static __always_inline void check_syscalls_seen(struct member *member)
 		emit_header(&member->process, GAP, SYSCALLS_SILENT, 0);
 }
 
+// begin_tree makes the task the first process of a tree. Its exec is judged by the credentials that it had before.
+__noinline int begin_tree(u64 membership)
+{
+	struct member *member = current_member();
+	if (!member || !membership)
+		return 0;
+	u64 task = bpf_get_current_task();
+	membership |= foreign_bit(membership, &member->creds);
+	if (enter_tree(member, membership, task, number_at(task, recorder.pid_level)))
+		emit_header_to(membership, member->process.pid, FORK, 0, 0);
+	return 0;
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_exec(u64 *context)
 {
@@ -147,12 +199,17 @@ int on_exec(u64 *context)
 	if (!member)
 		return 0;
 	u64 task = context[0], program = context[2], mm = READ(task_struct, task, mm);
-	if (!member->process.pid) {
-		if (member->launched && runs_executor(task))
-			return 0;
-		register_task(member, task);
-		emit_header(&member->process, FORK, 0, 0);
+	struct process *next = bpf_task_storage_get(&awaited, bpf_get_current_task_btf(), 0, 0);
+	if (member->launch == LAUNCHED)
+		member->launch = 0;
+	if (next && !(member->launch && runs_executor(task))) {
+		member->launch = member->launch ? LAUNCHED : 0;
+		EACH_LEVEL(i)
+			begin_tree(next->memberships[i]);
+		bpf_task_storage_delete(&awaited, bpf_get_current_task_btf());
 	}
+	if (!is_watched(&member->process))
+		return 0;
 	check_syscalls_seen(member);
 	member->in_exec = true;
 	struct scratch *s = begin(member, FOR_EXEC, EXEC);
@@ -163,7 +220,7 @@ int on_exec(u64 *context)
 	s->header.kind = EXEC;
 	s->header.marks = cut;
 	s->header.result = s->plan.action = 0;
-	put_creds(s, member);
+	put_creds(s, member); // what the exec has gained marks the records after this one
 
 	// The operands are the file that was asked for, the current folder, and a script's interpreter.
 	u64 image = path_of(READ(linux_binprm, program, file));

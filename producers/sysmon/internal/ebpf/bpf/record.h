@@ -1,7 +1,8 @@
 // The maps, and the making of records.
 #pragma once
 
-#include "wire.h"
+#include "quota.h"
+#include "ring.h"
 
 enum { GO_ON, STOP }; // for bpf_loop
 // The verifier goes through the callback of a loop several times, and a global
@@ -11,7 +12,7 @@ enum { GO_ON, STOP }; // for bpf_loop
 #define LOOP(name, s, times) ({ struct scratch *looping = s; bpf_loop(times, name##_step, &looping, 0); })
 
 enum space { USER, KERNEL };
-enum { RECORD_MAX = 24 << 10, TREES = 256, PASSED_MAX = 256, OPERANDS_MAX = 3 };
+enum { RECORD_MAX = 24 << 10, PASSED_MAX = 256, OPERANDS_MAX = 3 };
 
 // A scratch holds a record while it is made, and the state of every loop: what
 // lies in a map the verifier does not track, so it checks each loop body once.
@@ -25,6 +26,7 @@ struct scratch {
 		u64 cursor, child, inode, x, y;
 		u32 position, len, hash, links;
 		u8 follow, end, differs, ascending;
+		u8 closed; // it has passed a folder that the task may not be allowed to search
 		// The dentries that a call's walks went through, and those at which they ended.
 		u64 passed[PASSED_MAX], passes, ends[2];
 	} walk;
@@ -47,6 +49,7 @@ struct scratch {
 	struct plan plan;
 	u64 flags, resolve, size, space, direct, operand_count;
 
+	struct process process;
 	struct header header;
 	char record[RECORD_MAX + PATH_MAX + 8];
 	// The text of a walk starts in the middle, to leave room for that of links.
@@ -67,21 +70,9 @@ struct {
 } scratches SEC(".maps");
 
 struct {
-	__uint(type, MAP_RINGBUF);
-	__uint(max_entries, 1 << 22);
-} ring SEC(".maps");
-
-struct {
-	__uint(type, MAP_TASK_STORAGE);
-	__uint(map_flags, NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct member);
-} members SEC(".maps");
-
-struct {
 	__uint(type, MAP_HASH);
 	__uint(map_flags, NO_PREALLOC);
-	__uint(max_entries, 1 << 15);
+	__uint(max_entries, TASKS_MAX);
 	__type(key, struct task_name);
 	__type(value, struct process);
 } tasks SEC(".maps");
@@ -95,16 +86,7 @@ struct {
 } tail_programs SEC(".maps");
 
 const volatile struct plan plans[SLOTS];
-const volatile u64 ring_size;
-struct recorder_view recorder;
-u64 lost[TREES], pauses, datagram_connects, ring_filling, remounted;
-// reader_asleep is 1 while the reader has slowed its timer, and wants to be woken by any record.
-u64 reader_asleep;
-
-static __always_inline struct member *current_member(void)
-{
-	return bpf_task_storage_get(&members, bpf_get_current_task_btf(), 0, 0);
-}
+u64 datagram_connects, remounted;
 
 static __always_inline struct scratch *scratch_for(enum scratch_user user)
 {
@@ -112,39 +94,9 @@ static __always_inline struct scratch *scratch_for(enum scratch_user user)
 	return bpf_map_lookup_elem(&scratches, &index);
 }
 
-static __always_inline void count_loss(u32 tree)
-{
-	__sync_fetch_and_add(&lost[tree % TREES], 1);
-}
-
-// Waking the reader costs more than a record does, so it is woken once for each
-// 128 KB, and otherwise by its timer. If it is behind, the task is held back
-// when its syscall returns.
-static __always_inline void emit(struct header *header, u64 size)
-{
-	u64 produced = bpf_ringbuf_query(&ring, RING_PRODUCED);
-	u64 wake = ((produced ^ (produced + size + 16)) >> 17 | reader_asleep) & 1;
-	header->time = bpf_ktime_get_ns();
-	if (bpf_ringbuf_output(&ring, header, size, RING_NO_WAKEUP + wake))
-		count_loss(header->tree);
-	struct member *member = bpf_ringbuf_query(&ring, RING_AVAILABLE) > ring_size / 4 ? current_member() : 0;
-	if (member)
-		member->must_wait = ring_filling = true;
-}
-
-// emit_header emits a record that has no fields.
-__noinline int emit_header(struct process *process, enum kind kind, s64 result, u64 arg)
-{
-	if (!process)
-		return 0;
-	struct header header = {.result = result, .args = {arg}, .tree = process->tree, .pid = process->pid, .kind = kind};
-	emit(&header, sizeof(header));
-	return 0;
-}
-
 static __always_inline void report_gap(struct scratch *s, enum gap_reason gap_reason)
 {
-	emit_header((struct process *)&s->header.tree, GAP, gap_reason, s->header.slot);
+	emit_header(&s->process, GAP, gap_reason, s->header.slot);
 }
 
 static __always_inline struct scratch *begin(struct member *member, enum scratch_user user, enum kind kind)
@@ -153,7 +105,7 @@ static __always_inline struct scratch *begin(struct member *member, enum scratch
 	if (!s)
 		return 0;
 	member->scratch = user;
-	s->header.tree = member->process.tree;
+	s->process = member->process;
 	s->header.pid = member->process.pid;
 	s->header.kind = kind;
 	s->header.marks = 0;
@@ -171,8 +123,13 @@ static __always_inline struct scratch *callers_scratch(void)
 static __always_inline int tail_call(void *context, struct scratch *s, enum tail_program tail_program)
 {
 	bpf_tail_call(context, &tail_programs, tail_program);
-	count_loss(s->header.tree);
+	count_losses(&s->process);
 	return 0;
+}
+
+__noinline int submit_to(struct scratch *s, u64 membership, u64 size)
+{
+	return s && size <= RECORD_MAX ? emit(membership, &s->header, sizeof(s->header) + size) : 0;
 }
 
 // submit emits the record, and leaves its header for another.
@@ -186,7 +143,10 @@ __noinline int submit(struct scratch *s)
 		s->header.marks |= OVERFLOW;
 		size = 0;
 	}
-	emit(&s->header, sizeof(s->header) + size);
+	s->header.time = bpf_ktime_get_ns();
+	EACH_LEVEL(i)
+		if (s->process.memberships[i])
+			submit_to(s, s->process.memberships[i], size);
 	return 0;
 }
 

@@ -144,7 +144,7 @@ __noinline int put_call(struct scratch *s, struct member *member)
 		put_failed_exec(s);
 	if (s->plan.action == SET_CREDS)
 		put_creds(s, member);
-	if (s->plan.action == REMOUNT)
+	if (s->plan.action == REMOUNT && !member->creds.nested) // a user namespace's mounts never reach the host
 		remounted = true;
 	if (s->plan.target)
 		mark_outsider(s);
@@ -153,18 +153,31 @@ __noinline int put_call(struct scratch *s, struct member *member)
 	return true;
 }
 
+// check_creds is note_creds, but keeps the credentials from before the call for its record.
+__noinline int check_creds(struct member *member)
+{
+	if (!member)
+		return 0;
+	struct creds before = member->creds;
+	note_creds(member, bpf_get_current_task());
+	member->creds = before;
+	return 0;
+}
+
 SEC("raw_tp/sys_exit")
 int on_call(u64 *context)
 {
 	struct member *member = current_member();
 	if (!member)
 		return 0;
+	if (!is_watched(&member->process)) // if it waits for a tree, its exec will ask what it had before
+		return read_creds(&member->creds, bpf_get_current_task());
 	u64 slot = current_slot();
 	barrier_var(slot);
 	if (slot >= SLOTS || plans[slot].action == IGNORE)
 		return 0;
-	if (!member->process.pid)
-		return note_creds(member), 0;
+	if (member->adopted)
+		check_creds(member);
 	struct scratch *s = begin(member, FOR_CALL, CALL);
 	if (!s)
 		return 0;
@@ -187,36 +200,4 @@ int on_call(u64 *context)
 	if (s->plan.action >= SEND)
 		return s->transfer.sock || s->plan.action == SEND ? tail_call(context, s, TRANSFER) : 0;
 	return put_call(s, member) ? finish(context, s) : 0;
-}
-
-static long wait_step(u32 i, u64 *deadline)
-{
-	return bpf_ringbuf_query(&ring, RING_AVAILABLE) < ring_size / 4 || bpf_ktime_get_ns() > *deadline ? STOP : GO_ON;
-}
-
-// throttle is the back-pressure. A program cannot sleep here, so it spins for
-// a moment after each record, which no one can tell from a slow syscall. Only if
-// the reader has stalled is the process stopped, which its parent can see.
-// A service that acrec attached to loses records instead.
-//
-// It stands apart from on_call because the kernel skips a program on a CPU where
-// it was preempted, and to skip this one loses nothing.
-SEC("raw_tp/sys_exit")
-int throttle(u64 *context)
-{
-	if (!ring_filling)
-		return 0;
-	struct member *member = current_member();
-	if (!member || !member->must_wait)
-		return 0;
-	member->must_wait = false;
-	u64 deadline = bpf_ktime_get_ns() + 100000;
-	bpf_loop(1 << 16, wait_step, &deadline, 0);
-	u64 waiting = bpf_ringbuf_query(&ring, RING_AVAILABLE);
-	if (waiting > ring_size / 2 && !(member->process.tree & ATTACHED)) {
-		__sync_fetch_and_add(&pauses, 1);
-		bpf_send_signal(SIGSTOP);
-		emit_header(&member->process, PAUSED, 0, 0);
-	}
-	return 0;
 }

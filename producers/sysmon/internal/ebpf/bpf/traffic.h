@@ -19,7 +19,7 @@ enum progress { IN_METHOD, IN_SCHEME, IN_HOST, ASKED, NO_REQUEST, NO_PROXY, IN_S
 struct {
 	__uint(type, MAP_HASH);
 	__uint(map_flags, NO_PREALLOC);
-	__uint(max_entries, 1 << 15);
+	__uint(max_entries, CONNECTIONS_MAX);
 	__uint(key_size, sizeof(u64));
 	__uint(value_size, sizeof(struct connection));
 } connections SEC(".maps");

@@ -22,7 +22,7 @@ struct entry {
 struct {
 	__uint(type, MAP_HASH);
 	__uint(map_flags, NO_PREALLOC);
-	__uint(max_entries, 1 << 13);
+	__uint(max_entries, REQUESTS_MAX);
 	__uint(key_size, sizeof(u64));
 	__uint(value_size, sizeof(struct request));
 } requests SEC(".maps");
@@ -95,6 +95,11 @@ static __always_inline u64 slot_of_request(u64 req)
 	return slot < SLOTS ? slot : SLOTS - 1;
 }
 
+static __always_inline void delete_request(u64 req, struct request *r)
+{
+	delete_entry(&requests, &req, &usage_of(&r->process)->requests);
+}
+
 // forget drops an earlier request whose end was never seen, as happens when the
 // completion queue overflows or the program asks for no completion.
 static __always_inline void forget(u64 req)
@@ -102,8 +107,8 @@ static __always_inline void forget(u64 req)
 	struct request *r = bpf_map_lookup_elem(&requests, &req);
 	if (!r)
 		return;
-	emit_header((struct process *)&r->header.tree, GAP, RING_REQUEST, r->header.slot);
-	bpf_map_delete_elem(&requests, &req);
+	emit_header(&r->process, GAP, RING_REQUEST, r->header.slot);
+	delete_request(req, r);
 }
 
 // keep_request returns the reason for a gap, or zero.
@@ -119,10 +124,13 @@ __noinline int keep_request(struct scratch *s, u64 req)
 		return RING_REQUEST;
 	if (s->plan.action == SEND && !s->header.args[4])
 		return 0;
+	s->request.process = s->process;
 	s->request.header = s->header;
 	s->request.direct = entry.file_index;
 	struct scratch *same = scratch_for(FOR_SUBMIT); // Linux 6.1 takes no argument of a global function as a map's value
-	return !same || !copy_args(s, &s->request) || bpf_map_update_elem(&requests, &req, &same->request, 0) ? RING_REQUEST : 0;
+	if (!same || !copy_args(s, &s->request))
+		return RING_REQUEST;
+	return add_entry(&requests, &req, &same->request, &usage_of(&s->process)->requests, REQUESTS_MAX) ? 0 : RING_REQUEST;
 }
 
 SEC("raw_tp/io_uring_submit_req")
@@ -130,7 +138,7 @@ int on_submit(u64 *context)
 {
 	u64 req = context[0];
 	forget(req);
-	struct member *member = current_member();
+	struct member *member = watched_member();
 	struct scratch *s = member ? begin(member, FOR_SUBMIT, CALL) : 0;
 	if (!s)
 		return 0;
@@ -161,7 +169,7 @@ __noinline int take_request(struct scratch *s, u64 req)
 	if (!s || !r || r->header.pid != s->header.pid)
 		return false;
 	bpf_probe_read_kernel(&s->request, sizeof(*r), r);
-	bpf_map_delete_elem(&requests, &req);
+	delete_request(req, r);
 	__builtin_memcpy(s->header.args, s->request.header.args, sizeof(s->header.args));
 	s->header.result = (s32)READ(io_kiocb, req, cqe.res);
 	s->space = KERNEL;
@@ -176,7 +184,7 @@ SEC("raw_tp/io_uring_complete")
 int on_complete(u64 *context)
 {
 	u64 req = context[1];
-	struct member *member = req ? current_member() : 0;
+	struct member *member = req ? watched_member() : 0;
 	struct scratch *s = member ? begin(member, FOR_COMPLETE, CALL) : 0;
 	if (s) {
 		u64 file = READ(io_kiocb, req, file);
@@ -195,8 +203,9 @@ int on_complete(u64 *context)
 			return finish(context, s);
 		}
 	}
-	if (bpf_map_lookup_elem(&requests, &req) && (s32)READ(io_kiocb, req, cqe.res) == -ECANCELED)
-		bpf_map_delete_elem(&requests, &req);
+	struct request *r = bpf_map_lookup_elem(&requests, &req);
+	if (r && (s32)READ(io_kiocb, req, cqe.res) == -ECANCELED)
+		delete_request(req, r);
 	forget(req);
 	return 0;
 }

@@ -158,6 +158,31 @@ __noinline int splice(struct scratch *s, u64 len)
 	return true;
 }
 
+static __always_inline u32 own_uid(void)
+{
+	return READ(cred, READ(task_struct, bpf_get_current_task(), real_cred), fsuid.val);
+}
+
+// is_own_task says whether the current task may surely read a link in another's folder of /proc.
+// The kernel gives root the links of a process that is not dumpable.
+__noinline int is_own_task(u64 task, u64 link)
+{
+	if (READ(task_struct, task, group_leader) == READ(task_struct, bpf_get_current_task(), group_leader))
+		return true;
+	u64 theirs = READ(task_struct, task, real_cred), ours = READ(task_struct, bpf_get_current_task(), real_cred);
+	u64 differs = (READ(cred, theirs, euid.val) ^ own_uid()) | (READ(cred, theirs, suid.val) ^ own_uid());
+	differs |= READ(cred, theirs, sgid.val) ^ READ(cred, ours, fsgid.val);
+	return !differs && READ(inode, link, i_uid.val) == own_uid();
+}
+
+// is_open_folder says whether the current task may surely search a folder.
+__noinline int is_open_folder(u64 dentry)
+{
+	enum { SEARCHABLE_BY_ALL = 0011 };
+	u64 inode = READ(dentry, dentry, d_inode);
+	return (READ(inode, inode, i_mode) & SEARCHABLE_BY_ALL) == SEARCHABLE_BY_ALL || READ(inode, inode, i_uid.val) == own_uid();
+}
+
 // follow_proc follows the links of /proc, which have no text or lead past it.
 __noinline int follow_proc(struct scratch *s)
 {
@@ -188,7 +213,7 @@ __noinline int follow_proc(struct scratch *s)
 		path = fs + OFFSET(fs_struct, pwd);
 	else if (name == ('r' << 8 | 4)) // root
 		path = fs + OFFSET(fs_struct, root);
-	if ((s64)path >= 0)
+	if ((s64)path >= 0 || (!is_own_task(task, w->inode) && has_owner(&s->process)))
 		return false;
 	read_location(&w->at, path);
 	w->position += w->len;
@@ -207,7 +232,8 @@ static __always_inline u64 overlay_real_inode(struct walk *w)
 	return same ? inode : 0;
 }
 
-// follow_link fails for a link whose text is not in its inode, as a long one's is not.
+// follow_link fails for a link whose text is not in its inode, as a long one's is not. The call
+// may never have come this far, so a link that a tree's owner may not read is left to the reader too.
 __noinline int follow_link(struct scratch *s)
 {
 	if (!s)
@@ -216,6 +242,8 @@ __noinline int follow_link(struct scratch *s)
 	u64 magic = READ(super_block, READ(inode, w->inode, i_sb), s_magic);
 	if (magic == PROC_MAGIC)
 		return follow_proc(s);
+	if (w->closed && has_owner(&s->process))
+		return false;
 	u64 inode = magic == OVERLAY_MAGIC ? overlay_real_inode(w) : w->inode;
 	long size = bpf_probe_read_kernel_str(s->link, PATH_MAX, (void *)READ(inode, inode, i_link));
 	return size > 1 && splice(s, size - 1);
@@ -251,6 +279,7 @@ __noinline int take_name(struct scratch *s)
 		go_up(s);
 		return GO_ON;
 	}
+	w->closed |= !is_open_folder(w->at.dentry);
 	find_child(s);
 	if (!w->follow && !*text_at(s, w->position + w->len))
 		return halt(w, LAST_NAME);
@@ -275,10 +304,12 @@ static __always_inline int put_walk(struct scratch *s, int follow)
 	struct walk *w = &s->walk;
 	w->position = PATH_MAX;
 	w->follow = follow;
-	w->links = 0;
+	w->links = w->closed = 0;
 	w->end = UNCACHED;
 	LOOP(take_name, s, 1 << 15);
 
+	if (w->closed)
+		put_flag(s, PAST_CLOSED);
 	put_place(s, w->at.mount, w->at.dentry);
 	if (w->end == WHOLE)
 		return 0;

@@ -9,7 +9,7 @@ struct header {
 	u64 time;
 	s64 result;
 	u64 args[6];
-	u32 tree, pid;
+	u32 tree, pid; // tree is the low half of its id
 	u16 slot; // of the call's plan
 	u8 kind, marks;
 	u32 size; // of the fields, in the output of an iterator
@@ -43,6 +43,7 @@ enum mark {
 	OVERFLOW = 16,    // a field did not fit
 	PATHS_MOVED = 32, // a rename changed what its own paths mean
 	ISOLATED = 64,    // the namespace of the plan's scope is not the recorder's
+	WITHHELD = 128,   // the process has had credentials that the tree's owner lacks
 };
 
 enum gap_reason {
@@ -70,6 +71,7 @@ enum tag {
 	MOUNT_POINT, // names
 	IN_MOUNT,    // names
 	FOLDER,
+	PAST_CLOSED, // the walk went through a folder that the task may not be allowed to search
 	INODE,    // inode_facts, of the link at which a walk ended
 	WALK_END, // walk_end
 	REST,
@@ -113,7 +115,8 @@ struct socket_facts {
 
 struct creds {
 	u32 uids[4], gids[4];
-	u64 permitted, nested;
+	u64 permitted;
+	u32 nested, nested_by; // the user who made the outermost user namespace
 };
 
 // A plan says what to take from a call. Arguments count from 1, and 0 is none.
@@ -192,35 +195,64 @@ struct task_name {
 	u64 namespace, number;
 };
 
-// The number of a tree that acrec did not start has this bit. Its processes are never signalled.
-enum tree_bit { ATTACHED = 1 << 30 };
+enum limit {
+	TREES = 4096,
+	RINGS = 256,
+	NESTING_MAX = 8, // how many trees a process can be in
+};
+
+// A tree stands in the map trees at its id modulo TREES. No id is used twice, so
+// to clear the entry lets go of all its processes at once.
+struct tree {
+	u64 id, lost;
+	// If it has an owner, these are that user's.
+	u64 capabilities;
+	u32 uid, gid;
+	u32 ring;
+	u8 has_owner;
+	u8 attached; // acrec did not start it, and never signals its processes
+};
+
+// A membership is a tree's id, shifted to make room for these bits. Zero is none.
+enum membership_bit {
+	FOREIGN = 1,        // its records are marked WITHHELD
+	TARGET_OUTSIDE = 2, // the record in hand is marked OUTSIDER
+	ID_SHIFT = 2,
+};
 
 // A target is what a tree was attached to: a cgroup or, with no depth, the processes in the map roots.
 struct target {
-	u32 tree, depth;
+	u64 tree, depth;
 	u64 missed; // threads that ended before they were adopted
 	u8 cgroup[PATH_MAX]; // its names from the last to the first, each followed by a NUL
 };
 
 struct process {
-	u32 tree, pid;
+	u32 pid;
+	u32 payer; // the user whose quota its entries in the shared maps count against
+	u64 memberships[NESTING_MAX];
 };
 
-// A member is a thread of a recorded tree. Until it has a pid, it is the stub
-// that will become the command.
+// systemd's stub for a unit is LAUNCHING, and LAUNCHED from the exec of the unit's command to the next.
+enum launch { LAUNCHING = 1, LAUNCHED };
+
+// A member is a thread that is in a tree, or was, or waits to be from its next exec.
 struct member {
 	struct process process;
 	struct task_name in_recorder, own;
 	struct creds creds;
 	u64 datagram_socket, datagram_connects;
+	u64 waits_for; // the membership whose ring is filling
 	u32 scratch;
-	u8 must_wait, killed;
+	u8 killed;
+	u8 adopted; // it may have changed its credentials just as it was taken in
 	u8 in_exec;  // until on_call sees the exec return
-	u8 launched; // it is systemd's stub for a unit
+	u8 launch;
 };
 
 // A request is an io_uring operation that has not ended.
 struct request {
+	struct process process;
 	struct header header;
 	u64 direct; // its result goes to a registered file, not a descriptor
 	char copies[2][PATH_MAX];
