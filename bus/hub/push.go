@@ -36,6 +36,10 @@ func (c *Client) Push(ctx context.Context, file *archive.File, progress func(hel
 		return Pushed{}, err
 	}
 	if c.target.IsOwnDaemon != nil && seal.Start.Daemon != nil && c.target.IsOwnDaemon(seal.Signer) {
+		// The daemon's own copy may hold more than the user's.
+		if held, err := runfile.ParseSeal(status.Seal); err == nil && held.Signer == seal.Signer {
+			return Pushed{}, nil
+		}
 		if seal, err = seal.SignedBy(c.target.Key); err != nil || status.Seal == seal.Text {
 			return Pushed{}, err
 		}

@@ -77,7 +77,8 @@ func Around(storeDir string) Folder {
 		f = Folder(filepath.Dir(parent))
 	}
 	for _, name := range []string{publicKeyFile, "users", "index"} {
-		if _, err := os.Lstat(f.path(name)); err != nil {
+		// Were a user's files enough, a program could pass its store off as the daemon's, and have it go unchecked.
+		if info, err := os.Lstat(f.path(name)); err != nil || ownerOf(info) != 0 {
 			return ""
 		}
 	}

@@ -44,7 +44,7 @@ func (f Folder) PublicKeys() (keys []token.PublicKey) {
 	if f == "" {
 		return nil
 	}
-	for _, path := range []string{f.path(), f.path(publicKeyFile)} {
+	for _, path := range []string{f.path() + "/", f.path(publicKeyFile)} { // the folder may be a symlink
 		if info, err := os.Lstat(path); err != nil || !isRoots(info) {
 			return nil
 		}
