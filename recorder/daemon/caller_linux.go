@@ -150,7 +150,7 @@ func (c *caller) owner() *sysmon.Owner {
 	if c.isRoot() {
 		return nil
 	}
-	return &sysmon.Owner{UID: c.uid, GID: c.gid, Groups: c.groups}
+	return &sysmon.Owner{UID: c.uid, GID: c.gid, Groups: c.groups, Capabilities: c.capabilities}
 }
 
 // checkChild allows a child of the caller's, with nothing that the caller lacks.
