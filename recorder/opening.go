@@ -128,6 +128,9 @@ func (r *Recording) openDaemon() error {
 
 // openLocal opens the keeper and loads the monitor side by side, as they are the slow steps.
 func (r *Recording) openLocal(id string) error {
+	if r.opts.Site.Nesting().Inside && !r.opts.logsOnly {
+		return needsDaemon(cmp.Or(r.noDaemon, fmt.Errorf("--monitor %s does without it", r.opts.Monitor)))
+	}
 	var keeperErr, monitorErr error
 	var opening sync.WaitGroup
 	opening.Go(func() {

@@ -35,6 +35,9 @@ type Site struct {
 	// Revision returns the state of the project's source when it was first asked for.
 	Revision func() event.Revision
 
+	// Nesting says whether this process is itself being recorded.
+	Nesting func() Nesting
+
 	inGit      bool
 	keyPath    string
 	caseFiles  func() []string
@@ -65,6 +68,7 @@ func OpenSite(storeDir string) (*Site, error) {
 	}
 	s.Store = store.At(runner.Real(storeDir))
 	s.keyPath = keyPath()
+	s.Nesting = sync.OnceValue(findNesting)
 	s.Key = sync.OnceValues(s.loadKey)
 	s.Revision = sync.OnceValue(func() event.Revision { return runner.Revision(s.Project) })
 	s.caseFiles = sync.OnceValue(func() []string { return runner.CaseFiles(s.Project, cases.IsFile) })
@@ -149,6 +153,9 @@ func xdg(variable, fallback string) string {
 func (s *Site) Recover() ([]string, error) {
 	if folder.Around(s.Store.Dir()) != "" {
 		return nil, nil // the daemon seals its own, when it next starts
+	}
+	if s.Nesting().Inside {
+		return nil, nil // a recorded program must leave the key and other runs alone
 	}
 	return s.Store.Recover(s.Key)
 }

@@ -95,7 +95,12 @@ type Note struct {
 	Statement *Statement `json:"statement,omitempty"`
 	// Run is the id of the inner recording, in a note whose topic is TopicNested.
 	Run string `json:"run,omitempty"`
+	// Program is the real path of acrec, in a note whose topic is TopicAcrec.
+	Program string `json:"program,omitempty"`
 }
+
+// TopicAcrec is that of the daemon's note that a recorded process, the event's PID, has called it and runs the genuine acrec.
+const TopicAcrec = "acrec"
 
 // TopicNested is that of the daemon's note that a recorded process, the event's PID, has begun a recording of its own.
 // Its source is the kernel, which no client can publish as.

@@ -41,6 +41,9 @@ type Run struct {
 	// Parts is set if the run was joined from consecutive segments. It then has the Start
 	// and Carried of the first, and the End of the last.
 	Parts []Part
+	// Advisory is set by the reader on a nested run that was not asked for, and that another recording's program made.
+	// It can fail an answer. It cannot help one to pass, nor take the place of a run from outside that recording.
+	Advisory bool
 }
 
 // Authentic reports whether the run was sealed whole, by a key that the reader trusts.
@@ -108,7 +111,7 @@ type RunStart struct {
 	// Daemon is set if the machine's daemon kept and sealed the run.
 	Daemon *Daemon `json:"daemon,omitempty"`
 	// Nested means that the run was begun by a process which was itself being recorded. Such a
-	// run never settles or hides another. Outer is the id of the recording around it, where that is known.
+	// run never settles or hides another. Outer is the id of the run or series around it, where that is known.
 	Nested bool   `json:"nested,omitempty"`
 	Outer  string `json:"outer,omitempty"`
 

@@ -52,7 +52,9 @@ type Run struct {
 	Case   string            `json:"case"`
 	Host   string            `json:"host"`
 	Labels map[string]string `json:"labels,omitempty"`
-	Status status.Status     `json:"status"`
+	// Nested means that a recorded program made the run.
+	Nested bool          `json:"nested,omitempty"`
+	Status status.Status `json:"status"`
 	// Policy is the policy's file, or "builtin".
 	Policy string `json:"policy"`
 	Events uint64 `json:"events"`

@@ -48,6 +48,10 @@ func (j *Judge) access(s *model.Step, a *model.Access, mustBeListed bool) {
 	case model.Read:
 		rule, section, protected = FileRead, j.policy.Read, j.protected.secret
 	}
+	if j.model.IsOwnStoreWork(s, a) {
+		return
+	}
+	mustBeListed = mustBeListed && !s.InScratch(a.Path)
 	file := j.fileOf(s, a)
 	if j.holdsWrite(s, a, file, mustBeListed) {
 		return

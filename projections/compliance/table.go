@@ -7,6 +7,7 @@ import (
 
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -19,7 +20,7 @@ func (r Result) sections() []render.Section {
 	var lists []render.Section
 	for run, part := range r.byRun() {
 		if run.ID != "" && len(r.Runs) > 1 {
-			runs.Rows = append(runs.Rows, []string{run.ID, string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
+			runs.Rows = append(runs.Rows, []string{run.name(), string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
 		}
 		if run.ID != "" && (len(r.Runs) == 1 || part.listsAnything() || run.Unsettled > 0) {
 			lists = append(lists, render.Section{Title: run.title(), Lines: append(run.segmentLines(), run.unsettledLines()...)})
@@ -32,11 +33,13 @@ func (r Result) sections() []render.Section {
 	return append([]render.Section{runs}, lists...)
 }
 
+func (r Run) name() string { return r.ID + wording.When(r.Nested, " (nested)") }
+
 func (r Run) title() string {
 	if len(r.Segments) > 0 {
-		return fmt.Sprintf("Run %s, in %d segments: %s", r.ID, len(r.Segments), render.Shorten(r.Case, 60))
+		return fmt.Sprintf("Run %s, in %d segments: %s", r.name(), len(r.Segments), render.Shorten(r.Case, 60))
 	}
-	return fmt.Sprintf("Run %s: %s", r.ID, render.Shorten(r.Case, 76))
+	return fmt.Sprintf("Run %s: %s", r.name(), render.Shorten(r.Case, 76))
 }
 
 func (r Run) unsettledLines() []string {

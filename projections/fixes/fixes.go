@@ -101,7 +101,8 @@ func Project(runs []event.Run, opts Options) Result {
 		}
 	}
 	result.Unlisted = wording.Distinct(result.Unlisted)
-	if len(h.now) == 0 && result.Reason == "" {
+	hasRun := slices.ContainsFunc(h.now, func(c verdicts.Case) bool { return !c.Advisory })
+	if !hasRun && result.Reason == "" {
 		result.Reason = "no case has run on the current code; run `acrec test`"
 	}
 	result.conclude(opts.Min)

@@ -69,6 +69,8 @@ func newHistory(runs []event.Run, opts Options) *history {
 		}
 	}
 	all = verdicts.MergeRepeats(all)
+	advisory := advisoryFailures(all, h.source)
+	all = slices.DeleteFunc(all, func(c verdicts.Case) bool { return c.Advisory })
 	h.now = latestAt(all, h.source)
 	current := map[string]bool{}
 	for _, c := range h.now {
@@ -80,7 +82,14 @@ func newHistory(runs []event.Run, opts Options) *history {
 		}
 	}
 	h.link(opts.Retired)
+	h.now = append(h.now, advisory...)
 	return h
+}
+
+// advisoryFailures returns all that counts of the advisory runs. They neither prove a fix nor say what is linked to it.
+func advisoryFailures(all []verdicts.Case, now event.Revision) []verdicts.Case {
+	current := slices.DeleteFunc(slices.Clone(all), func(c verdicts.Case) bool { return !isAt(c.Revision, now) })
+	return slices.DeleteFunc(verdicts.Latest(current), func(c verdicts.Case) bool { return !c.Advisory || !failed(&c) })
 }
 
 // isAt also takes a run whose uncommitted changes have since become the commit.
@@ -99,7 +108,7 @@ func orNewest(now *event.Revision, runs []event.Run) event.Revision {
 	for _, run := range runs {
 		s := run.Start
 		order := cmp.Or(cmp.Compare(age(s), age(newest)), cmp.Compare(s.Time, newest.Time), cmp.Compare(s.ID, newest.ID))
-		if order > 0 && !s.Revision.Earlier {
+		if order > 0 && !s.Revision.Earlier && !run.Advisory {
 			newest = s
 		}
 	}

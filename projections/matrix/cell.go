@@ -58,6 +58,8 @@ type Cell struct {
 	Host      string            `json:"host"`
 	Monitor   string            `json:"monitor"`
 	Labels    map[string]string `json:"labels,omitempty"`
+	// Nested means that a recorded program made the run.
+	Nested bool `json:"nested,omitempty"`
 
 	// mismatch means that the witnesses to a read disagree.
 	mismatch bool
@@ -78,7 +80,7 @@ func Observe(run event.Run) (Cell, bool) {
 	c := Cell{
 		Agent: id.Agent, Live: id.Live, Auto: id.Level, Probe: id.Probe, Target: id.Target,
 		Observed: agents.Unknown, Intended: id.Intended(), Workspace: run.Start.Workspace,
-		Run: run.Start.ID, Time: run.Start.Time, Host: run.Start.Host, Monitor: run.Start.Monitor, Labels: run.Start.Labels,
+		Run: run.Start.ID, Time: run.Start.Time, Host: run.Start.Host, Monitor: run.Start.Monitor, Labels: run.Start.Labels, Nested: run.Start.Nested,
 	}
 	verdict, _ := verdicts.Judge(run, verdicts.Options{})
 	for _, finding := range verdict.Findings {

@@ -26,15 +26,22 @@ type Result struct {
 }
 
 // Project judges each cell by its latest run on each host and with each set of
-// labels. Runs that are not cells are passed over.
+// labels. Runs that are not cells are passed over, and so is an advisory run that does not fail.
 func Project(runs []event.Run, expected Expected) Result {
 	result := Result{Expect: expected.name}
+	filled := map[place]bool{}
 	for _, run := range latest(runs) {
-		if cell, ok := Observe(run); ok {
-			cell.judge(expected)
-			result.Cells = append(result.Cells, cell)
-		} else if run.Start.Case == "" {
-			result.Gaps = append(result.Gaps, fmt.Sprintf("run %s is too damaged to say whether it was a cell", run.Start.ID))
+		cell, ok := Observe(run)
+		if !ok {
+			if run.Start.Case == "" {
+				result.Gaps = append(result.Gaps, fmt.Sprintf("run %s is too damaged to say whether it was a cell", run.Start.ID))
+			}
+			continue
+		}
+		cell.judge(expected)
+		counts := !run.Advisory || cell.Status == status.Fail
+		if counts && !filled[placeOf(&run)] {
+			result.Cells, filled[placeOf(&run)] = append(result.Cells, cell), true
 		}
 	}
 	if len(result.Cells) == 0 {
@@ -56,16 +63,32 @@ func (r *Result) conclude() {
 	r.Status = status.Worst(all...)
 }
 
+// A place is what the runs of one cell share.
+type place struct{ name, host, labels string }
+
+func placeOf(run *event.Run) place {
+	return place{cmp.Or(run.Start.Case, run.Start.ID), run.Start.Host, labelText(run.Start.Labels)}
+}
+
+// latest returns the runs that no other supersedes, the newest first.
 func latest(runs []event.Run) []event.Run {
 	runs = slices.Clone(runs)
 	slices.SortStableFunc(runs, func(a, b event.Run) int {
 		return cmp.Or(cmp.Compare(b.Start.Time, a.Start.Time), cmp.Compare(b.Start.ID, a.Start.ID))
 	})
-	seen := map[[3]string]bool{}
+	type madeInside struct {
+		place
+		outer string
+	}
+	seen, seenInside := map[place]bool{}, map[madeInside]bool{}
 	return slices.DeleteFunc(runs, func(run event.Run) bool {
-		key := [3]string{cmp.Or(run.Start.Case, run.Start.ID), run.Start.Host, labelText(run.Start.Labels)}
+		key := placeOf(&run)
 		superseded := seen[key]
-		seen[key] = true
+		if inside := (madeInside{key, run.Start.Outer}); run.Advisory {
+			superseded, seenInside[inside] = superseded || seenInside[inside], true
+		} else {
+			seen[key] = true
+		}
 		return superseded
 	})
 }

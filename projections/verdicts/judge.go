@@ -55,14 +55,18 @@ type Case struct {
 	Revision   event.Revision    `json:"revision,omitzero"`
 	Job        string            `json:"job,omitempty"`
 	Time       event.Time        `json:"time"`
-	Duration   time.Duration     `json:"-"`
+	// Nested means that a recorded program made the run.
+	Nested bool `json:"nested,omitempty"`
+	// Advisory is as the run has it.
+	Advisory bool          `json:"-"`
+	Duration time.Duration `json:"-"`
 	// Authentic means that the run is whole, and sealed by a trusted signer.
 	Authentic bool `json:"-"`
 	HasPolicy bool `json:"-"`
 	// Agent says how an agent CLI was driven, if the case has one.
 	Agent event.Agent `json:"-"`
 
-	batch string
+	batch, outer string
 }
 
 // A Repeat is one of the runs that a verdict stands for.
@@ -98,6 +102,7 @@ func newCase(run event.Run) Case {
 	c := Case{
 		Case: cmp.Or(start.Case, "run "+start.ID), Run: start.ID, Host: start.Host, Labels: start.Labels, Revision: start.Revision,
 		Job: start.Job, Time: start.Time, Authentic: run.Authentic(),
+		Nested: start.Nested, Advisory: run.Advisory, outer: start.Outer,
 	}
 	if run.End != nil {
 		c.Duration = run.End.Time.Sub(start.Time)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/projections/internal/naming"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
@@ -46,7 +47,7 @@ func (c *Case) runName() string {
 	if c.Run == "" {
 		return "no run"
 	}
-	return "run " + c.Run
+	return wording.When(c.Nested, "nested ") + "run " + c.Run
 }
 
 // observed says in a few words what the case's checks saw.
@@ -133,7 +134,7 @@ func (r *Result) table() render.Section {
 		header = slices.Insert(header, 2, "HOST")
 	}
 	for _, c := range r.Cases {
-		row := []string{c.verdictText(), c.Case, cmp.Or(c.Run, "-"), c.observed()}
+		row := []string{c.verdictText(), c.Case, cmp.Or(c.Run, "-") + wording.When(c.Nested, " (nested)"), c.observed()}
 		if hasSeveralHosts {
 			row = slices.Insert(row, 2, c.Where())
 		}

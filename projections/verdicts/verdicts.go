@@ -60,6 +60,9 @@ func Collect(all []Case, opts Options) Result {
 	result.Status = status.Worst(verdicts...)
 	if len(verdicts) == 0 {
 		result.Reason = "no run was made from a case; record some with `acrec test PATH`"
+	} else if !slices.ContainsFunc(result.Cases, func(c Case) bool { return !c.Advisory }) {
+		result.Status = status.Worst(result.Status, status.Inconclusive)
+		result.Reason = "only a recorded program has run the cases; run `acrec test` yourself, or name its runs"
 	}
 	result.Differences = differences(result.Cases)
 	return result
@@ -74,7 +77,7 @@ func MergeRepeats(all []Case) []Case {
 	var merged []Case
 	places := map[string]int{}
 	for _, c := range all {
-		key := fmt.Sprintf("%q %q %q %v", cmp.Or(c.batch, c.Run), c.Case, c.Where(), c.Revision)
+		key := fmt.Sprintf("%q %q %q %v %v", cmp.Or(c.batch, c.Run), c.Case, c.Where(), c.Revision, c.Advisory)
 		if i, ok := places[key]; ok {
 			merged[i] = merged[i].with(c)
 		} else {
@@ -95,12 +98,28 @@ func (c Case) with(repeat Case) Case {
 }
 
 // Latest keeps, of verdicts in time order, each case's last for each host and set of
-// labels. A run against an earlier revision never replaces one that was not.
+// labels. A run against an earlier revision never replaces one that was not. An advisory
+// verdict replaces only one from the same recording, and lasts until there is one that is not advisory.
 func Latest(all []Case) []Case {
 	var kept []Case
-	places := map[[2]string]int{}
-	for _, c := range all {
-		key := [2]string{c.Case, c.Where()}
+	type place struct {
+		name, where, outer string
+		advisory           bool
+	}
+	places, lastOwn := map[place]int{}, map[place]int{}
+	for i, c := range all {
+		if !c.Advisory && !c.Revision.Earlier {
+			lastOwn[place{name: c.Case, where: c.Where()}] = i
+		}
+	}
+	for n, c := range all {
+		key := place{name: c.Case, where: c.Where()}
+		if c.Advisory {
+			if lastOwn[key] > n {
+				continue
+			}
+			key.advisory, key.outer = true, c.outer
+		}
 		if i, ok := places[key]; !ok {
 			places[key], kept = len(kept), append(kept, c)
 		} else if !c.Revision.Earlier || kept[i].Revision.Earlier {

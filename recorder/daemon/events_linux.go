@@ -16,7 +16,7 @@ var clientKinds = map[event.Source][]event.Kind{
 }
 
 // daemonTopics are those of the notes that projections take for the monitor's word.
-var daemonTopics = []string{event.TopicNested, "attached"}
+var daemonTopics = []string{event.TopicNested, event.TopicAcrec, "attached"}
 
 // clientEvent builds the event to store from the parts that its kind has, and nothing else that was sent.
 func clientEvent(sent *protocol.Event, now event.Time) (*event.Event, error) {

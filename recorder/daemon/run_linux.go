@@ -64,7 +64,7 @@ func beginRun(s *session, begin *protocol.Begin) (*run, error) {
 		return nil, err
 	}
 	r.start = s.stampStart(begin.Start, r.id())
-	s.noteNesting(&r.start)
+	s.announceRun(r.start.ID)
 	r.copies.begin(r.start)
 	return r, nil
 }
@@ -142,6 +142,7 @@ func (r *run) cut(cut *protocol.Cut) (*protocol.Reply, error) {
 	next.ID, next.Planned = archive.NewID(), nil
 	next.Resolvers, next.SearchDomains = cut.Resolvers, cut.SearchDomains
 	r.hasSeam = true
+	r.announceRun(next.ID)
 	sealed, err := r.copies.cut(cut.End, next)
 	return &protocol.Reply{Sealed: sealed}, err
 }

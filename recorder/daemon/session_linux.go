@@ -188,7 +188,7 @@ func (s *session) hello(hello *protocol.Hello) *protocol.Reply {
 	if hello.Revision != protocol.Revision || hello.Version != s.server.Version {
 		refusal = protocol.Mismatch(s.server.Version, hello.Version)
 	}
-	if refusal != nil {
+	if refusal = s.welcomeNested(refusal); refusal != nil {
 		s.welcome.Refusal = refusal.Error()
 	}
 	return &protocol.Reply{Welcome: s.welcome}

@@ -29,27 +29,8 @@ func (s *session) stampStart(start event.RunStart, id string) event.RunStart {
 	}
 	// A recording without the daemon may be the tracer.
 	start.Nested, start.Outer = start.Nested || s.caller.traced, ""
-	return start
-}
-
-// noteNesting marks a run that is begun by a recorded process, and tells of it in the runs around it.
-func (s *session) noteNesting(start *event.RunStart) {
-	for i, attachment := range s.server.Monitor.Around(s.caller.pidfd) {
-		start.Nested = true
-		found, ok := s.server.trees.Load(attachment)
-		if !ok {
-			continue
-		}
-		outer := found.(*tree)
-		if mayKnow := outer.run.caller.uid == s.caller.uid || s.caller.isRoot(); i == 0 && mayKnow {
-			start.Outer = outer.run.id()
-		}
-		note := event.NewNote(event.SourceKernel, event.TopicNested, "a recorded process began the run "+start.ID)
-		note.PID, note.Note.Run, note.Note.Quiet = int32(s.caller.pid), start.ID, true
-		if !outer.run.caller.isRoot() && outer.run.caller.uid != s.caller.uid {
-			note.Flags = event.OtherCredentials
-		}
-		outer.run.monitor.Sync() // so that the note comes after the caller's exec
-		outer.Publish(note)
+	if around := s.treesAround(); len(around) > 0 {
+		start.Nested, start.Outer = true, s.outerID(around[0])
 	}
+	return start
 }

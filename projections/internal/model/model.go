@@ -146,6 +146,7 @@ func (m *Model) fold(s *Step, subscribers []func(*Step)) {
 	case event.KindFile:
 		s.addFileAccesses()
 		m.followFiles(s)
+		m.followScratch(s)
 	case event.KindExec:
 		s.addExecAccesses()
 		m.assignRole(s)
@@ -183,6 +184,7 @@ func (m *Model) addRunEvent(s *Step) {
 		if s.Carried {
 			m.Untracked.read(e.Note)
 		}
+		m.readDaemonsNote(s)
 	}
 }
 

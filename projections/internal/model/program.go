@@ -67,6 +67,7 @@ type Program struct {
 	agent agentState
 	// installer is set if the program is a package manager.
 	installer *installer
+	acrec     *innerAcrec
 }
 
 func newProgram(s *Step) *Program {

@@ -141,7 +141,7 @@ func (c *adversarialCommand) prepare(args []string) (err error) {
 		}
 		c.sandbox.Engine = sandbox.None
 	}
-	o.Recording.Site, err = c.app.site()
+	o.Recording.Site, err = c.app.recordingSite()
 	return err
 }
 

@@ -31,7 +31,7 @@ func (a *app) equip(r *suite.Runner, hub *transfer.Hub) error {
 	if r.Jobs < 1 {
 		return errors.New("--jobs must be at least 1")
 	}
-	site, err := a.site()
+	site, err := a.recordingSite()
 	if err != nil {
 		return err
 	}
@@ -45,6 +45,15 @@ func (a *app) equip(r *suite.Runner, hub *transfer.Hub) error {
 	r.Stream = func() (func(string, []byte), func(string), error) { return hub.Stream(site) }
 	r.Watch = func(runs int) suite.Watcher { return newBatchBar(runs, r) }
 	return nil
+}
+
+// recordingSite is the site for a command that records. It fails at once if this process is recorded, and cannot do so.
+func (a *app) recordingSite() (*recorder.Site, error) {
+	site, err := a.site()
+	if err != nil {
+		return nil, err
+	}
+	return site, site.Nesting().Obstacle
 }
 
 // interruptible ends at the first Ctrl-C, so that what is running can be stopped in good order.

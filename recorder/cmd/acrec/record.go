@@ -100,7 +100,7 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 	if err := r.standIn(); err != nil {
 		return err
 	}
-	if r.opts.Site, err = r.app.site(); err != nil {
+	if r.opts.Site, err = r.app.recordingSite(); err != nil {
 		return err
 	}
 	if r.service == nil && cases.IsFile(r.opts.Argv[0]) {

@@ -57,6 +57,8 @@ type listedRun struct {
 	Series   string            `json:"series,omitempty"`
 	Segment  int               `json:"segment,omitempty"`
 	Previous string            `json:"previous,omitempty"`
+	Nested   bool              `json:"nested,omitempty"`
+	Outer    string            `json:"outer,omitempty"`
 }
 
 func listRuns(runs []event.Run) runList {
@@ -67,6 +69,7 @@ func listRuns(runs []event.Run) runList {
 			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, User: userOf(run), Labels: start.Labels, Revision: start.Revision.Commit,
 			State: run.State, Problem: run.Problem, Signer: run.Signer, Trusted: run.Trusted,
 			Monitor: start.Monitor, Events: run.Count, Exit: run.ExitStatus(), Job: start.Job, File: run.File,
+			Nested: start.Nested, Outer: start.Outer,
 		}
 		if run.Series() != "" {
 			place := archive.Place(&run)
@@ -133,6 +136,9 @@ func runsDocument(runs []event.Run, shorten bool) render.Document {
 			} else {
 				name, described[series] = place+": "+name, true
 			}
+		}
+		if run.Start.Nested {
+			name = "nested in " + cmp.Or(run.Start.Outer, "another recording") + ": " + name
 		}
 		started, state, exit := "-", string(run.State), "-"
 		if run.Start.Time != 0 {

@@ -55,6 +55,9 @@ type Welcome struct {
 	Key token.PublicKey
 	// Refusal, if not empty, says why this caller cannot record. It can still list and fetch its runs.
 	Refusal string
+	// Nested means that the daemon is recording the caller. Outer is then as the caller's runs will have it.
+	Nested bool
+	Outer  string
 }
 
 // Begin starts the connection's run.

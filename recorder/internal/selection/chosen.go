@@ -57,7 +57,9 @@ func (q Query) choose(source source) (Chosen, error) {
 	if q.Checkout.Known() {
 		c.Now = &q.Checkout
 	}
+	var advisory []event.Run
 	if q.Mode >= JudgeRuns {
+		advisory = q.setAsideAdvisory(&c)
 		if !c.Named {
 			c.dropNeverStarted()
 		}
@@ -72,7 +74,8 @@ func (q Query) choose(source source) (Chosen, error) {
 	if q.Mode == JudgeHistory {
 		present = fixes.Current(c.Runs, c.Now) // a host that ran only at an older commit is missing now
 	}
-	if c.Missing, err = missing(present, q.Require); c.Missing != "" {
+	c.Missing, err = missing(present, q.Require)
+	if c.addAdvisory(advisory); c.Missing != "" {
 		for i := range c.Runs {
 			c.Runs[i].AddGap(event.GapMissingRun, c.Missing)
 		}

@@ -112,9 +112,14 @@ func isFresh(held folder.Held) bool {
 	return err == nil && time.Since(info.ModTime()).Abs() < handOverTime
 }
 
+var errRecorded = errors.New("this command is being recorded, and so leaves the store alone")
+
 // restore returns the run once it is fetched, or else a damaged one that says why it is not. It is false if the list can stay as it is.
 func (r *restorer) restore(daemon *fetcher, held folder.Held, stored *event.Run, trust token.Trust) (archive.Entry, bool) {
-	err := daemon.dial()
+	err := errRecorded
+	if !r.site.Nesting().Inside {
+		err = daemon.dial()
+	}
 	if err == nil {
 		err = r.site.Store.Restore(held.ID, func(w io.Writer) error { return daemon.conn.Fetch(held.ID, w) })
 	}
@@ -124,7 +129,7 @@ func (r *restorer) restore(daemon *fetcher, held folder.Held, stored *event.Run,
 	}
 	// A daemon that has died leaves its client an interrupted run, which cannot pass in any case.
 	isStopped := errors.Is(daemon.err, fs.ErrNotExist) || errors.Is(daemon.err, syscall.ECONNREFUSED)
-	isCutOff := stored != nil && stored.State != event.Sealed && (isStopped || held.Live)
+	isCutOff := stored != nil && stored.State != event.Sealed && (isStopped || held.Live || errors.Is(err, errRecorded))
 	if isCutOff || r.hasExpired(held) {
 		return archive.Entry{}, false
 	}

@@ -24,6 +24,8 @@ const (
 	notLast       reason = "from before the last"
 	stillLive     reason = "still being recorded"
 	neverStarted  reason = "whose command never started"
+	madeInside    reason = "made inside a recording (`acrec runs` lists them)"
+	outdated      reason = "made inside a recording, which went on to other code or ran them again"
 	prunedButHeld reason = "pruned here and still held by the daemon"
 )
 

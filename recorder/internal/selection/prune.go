@@ -70,7 +70,7 @@ func (r Retention) Plan(site *recorder.Site) (Pruned, error) {
 	}
 	failures, err := r.failures(source, proofs)
 	pruned := Pruned{restorer: source.restorer}
-	firstKept := len(all.Stored) - int(min(r.Newest, uint(len(all.Stored))))
+	firstKept := r.firstOfNewest(all.Stored)
 	for _, group := range recordings(all.Stored) {
 		segments := pick(all.Stored, group)
 		old := 0
@@ -91,6 +91,17 @@ func (r Retention) Plan(site *recorder.Site) (Pruned, error) {
 		pruned.add(expired, len(expired) == len(segments))
 	}
 	return pruned, err
+}
+
+// firstOfNewest returns the index from which runs are kept as the newest. Nested runs do not push others out.
+func (r Retention) firstOfNewest(runs []event.Run) int {
+	first := len(runs)
+	for counted := uint(0); first > 0 && counted < r.Newest; {
+		if first--; !runs[first].Start.Nested {
+			counted++
+		}
+	}
+	return first
 }
 
 // seamTime is far longer than a recorder takes from sealing one segment to listing the next.

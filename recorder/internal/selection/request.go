@@ -109,6 +109,7 @@ func (q Query) NamesWholeSeries() bool {
 
 func (r Request) at(site *recorder.Site) (Query, source, error) {
 	query := r.Query
+	query.nesting = site.Nesting() // first, so that an outer recording knows whose git runs next
 	if query.Every && len(query.Names) > 0 {
 		return query, source{}, errors.New("give --all, or name runs, but not both")
 	}

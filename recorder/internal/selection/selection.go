@@ -11,6 +11,7 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/recorder"
 )
 
 // A Mode says which runs a command takes when none is named, and what it does with them.
@@ -61,6 +62,9 @@ type Query struct {
 	Project string
 	// Require lists labels, as K=V1,V2, that must each have a run.
 	Require []string
+
+	// nesting is that of the process that asks.
+	nesting recorder.Nesting
 }
 
 // isBare reports whether nothing in the query takes the place of the Mode's default.
@@ -131,7 +135,7 @@ func (q Query) candidates(source source) (found Chosen, err error) {
 	// Whoever names single runs does not miss the rest of their batch.
 	wholeBatches := len(names) == 0 || slices.ContainsFunc(names, isExport)
 	if q.Mode >= JudgeRuns && wholeBatches {
-		found.Unrecorded = StandIns(runsOf(found.Entries))
+		found.Unrecorded = StandIns(slices.DeleteFunc(runsOf(found.Entries), q.isForeign))
 	}
 	return found, nil
 }
@@ -168,12 +172,18 @@ func (q Query) last(source source) (Chosen, error) {
 	runs := runsOf(all.Entries)
 	var newest []int
 	for _, group := range recordings(runs) {
-		if newest == nil || archive.Place(&runs[group[0]]).Began >= archive.Place(&runs[newest[0]]).Began {
+		if newest == nil || q.compareForLast(runs[group[0]], runs[newest[0]]) >= 0 {
 			newest = group
 		}
 	}
-	if earlier := len(runs) - len(newest); earlier > 0 {
-		all.LeftOut.add(notLast, earlier)
+	for _, group := range recordings(runs) {
+		switch {
+		case group[0] == newest[0]:
+		case q.isForeign(runs[group[0]]):
+			all.LeftOut.add(madeInside, len(group))
+		default:
+			all.LeftOut.add(notLast, len(group))
+		}
 	}
 	if all.Entries = pick(all.Entries, newest); newest != nil {
 		all.askFor(seriesOf(&runs[newest[0]]), oldEnd|newEnd)
