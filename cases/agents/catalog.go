@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents/profiles"
 	"github.com/acrec/acrec/guard/yamlfile"
 )
@@ -74,17 +75,22 @@ func (c Catalog) read(name string) (*Profile, error) {
 	return profile, nil
 }
 
-// shippedProfiles are in the order of profiles.Names.
+// shippedProfiles are in the order of profiles.Names. Every recording waits for
+// them, so they are decoded side by side, and it is left to a test to validate them.
 var shippedProfiles = sync.OnceValue(func() []*Profile {
-	var all []*Profile
-	for _, name := range profiles.Names() {
-		file, data, _ := Catalog{}.Source(name)
-		profile, err := parse(name, file, data)
-		if err != nil {
-			panic(err) // the file is compiled in, and every test reads it
-		}
-		all = append(all, profile)
+	names := profiles.Names()
+	all := make([]*Profile, len(names))
+	var decoding sync.WaitGroup
+	for i, name := range names {
+		all[i] = &Profile{AgentTraits: event.AgentTraits{Name: name}}
+		decoding.Go(func() {
+			file, data, _ := Catalog{}.Source(name)
+			if err := yamlfile.Decode(file, data, all[i]); err != nil {
+				panic(err) // the file is compiled in, and every test reads it
+			}
+		})
 	}
+	decoding.Wait()
 	return all
 })
 
