@@ -22,7 +22,7 @@ const mask = "[masked]"
 type Masker struct {
 	mu sync.RWMutex
 	// variables holds the values of secret variables, and seen the secrets that
-	// were found in the arguments of programs. Both are only appended to.
+	// were found in the arguments of programs. Both are appended to or replaced, never changed.
 	variables, seen []string
 
 	// Prompts, if set before the first use, has the prompts of agents masked as secrets are.
@@ -33,6 +33,7 @@ const (
 	// shortestValue keeps a value such as "true" from being masked wherever it occurs.
 	shortestValue = 8
 	// maxSeen bounds the cost of a run that makes up a new token for each request.
+	// The first half stays for good, and the other holds the newest.
 	maxSeen = 256
 )
 
@@ -62,8 +63,11 @@ func (m *Masker) remember(secrets []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
-		if len(m.seen) < maxSeen && !isWord(secret) {
+		if !isWord(secret) {
 			m.seen = withValue(m.seen, secret)
+		}
+		if len(m.seen) > maxSeen {
+			m.seen = slices.Concat(m.seen[:maxSeen/2], m.seen[maxSeen/2+1:])
 		}
 	}
 }

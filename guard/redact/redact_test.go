@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -258,4 +259,17 @@ func FuzzMasking(f *testing.F) {
 			t.Errorf("got %q", got)
 		}
 	})
+}
+
+func TestSecretsAreStillLearntAfterVeryMany(t *testing.T) {
+	var m Masker
+	secret := func(i int) string { return fmt.Sprintf("s3cr3t-%04d-x", i) }
+	for i := range 2 * maxSeen {
+		m.Detail(event.Detail{Exec: &event.Exec{Argv: []string{"tool", "--password", secret(i)}}})
+	}
+	for _, i := range []int{0, 2*maxSeen - 1} {
+		if got := m.Detail(event.Detail{Note: &event.Note{Text: "bad login " + secret(i)}}).Note.Text; got != "bad login "+mask {
+			t.Errorf("got %q", got)
+		}
+	}
 }
