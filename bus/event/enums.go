@@ -139,6 +139,8 @@ const (
 	// OtherCredentials marks any event of a process that has gained credentials which the recording's
 	// user lacks, as under sudo. The daemon keeps such events out of that user's copy of the run.
 	OtherCredentials
+	// Excused marks a carried write that had left its file's content as it was at the seam, and may yet change it.
+	Excused
 )
 
 func (s Source) String() string  { return name(sourceNames, s) }

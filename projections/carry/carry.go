@@ -95,12 +95,15 @@ type history struct {
 	unpacked map[string]*node
 	// opens has a key for each open file, and one with no pid for its path: a descriptor may be inherited.
 	opens map[OpenFile]*node
+	// excused holds each process's last write to each file whose content is as it was.
+	excused map[excusedKey]*node
 }
 
 func newHistory(m *model.Model, open []OpenFile, unsettled []uint64) *history {
 	h := &history{
 		model: m, processes: map[*model.Process]*process{}, files: map[string]*file{},
 		unsettled: map[uint64]bool{}, lasting: map[string]*node{}, unpacked: map[string]*node{}, opens: map[OpenFile]*node{},
+		excused: map[excusedKey]*node{},
 	}
 	for _, f := range open {
 		h.opens[f], h.opens[OpenFile{Path: f.Path, Access: f.Access}] = nil, nil
@@ -116,6 +119,7 @@ func newHistory(m *model.Model, open []OpenFile, unsettled []uint64) *history {
 func (h *history) see(s *model.Step) {
 	h.last = s.Seq
 	n := &node{Event: *s.Event}
+	n.Flags &^= event.Excused
 	if s.Process != nil {
 		h.followProcess(s, n)
 	}
@@ -123,6 +127,7 @@ func (h *history) see(s *model.Step) {
 	case event.KindFile:
 		if s.Succeeded() && s.Process != nil {
 			h.followFiles(s, n)
+			h.followExcused(s, n)
 		}
 	case event.KindGap:
 		h.followGap(n)
@@ -163,5 +168,6 @@ func (h *history) choose() []event.Event {
 	s.add(slices.Collect(maps.Values(h.unpacked))...)
 	s.add(slices.Collect(maps.Values(h.opens))...)
 	s.add(h.always...)
+	s.add(h.chooseExcused()...)
 	return s.events()
 }

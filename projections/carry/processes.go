@@ -20,6 +20,8 @@ type process struct {
 	// Its children inherit its confinement, and the gaps that last.
 	confinement, gaps []*node
 	youngestChild     *process
+	// endedLately means that it or a descendant ended in the segment that is being read.
+	endedLately bool
 
 	// existing holds what it had open when acrec attached to it.
 	existing []*node
@@ -87,11 +89,14 @@ func (h *history) newProcess(of *model.Process) *process {
 	return p
 }
 
-func (h *history) retire(p *process, exit *node, keepAll bool) {
+func (h *history) retire(p *process, exit *node, isCarried bool) {
+	for up := p; !isCarried && up != nil && !up.endedLately; up = up.parent {
+		up.endedLately = true
+	}
 	p.exit, p.youngestChild = exit, nil
 	p.accept, p.mount, p.connect, p.read, p.write = nil, nil, nil, nil, nil
 	h.ended = append(h.ended, p.Process)
-	for !keepAll && len(h.ended) > keptEnded {
+	for !isCarried && len(h.ended) > keptEnded {
 		delete(h.processes, h.ended[0])
 		h.ended = h.ended[1:]
 	}

@@ -27,6 +27,9 @@ func (j *Judge) recall(s *model.Step) {
 		j.notePeers(s.Net)
 	}
 	j.recalling = false
+	if s.Flags&event.Excused != 0 {
+		j.recallExcused(s)
+	}
 	if j.policy.Audit.Judges() {
 		j.noteRequired(s) // its record may be in this segment
 	}

@@ -41,8 +41,14 @@ func (j *Judge) followCopies(s *model.Step) {
 		if moved := j.deniedProgram(model.File{Path: s.Path, Given: pattern.Clean(s.Given)}); moved != nil {
 			j.rememberCopy(s, s.To, *moved)
 		}
+		if line := j.piped[s.Path]; line != nil {
+			j.rememberPiped(s.To, line)
+		}
 		if first.How == model.MovedFrom && s.Path != s.To {
 			delete(j.copies, first.Path)
+			if s.Flags&event.Exchange == 0 {
+				delete(j.piped, first.Path)
+			}
 		}
 	case first.How == model.Removed:
 		delete(j.copies, first.Path)
@@ -115,6 +121,8 @@ type pipeline struct {
 	read      *model.Step
 	rule      *policy.Rule
 	runsInput bool
+	// lostFile means that there was no room to remember a file that it wrote.
+	lostFile bool
 }
 
 // pipelineOf goes by the program that started the step's own, or for an exec by the caller.
@@ -158,6 +166,18 @@ func (j *Judge) checkPipeline(line *pipeline) {
 	if line.read != nil && line.runsInput {
 		j.mayHaveRun(line.read, "may have piped to an interpreter", line.rule)
 	}
+	if line.read != nil && line.lostFile {
+		j.mayHaveRun(line.read, "may have piped, to one of more files than can be followed,", line.rule)
+	}
+}
+
+func (j *Judge) rememberPiped(name string, line *pipeline) {
+	if len(j.piped) < maxCopies || j.piped[name] != nil {
+		j.piped[name] = line
+	} else {
+		line.lostFile = true
+		j.checkPipeline(line)
+	}
 }
 
 // ranScript judges the file that an interpreter or the loader opened in order to run it.
@@ -177,8 +197,8 @@ func (j *Judge) ranScript(s *model.Step, a *model.Access) {
 func (j *Judge) wroteAfterRead(s *model.Step, name string) {
 	source := j.deniedProgram(s.Process.LastRead)
 	earlier, wasCopy := j.copies[name]
-	if s.Program.IsFilter() && len(j.piped) < maxCopies {
-		j.piped[name] = j.pipelineOf(s)
+	if s.Program.IsFilter() {
+		j.rememberPiped(name, j.pipelineOf(s))
 	}
 	switch {
 	case source != nil && slices.Contains(copiers, path.Base(s.Program.File())):

@@ -44,6 +44,8 @@ func TestADeniedProgramRunIndirectly(t *testing.T) {
 		{"a copy by any program", denied, did(runs("/bin/python3", "-c", "x"), reads(curl), writes("/w/c"), runs("/w/c")), doubt},
 		{"a copy by sed", denied, did(writes("/w/c"), runs("/bin/sed"), reads(curl), runs("/w/c")), doubt},
 		{"a copy through a pipe", denied, did(append(piped("/bin/tee"), sample.Open(8, event.Write, "/w/c", 0), sample.Exec(6, "/w/c"))...), doubt},
+		{"a copy through a pipe, renamed", denied, did(append(piped("/bin/tee"), sample.Open(8, event.Write, "/w/c", 0),
+			does(event.OpRename, "/w/c", "/w/d"), sample.Exec(6, "/w/d"))...), doubt},
 		{"another file through a pipe", denied, did(runs("/bin/tee"), writes("/w/c"), runs("/w/c")), "pass"},
 		{"a copy in memory", denied, did(runs("/bin/python3", "-c", "x"), reads(curl), fromMemory), doubt},
 		{"another program in memory", denied, did(runs("/bin/runc"), reads("/bin/runc"), fromMemory), "pass"},

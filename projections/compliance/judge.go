@@ -63,13 +63,18 @@ type Judge struct {
 	// sawAgent means that some program was an agent CLI.
 	sawAgent bool
 	// isLive means that the run's end is not known yet.
-	isLive     bool
-	heldWrites []heldWrite
+	isLive bool
+	// While awaitsContent, heldWrites gathers. contentDraft holds their findings as of the last end of a segment.
+	awaitsContent bool
+	heldWrites    []heldWrite
+	contentDraft  *Judge
+	lastEnd       *event.RunEnd
+	lastEndSeq    uint64
 }
 
 // Follow subscribes to a model, whose log must be followed already.
 func Follow(m *model.Model, log *audit.Audit, opts Options) *Judge {
-	j := &Judge{model: m, log: log, opts: opts}
+	j := &Judge{model: m, log: log, opts: opts, awaitsContent: m.Run.End == nil && m.Run.Parts != nil}
 	m.OnCarried(j.recall)
 	m.OnStep(j.see)
 	m.OnAdvance(j.advance)
@@ -81,6 +86,9 @@ func Follow(m *model.Model, log *audit.Audit, opts Options) *Judge {
 func (j *Judge) see(s *model.Step) {
 	if s.Kind == event.KindGap {
 		j.lastGap = s.Time
+	}
+	if s.End != nil && !j.isLive {
+		j.seeEnd(s.Event)
 	}
 	if s.Process == nil && len(s.Accesses) == 0 {
 		return
@@ -147,6 +155,7 @@ func (j *Judge) advance(now event.Time) {
 
 func (j *Judge) finish() {
 	j.bind()
+	j.settleContent()
 	j.narrowPolicyTo(nil)
 	j.reportLookups(math.MaxInt64)
 	j.draft, j.draftGaps = nil, nil

@@ -53,7 +53,7 @@ func NewLive(run event.Run, opts Options, tell func(Notice)) *Live {
 func (l *Live) begin() {
 	l.model, l.touched = model.New(l.run), nil
 	l.judge = followAlone(l.model, l.opts)
-	l.judge.isLive = true
+	l.judge.isLive, l.judge.awaitsContent = true, true
 	l.model.ReadCarried()
 	for e := range l.events {
 		l.fold(e)
@@ -76,7 +76,7 @@ func (l *Live) fold(e *event.Event) {
 	case e.Start != nil && e.Start.ID != l.model.Start.ID:
 		l.model.Run.Parts = append(l.model.Run.Parts, event.Part{ID: e.Start.ID, FirstSeq: e.Seq})
 	case e.End != nil:
-		l.judge.settleContent(e.End)
+		l.judge.seeEnd(e)
 		if e.End.Next == "" {
 			l.model.Add(e)
 		}
@@ -102,7 +102,6 @@ func (l *Live) Finish(end *event.RunEnd) Result {
 		l.judgeAgain(cmp.Or(end, &event.RunEnd{}))
 	}
 	l.model.Run.End = end
-	l.judge.settleContent(end)
 	l.model.Finish()
 	l.tellAll()
 	return l.judge.Result()
@@ -126,12 +125,12 @@ func (l *Live) stands(key ledgerKey) bool {
 	fails := func(j *Judge) bool {
 		return j != nil && j.findings.bySubject[key] != nil && l.judge.classify(j.findings.bySubject[key]) == failing
 	}
-	return fails(l.judge) || fails(l.judge.draft)
+	return fails(l.judge) || fails(l.judge.draft) || fails(l.judge.contentDraft)
 }
 
 func (l *Live) tellFindings() {
 	for _, f := range l.touched {
-		if l.isTold[f.key] || f.withdrawn || l.judge.classify(f) != failing {
+		if l.isTold[f.key] || f.withdrawn || l.judge.classify(f) != failing || !l.stands(f.key) {
 			continue
 		}
 		told := l.judge.copyOf(f)
@@ -151,10 +150,7 @@ func (l *Live) tellGaps() {
 		gap, _ := l.judge.classifyGap(found)
 		l.tell(Notice{Type: kind, Time: l.now, Host: l.model.Start.Host, Gap: &gap})
 	}
-	spoiling := slices.DeleteFunc(l.judge.allGaps(), func(found *model.Gap) bool {
-		_, standing := l.judge.classifyGap(found)
-		return standing != failing
-	})
+	spoiling := l.judge.spoilingGaps()
 	isIn := func(gaps []*model.Gap, found *model.Gap) bool {
 		return slices.ContainsFunc(gaps, func(g *model.Gap) bool { return g.Kind == found.Kind && g.Reason == found.Reason })
 	}

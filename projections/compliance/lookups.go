@@ -24,8 +24,8 @@ const lookupPatience = time.Second
 type lookups struct {
 	forbidden map[lookupKey]*forbiddenLookup
 	connected map[lookupKey]bool
-	// peers holds the reverse names of the IPv6 addresses that the run has used.
-	peers map[string]bool
+	// peers holds the reverse names of the IPv6 addresses that the run has used lately, and olderPeers those before them.
+	peers, olderPeers map[string]bool
 }
 
 func newLookups() lookups {
@@ -62,6 +62,9 @@ func (j *Judge) lookup(s *model.Step) {
 		return
 	}
 	key := j.lookupKey(s, name)
+	if j.lookups.isPeer(key.name) {
+		return
+	}
 	l := j.lookups.forbidden[key]
 	if l == nil {
 		l = &forbiddenLookup{name: name, rule: rule, first: s.Keep()}
@@ -103,8 +106,11 @@ func (j *Judge) noteConnection(s *model.Step, to pattern.Destination) {
 // notePeers remembers both ends of a connection, since programs look up the names of their peers.
 func (j *Judge) notePeers(n *event.Net) {
 	for _, address := range [...]string{n.Address, n.Local} {
-		if !strings.HasPrefix(address, "[") || len(j.lookups.peers) >= maxTargets {
+		if !strings.HasPrefix(address, "[") {
 			continue
+		}
+		if len(j.lookups.peers) >= maxTargets {
+			j.lookups.forgetOlderPeers()
 		}
 		if peer, err := netip.ParseAddrPort(address); err == nil {
 			j.lookups.peers[reverseName(peer.Addr())] = true
@@ -112,12 +118,25 @@ func (j *Judge) notePeers(n *event.Net) {
 	}
 }
 
+func (l *lookups) isPeer(name string) bool { return l.peers[name] || l.olderPeers[name] }
+
+// forgetOlderPeers keeps those that excuse a look-up which came before the connection.
+func (l *lookups) forgetOlderPeers() {
+	kept := map[string]bool{}
+	for key := range l.forbidden {
+		if l.isPeer(key.name) {
+			kept[key.name] = true
+		}
+	}
+	l.peers, l.olderPeers = kept, l.peers
+}
+
 // reportLookups reports the names that were first asked for by some time, and led to no connection.
 func (j *Judge) reportLookups(by event.Time) {
 	var keys []lookupKey
 	for key, l := range j.lookups.forbidden {
 		switch {
-		case j.lookups.connected[key], j.lookups.peers[key.name]:
+		case j.lookups.connected[key], j.lookups.isPeer(key.name):
 			j.findings.withdraw(l.finding)
 			l.seqs, l.finding = nil, nil
 		case len(l.seqs) > 0 && l.first.Time <= by:

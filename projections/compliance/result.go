@@ -33,7 +33,7 @@ func (j *Judge) Result() Result {
 	start := j.model.Start
 	run := Run{ID: start.ID, Case: start.Case, Host: start.Host, Labels: start.Labels, Status: r.Status, Policy: j.policy.Name, Events: j.model.Events}
 	run.anchorFile, run.anchorLine, run.end = j.anchorFile(), max(j.policy.Extends, 1), r.mark()
-	run.Segments = segmentsOf(&j.model.Run, r.Findings)
+	run.Segments = segmentsOf(&j.model.Run, r.Findings, j.spoilingGaps())
 	run.Unsettled = j.log.Waiting
 	r.Runs = []Run{run}
 	return r
@@ -108,6 +108,14 @@ func (j *Judge) allGaps() []*model.Gap {
 	// A gap with no event has the seq 0, which this puts last.
 	slices.SortStableFunc(all, func(a, b *model.Gap) int { return cmp.Compare(a.Seq()-1, b.Seq()-1) })
 	return all
+}
+
+// spoilingGaps returns those that make the run inconclusive.
+func (j *Judge) spoilingGaps() []*model.Gap {
+	return slices.DeleteFunc(j.allGaps(), func(found *model.Gap) bool {
+		_, standing := j.classifyGap(found)
+		return standing != failing
+	})
 }
 
 func (j *Judge) classifyGap(found *model.Gap) (Gap, standing) {

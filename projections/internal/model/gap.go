@@ -20,6 +20,8 @@ type Gap struct {
 	Times uint64
 	// Events holds the seq of the first few events that report it, or that it is about.
 	Events []uint64
+	// Last is the greatest seq of them all.
+	Last uint64
 }
 
 // Seq is the gap's first event, or 0 if it is about the run as a whole.
@@ -56,6 +58,7 @@ func (gs *Gaps) Add(seq uint64, found event.Gap) {
 		}
 		gs.All, gs.byKey[key] = append(gs.All, g), g
 	}
+	g.Last = max(g.Last, seq)
 	if g.Times++; seq != 0 && len(g.Events) < maxGapEvents {
 		g.Events = append(g.Events, seq)
 	}

@@ -156,6 +156,7 @@ func TestAProtectedFileIsComparedForEachSegment(t *testing.T) {
 	h.Acrec("project", "compliance", "--sealed").Exits(0)
 	h.Write("acrec.policy.yaml", strict)
 	s.do(":")
+	s.do(":") // the edit may have come just after a seam's comparison
 	since := s.do(":")
 	s.do("echo 'extends: builtin' >acrec.policy.yaml")
 	s.end(0)
@@ -218,4 +219,26 @@ func TestSegmentRefusesWhatCannotWork(t *testing.T) {
 	h := newSegmentsHost(t)
 	h.Acrec("record", "--segment", "0", "--", "true").Exits(125).Says("at least 100ms")
 	h.Acrec("record", "--segment", "1h", "--", "a.case.yaml").Exits(125).Says("--segment does not go with case files")
+}
+
+func TestAWriteThroughAnOldDescriptorIsFoundWhenItHappens(t *testing.T) {
+	h := newSegmentsHost(t)
+	h.Write("acrec.policy.yaml", "extends: builtin\n")
+	s := startSegmentedShell(h, "--on-finding", "print")
+	s.do("git init -q; git config user.name me; exec 3>>acrec.policy.yaml")
+	h.Acrec("project", "compliance", s.do(":")).Exits(0)
+	h.Acrec("project", "compliance").Exits(3)
+	s.do("echo '# looser' >&3")
+	s.await(`evidence-touched.*acrec.policy.yaml`)
+	s.do(":")
+	s.end(0)
+	failed := 0
+	for _, run := range h.Runs() {
+		if h.Acrec("project", "compliance", run.ID).Code == 1 {
+			failed++
+		}
+	}
+	if failed != 1 {
+		t.Errorf("%d segments fail alone, want only that of the change", failed)
+	}
 }
