@@ -112,11 +112,11 @@ func (t *tracer) base(k *task, opened string) string {
 		return cmp.Or(folder, "/")
 	}
 	if n.dir != unix.AT_FDCWD {
-		folder, _ = readlink(k.descriptorDir(), strconv.Itoa(n.dir))
+		folder, _ = k.folderPath(n.dir)
 		return folder
 	}
 	if !plausible || folder != k.cwd || k.cwdChdirs != t.chdirs {
-		k.cwd, _ = readlink(k.procDir(), "cwd")
+		k.cwd, _ = k.folderPath(unix.AT_FDCWD)
 		k.cwdChdirs = t.chdirs
 	}
 	return k.cwd
@@ -164,6 +164,9 @@ func (t *tracer) finishChange(k *task) {
 		}
 		if n := t.readName(k, p); n != c.names[i] && !n.missing {
 			t.gap(k, event.GapUnresolved, "changed a path in memory while the kernel was reading it", event.Files)
+		}
+		if !c.guessed[i] && t.files.stillLeadsTo(k, &c.names[i], &before[i]) {
+			continue
 		}
 		if again := t.files.resolve(k, &c.names[i]).certain(); before[i].Path == "" || c.guessed[i] {
 			before[i], after[i] = again, again

@@ -2,7 +2,8 @@ package ptrace
 
 import (
 	"bytes"
-	"os"
+	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -69,10 +70,24 @@ func readlink(dir int, name string) (string, error) {
 	return string(buf[:n]), nil
 }
 
-// readProc returns nothing if the task is gone or hidden.
+// readProc returns nothing if the task is gone or hidden. It makes
+// half the syscalls of os.ReadFile, which would offer the file to the poller.
 func readProc(tid int, name string) []byte {
-	data, _ := os.ReadFile(procPath(tid, name))
-	return data
+	fd, err := unix.Open(procPath(tid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var data []byte
+	for {
+		data = slices.Grow(data, pageSize/2)
+		n, err := unix.Read(fd, data[len(data):cap(data)])
+		if n > 0 {
+			data = data[:len(data)+n]
+		} else if !errors.Is(err, unix.EINTR) {
+			return data
+		}
+	}
 }
 
 func procPath(tid int, name string) string { return "/proc/" + strconv.Itoa(tid) + "/" + name }

@@ -93,6 +93,14 @@ func openOnce(kept *int, tid int, name string) int {
 	return *kept
 }
 
+// folderPath is the path that the task sees for a descriptor, or with AT_FDCWD for its current folder.
+func (k *task) folderPath(fd int) (string, error) {
+	if fd == unix.AT_FDCWD {
+		return readlink(k.procDir(), "cwd")
+	}
+	return readlink(k.descriptorDir(), strconv.Itoa(fd))
+}
+
 // copyFD copies one of a task's descriptors. Docker forbids it by default.
 func (k *task) copyFD(fd int) (int, error) {
 	pidfd, err := unix.PidfdOpen(k.process.pid, 0)

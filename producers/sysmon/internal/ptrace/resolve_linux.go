@@ -63,6 +63,9 @@ func (l *locator) direct(base *openFile, n *name) calls.File {
 	if l.mountsDiffer || n.inRoot {
 		return calls.File{}
 	}
+	if !strings.Contains(n.text, "/") {
+		return directEntry(full, n.follow)
+	}
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	if !n.follow {
 		how.Flags |= unix.O_NOFOLLOW
@@ -79,6 +82,32 @@ func (l *locator) direct(base *openFile, n *name) calls.File {
 		file.Flags = event.Folder
 	}
 	return file
+}
+
+// directEntry needs only one look, as no part of the path but the last can be a symlink.
+func directEntry(full string, follow bool) calls.File {
+	var stat unix.Statx_t
+	err := statx(unix.AT_FDCWD, full, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, &stat)
+	switch kind := stat.Mode & unix.S_IFMT; {
+	case err != nil && !errors.Is(err, unix.ENOENT), kind == unix.S_IFLNK && follow:
+		return calls.File{}
+	case kind == unix.S_IFDIR:
+		return calls.File{Path: path.Clean(full), Flags: event.Folder}
+	default:
+		return calls.File{Path: path.Clean(full)}
+	}
+}
+
+// stillLeadsTo is a quick test that a name resolves as it did. It may wrongly say no.
+// A single part that is not followed leads to the same path while its folder has the same path.
+func (l *locator) stillLeadsTo(k *task, n *name, before *calls.File) bool {
+	isEntry := !n.follow && !strings.Contains(n.text, "/")
+	isPlain := before.Path != "" && before.Path == before.Spelled() && !l.mountsDiffer
+	if !isEntry || !isPlain || len(k.process.threads) > 1 {
+		return false
+	}
+	folder, err := k.folderPath(n.dir)
+	return err == nil && folder == before.Base
 }
 
 // A walker follows a name one step at a time, as the kernel would for the task.

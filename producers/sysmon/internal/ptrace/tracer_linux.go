@@ -57,6 +57,7 @@ func (t *tracer) run() error {
 	defer t.pin.end()
 	var w waiter
 	for {
+		w.yieldIfDue()
 		next := w.next
 		if t.pin.active() {
 			next = w.nextWhilePinned

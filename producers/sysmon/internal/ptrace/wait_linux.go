@@ -2,6 +2,7 @@ package ptrace
 
 import (
 	"errors"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -22,6 +23,17 @@ type waiter struct {
 	// skips is how many waits are to go without spinning, and penalty how many the next miss will cost.
 	skips, penalty int
 	turns          int
+	yielded        time.Time
+}
+
+// yieldIfDue keeps Go's runtime from preempting the tracer, as it does to a goroutine that has run
+// for 10 ms. After each preemption the runtime polls every 20 µs for a while, on the tasks' processors.
+func (w *waiter) yieldIfDue() {
+	const interval = 8 * time.Millisecond
+	if time.Since(w.yielded) >= interval {
+		runtime.Gosched()
+		w.yielded = time.Now()
+	}
 }
 
 // next returns at least one report. It takes all that are ready, because the
