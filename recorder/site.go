@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/acrec/acrec/bus/event"
@@ -38,8 +39,10 @@ type Site struct {
 	// Nesting says whether this process is itself being recorded.
 	Nesting func() Nesting
 
-	inGit      bool
-	keyPath    string
+	inGit   bool
+	keyPath string
+	// storeName is the store's folder as it was named, with its symlinks.
+	storeName  string
 	caseFiles  func() []string
 	repository func() runner.Repository
 }
@@ -66,7 +69,7 @@ func OpenSite(storeDir string) (*Site, error) {
 			return nil, err
 		}
 	}
-	s.Store = store.At(runner.Real(storeDir))
+	s.Store, s.storeName = store.At(runner.Real(storeDir)), storeDir
 	s.keyPath = keyPath()
 	s.Nesting = sync.OnceValue(findNesting)
 	s.Key = sync.OnceValues(s.loadKey)
@@ -145,6 +148,38 @@ func xdg(variable, fallback string) string {
 	}
 	if home := os.Getenv("HOME"); home != "" {
 		return filepath.Join(home, fallback)
+	}
+	return ""
+}
+
+// StorePaths returns the paths by which a run may know the store: each step from its name to its real path.
+// A program that moves the store and leaves a symlink changes the real path, but the old one is still a step.
+func (s *Site) StorePaths() []string {
+	const maxLinks = 40
+	paths := []string{s.Store.Dir()}
+	path, _ := filepath.Abs(s.storeName) // the current folder is known
+	for ; path != "" && len(paths) <= maxLinks; path = followFirstLink(path) {
+		if slices.Contains(paths, path) {
+			break
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// followFirstLink puts its target in place of a path's first symlink. It returns "" if there is none.
+func followFirstLink(path string) string {
+	names := strings.Split(path, "/")
+	for n := 2; n <= len(names); n++ {
+		link := strings.Join(names[:n], "/")
+		target, err := os.Readlink(link)
+		if err != nil {
+			continue
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(link), target)
+		}
+		return filepath.Join(target, filepath.Join(names[n:]...))
 	}
 	return ""
 }

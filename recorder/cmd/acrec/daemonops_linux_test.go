@@ -76,8 +76,8 @@ func TestReadersMissNoRunThatTheDaemonHolds(t *testing.T) {
 	t.Run("deleted, cut or swapped", func(t *testing.T) {
 		names := fmt.Sprintf("bad=%s good=%s store=%s; ", bad.File, good.File, store)
 		for _, harm := range []string{
-			"rm -f $bad", "rm -f $bad; : >$bad", "rm -f $bad; touch $store/public.key $store/users $store/index",
-			"rm -rf $store",
+			"rm -f $bad", "cp -f $good $bad", "rm -f $bad; : >$bad", "rm -f $bad; touch $store/public.key $store/users $store/index",
+			"rm -f $bad; mv $store moved; ln -s $PWD/moved $store", "rm -rf $store",
 		} {
 			u.Sh(names+harm+"; acrec project compliance").Exits(1).Says("now fetched", bad.ID, "in 2 runs")
 		}
@@ -98,6 +98,9 @@ func TestReadersMissNoRunThatTheDaemonHolds(t *testing.T) {
 		if runs := u.Runs(); len(runs) > 0 {
 			t.Errorf("%v came back", runs)
 		}
+		u.Sh("acrec record -- true; acrec prune --keep=0").Exits(0).Says("deleted 1 run")
+		d.Stop(syscall.SIGTERM) // so that it has done with that run
+		u.Acrec("verify").Exits(3).Says("left out 3 runs pruned here")
 	})
 }
 

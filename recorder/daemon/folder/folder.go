@@ -58,7 +58,7 @@ func (f Folder) users() (uids []uint32, err error) {
 	return uids, err
 }
 
-// Stores returns every user's store of whole copies.
+// Stores returns every user's store of whole copies, and the folder itself, in case root has recorded into it.
 func (f Folder) Stores() (stores []*store.Store, err error) {
 	uids, err := f.users()
 	if errors.Is(err, fs.ErrPermission) {
@@ -67,7 +67,7 @@ func (f Folder) Stores() (stores []*store.Store, err error) {
 	for _, uid := range uids {
 		stores = append(stores, f.Whole(uid))
 	}
-	return stores, err
+	return append(stores, store.At(string(f))), err
 }
 
 // Around returns the daemon's folder that a store is, or is a user's part of. If there is none it returns "".

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -42,13 +43,16 @@ func newRestorer(site *recorder.Site, trust token.Trust) *restorer {
 	return &restorer{site: site, daemon: daemon, keys: keys, trust: trust, pruned: map[string]bool{}}
 }
 
-func (r *restorer) index() ([]folder.Held, error) {
-	held, err := r.daemon.Held(uint32(os.Geteuid()), r.site.Store.Dir())
-	// In a user namespace, the uid may be that of another user outside it.
-	if err == nil || errors.Is(err, fs.ErrPermission) {
-		return held, nil
+func (r *restorer) index() (all []folder.Held, err error) {
+	for _, path := range r.site.StorePaths() {
+		held, err := r.daemon.Held(uint32(os.Geteuid()), path)
+		// In a user namespace, the uid may be that of another user outside it.
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("cannot tell which runs the daemon holds: %w", err)
+		}
+		all = append(all, held...)
 	}
-	return nil, fmt.Errorf("cannot tell which runs the daemon holds: %w", err)
+	return all, nil
 }
 
 func (r *restorer) list(prefix string, trust token.Trust) ([]archive.Entry, error) {
@@ -63,24 +67,25 @@ func (r *restorer) list(prefix string, trust token.Trust) ([]archive.Entry, erro
 	// A sealed run goes by its file's name, so that Restore replaces the very file that was found wanting.
 	place := map[string]int{}
 	for i, entry := range entries {
-		if run := &entry.Run; run.File == "" || run.File == r.site.Store.Path(run.Start.ID) {
-			place[run.Start.ID] = i
-		}
+		place[cmp.Or(entry.Run.File, r.site.Store.Path(entry.Run.Start.ID))] = i
 	}
 	unwanted := r.site.Store.Unwanted(r.site.Host, r.trust)
 	var daemon fetcher
 	defer daemon.close()
 	for _, held := range index {
 		var stored *event.Run
-		i, found := place[held.ID]
+		i, found := place[r.site.Store.Path(held.ID)]
 		if found {
 			stored = &entries[i].Run
 		}
 		if !strings.HasPrefix(held.ID, prefix) || r.isInOrder(held, stored) {
 			continue
 		}
-		if !found && unwanted[held.Name()] {
+		if !found && (unwanted[held.Name()] || unwanted[held.ID]) {
 			r.pruned[held.ID] = true
+			continue
+		}
+		if !found && r.isJustBegun(held) {
 			continue
 		}
 		if entry, ok := r.restore(&daemon, held, stored, trust); ok && found {
@@ -99,12 +104,26 @@ const handOverTime = 5 * time.Second
 func (r *restorer) isInOrder(held folder.Held, stored *event.Run) bool {
 	switch {
 	case stored == nil:
-		return held.Live && isFresh(held)
+		return false
 	case stored.State == event.Live:
 		return held.Live || isFresh(held)
 	default:
-		return slices.Contains(r.keys, token.PublicKey(stored.Signer))
+		return stored.Start.ID == held.ID && r.isDaemons(stored)
 	}
+}
+
+func (r *restorer) isDaemons(run *event.Run) bool {
+	return slices.Contains(r.keys, token.PublicKey(run.Signer))
+}
+
+// isJustBegun waits for the client of a new run to list it, and reports whether it has.
+func (r *restorer) isJustBegun(held folder.Held) bool {
+	for ; held.Live && isFresh(held); time.Sleep(10 * time.Millisecond) {
+		if _, found := r.site.Store.Find(held.ID, r.trust); found {
+			return true
+		}
+	}
+	return false
 }
 
 func isFresh(held folder.Held) bool {
@@ -152,14 +171,18 @@ func (r *restorer) notePruned(runs []event.Run) error {
 	if err != nil {
 		return err
 	}
-	deleted := map[string]bool{}
-	for _, run := range runs {
-		deleted[run.Start.ID] = true
+	deleted := map[string]*event.Run{}
+	for i := range runs {
+		deleted[runs[i].Start.ID] = &runs[i]
 	}
 	before := r.site.Store.Unwanted(r.site.Host, token.TrustKeys(key.Public()))
 	var names []string
 	for _, held := range index {
-		if deleted[held.ID] || before[held.Name()] {
+		// A run that is pruned before the daemon has sealed it comes back once it has: its user has not seen all of it.
+		switch run := deleted[held.ID]; {
+		case before[held.ID], run != nil && r.isDaemons(run):
+			names = append(names, held.ID)
+		case before[held.Name()], run != nil:
 			names = append(names, held.Name())
 		}
 	}
