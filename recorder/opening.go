@@ -10,7 +10,6 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/sandbox"
-	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/recorder/daemon/protocol"
 )
@@ -39,19 +38,16 @@ func dialDaemon() (*protocol.Conn, error) {
 	return conn, nil
 }
 
-// checkWelcome also keeps to the key and the host name that a user has set, as for a CI job
-// whose runs are trusted elsewhere by those. Naming the daemon outranks them.
+// checkWelcome also keeps to the host name and the key that a user has set, since hubs and
+// other machines know their runs by those. Naming the daemon outranks the key.
 func checkWelcome(daemon *protocol.Welcome) error {
-	const remedy = "; set ACREC_DAEMON to use it all the same"
 	switch host := os.Getenv("ACREC_HOST"); {
 	case daemon.Refusal != "":
 		return refusedBy(daemon.Refusal)
-	case os.Getenv("ACREC_DAEMON") != "":
-		return nil
-	case os.Getenv("ACREC_SIGNING_KEY") != "":
-		return errors.New("the daemon would not seal with ACREC_SIGNING_KEY" + remedy)
 	case host != "" && host != daemon.Host:
-		return errors.New("the daemon would not name the machine as ACREC_HOST does" + remedy)
+		return fmt.Errorf("the daemon calls this machine %s, and ACREC_HOST says %s", daemon.Host, host)
+	case os.Getenv("ACREC_SIGNING_KEY") != "" && os.Getenv("ACREC_DAEMON") == "":
+		return errors.New("the daemon would not seal with ACREC_SIGNING_KEY; set ACREC_DAEMON=" + protocol.DefaultSocket + " to use it all the same")
 	}
 	return nil
 }
@@ -86,16 +82,6 @@ func CanAttach() error {
 func isDaemonExpected() bool {
 	_, err := os.Lstat(protocol.Socket())
 	return !isDaemonOff() && (protocol.Socket() != protocol.DefaultSocket || !errors.Is(err, fs.ErrNotExist))
-}
-
-// IsDaemonKey reports whether a key is that of the machine's daemon.
-func IsDaemonKey(key token.PublicKey) bool {
-	conn, err := protocol.Dial(protocol.Socket(), Version())
-	if err != nil {
-		return false
-	}
-	defer conn.Close()
-	return conn.Key == key
 }
 
 // open chooses who watches and keeps the run: the daemon if it can, or else this process.

@@ -40,9 +40,9 @@ type Target struct {
 	Addresses   []string
 	Credentials *Credentials
 	Key         token.Key
-	// IsOwnDaemon, if not nil, reports whether a signer is this machine's daemon. A hub takes only
-	// the enrolled key's seals, so the daemon's runs are sent with the same statement, signed by Key.
-	IsOwnDaemon func(signer token.PublicKey) bool
+	// DaemonKeys are those of this machine's daemon. A hub takes only the enrolled
+	// key's seals, so the daemon's runs are sent with the same statement, signed by Key.
+	DaemonKeys []token.PublicKey
 	// Waiting, if not nil, is told why a request has to be tried again.
 	Waiting func(reason error)
 }

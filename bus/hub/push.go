@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
@@ -35,10 +36,9 @@ func (c *Client) Push(ctx context.Context, file *archive.File, progress func(hel
 	if err != nil || status.Seal == seal.Text {
 		return Pushed{}, err
 	}
-	if c.target.IsOwnDaemon != nil && seal.Start.Daemon != nil && c.target.IsOwnDaemon(seal.Signer) {
-		// The daemon's own copy may hold more than the user's.
+	if slices.Contains(c.target.DaemonKeys, seal.Signer) {
 		if held, err := runfile.ParseSeal(status.Seal); err == nil && held.Signer == seal.Signer {
-			return Pushed{}, nil
+			return Pushed{}, nil // the daemon has sent its own copy, which may hold more
 		}
 		if seal, err = seal.SignedBy(c.target.Key); err != nil || status.Seal == seal.Text {
 			return Pushed{}, err

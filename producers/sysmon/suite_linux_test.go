@@ -44,6 +44,13 @@ func conform(t *testing.T, test func(b *bed)) {
 		rig.NeedEBPF(t)
 		test(newBed(t, sysmon.EBPF))
 	})
+	if os.Getenv("ACREC_TEST_MONITOR") == "daemon" {
+		t.Run("daemon", func(t *testing.T) {
+			b := newBed(t, "")
+			b.backend, b.flags = sysmon.EBPF, []string{"-monitor", "daemon:" + rig.StartDaemon(t).Socket}
+			test(b)
+		})
+	}
 }
 
 func newBed(t *testing.T, backend sysmon.Backend) *bed {

@@ -17,6 +17,7 @@ import (
 )
 
 // underBothMonitors runs a test as an ordinary user with ptrace, and as root with eBPF.
+// With ACREC_TEST_MONITOR=daemon, it also runs through the daemon.
 func underBothMonitors(t *testing.T, test func(t *testing.T, u *rig.User, monitor string)) {
 	t.Parallel()
 	t.Run("ptrace", func(t *testing.T) {
@@ -28,6 +29,12 @@ func underBothMonitors(t *testing.T, test func(t *testing.T, u *rig.User, monito
 		rig.NeedEBPF(t)
 		test(t, rig.Root(t), "ebpf")
 	})
+	if os.Getenv("ACREC_TEST_MONITOR") == "daemon" {
+		t.Run("daemon", func(t *testing.T) {
+			t.Parallel()
+			test(t, rig.StartDaemon(t).User(t), "ebpf")
+		})
+	}
 }
 
 // A background is a recorder that went on after `record` returned.

@@ -35,7 +35,7 @@ func (h *Hub) target(site *recorder.Site) (hub.Target, error) {
 	addresses, addressErr := hub.ParseAddresses(h.Addresses)
 	credentials, credsErr := hub.LoadCredentials(h.Creds)
 	key, keyErr := site.Key()
-	return hub.Target{Addresses: addresses, Credentials: credentials, Key: key, IsOwnDaemon: recorder.IsDaemonKey}, cmp.Or(addressErr, credsErr, keyErr)
+	return hub.Target{Addresses: addresses, Credentials: credentials, Key: key, DaemonKeys: site.DaemonKeys()}, cmp.Or(addressErr, credsErr, keyErr)
 }
 
 // Connect dials the hub once. The connection lasts as long as the command.
