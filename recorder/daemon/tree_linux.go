@@ -3,6 +3,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -232,8 +233,13 @@ func (t *tree) reportLeft() {
 	}
 	t.run.monitor.Sync()
 	var left []event.Survivor
+	hidden := t.run.copies.withholder.hiddenProcesses()
 	for _, pid := range t.attachment.Members() {
-		left = append(left, t.programs.Survivor(int32(pid)))
+		if slices.Contains(hidden, int32(pid)) {
+			left = append(left, event.Survivor{PID: int32(pid), Program: "a process with other credentials"})
+		} else {
+			left = append(left, t.programs.Survivor(int32(pid)))
+		}
 	}
 	if left = event.Busy(left); len(left) > 0 {
 		t.Publish(sysmon.LeftRunning("was left running", left))
