@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -88,7 +89,9 @@ func (f *follower) outlived(exit event.Exit) {
 	}
 	f.process.pipes.flush()
 	if event.AllIdle(end.Survivors) {
-		f.closeLogs()
+		if !slices.ContainsFunc(end.Survivors, sysmon.IsAgentsDaemon) {
+			f.closeLogs()
+		}
 		f.nextSeam = nil
 	} else if f.opts.Segment == 0 {
 		f.nextSeam = time.Tick(backgroundSegment)

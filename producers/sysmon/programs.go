@@ -15,12 +15,20 @@ type Programs struct {
 	began time.Time
 
 	mu      sync.Mutex
-	running map[int32]event.Survivor
+	running map[int32]program
+	// first is the command's own process.
+	first int32
+}
+
+type program struct {
+	event.Survivor
+	// isCodex means that the command is Codex, and that this is the same program or one of its own.
+	isCodex bool
 }
 
 // NewPrograms is for a tree that is about to start.
 func NewPrograms() *Programs {
-	return &Programs{began: time.Now(), running: map[int32]event.Survivor{}}
+	return &Programs{began: time.Now(), running: map[int32]program{}}
 }
 
 // See takes the tree's next event.
@@ -33,7 +41,7 @@ func (p *Programs) See(e *event.Event) {
 	defer p.mu.Unlock()
 	switch {
 	case started:
-		p.running[e.PID] = event.Survivor{Program: path.Base(cmp.Or(e.Given, e.Path)), Idle: startsIdleHelper(e, p.began)}
+		p.running[e.PID] = p.started(e)
 	case e.Kind == event.KindFork:
 		p.running[e.PID] = p.running[e.Parent]
 	default:
@@ -41,12 +49,25 @@ func (p *Programs) See(e *event.Event) {
 	}
 }
 
+func (p *Programs) started(e *event.Event) program {
+	name, isCommand := path.Base(cmp.Or(e.Given, e.Path)), p.first == 0
+	p.first = cmp.Or(p.first, e.PID)
+	isCodex := isCommand && name == codex || p.running[e.PID].isCodex && staysCodex(e, e.PID == p.first)
+	idle := startsIdleHelper(e, p.began) || isCodex && startsCodexDaemon(e)
+	return program{event.Survivor{Program: name, Idle: idle}, isCodex}
+}
+
 // Survivor describes a live process.
 func (p *Programs) Survivor(pid int32) event.Survivor {
 	p.mu.Lock()
 	known := p.running[pid]
 	p.mu.Unlock()
-	return event.Survivor{PID: pid, Program: cmp.Or(known.Program, "a process"), Idle: known.Idle && !runsForeignCode(pid, p.began)}
+	if known.isCodex {
+		known.Idle = known.Idle && !isInATurn(pid)
+	} else {
+		known.Idle = known.Idle && !runsForeignCode(pid, p.began)
+	}
+	return event.Survivor{PID: pid, Program: cmp.Or(known.Program, "a process"), Idle: known.Idle}
 }
 
 func (p *Programs) pids() (pids []int) {
