@@ -59,7 +59,7 @@ func (j *Judge) checkRequired() {
 		case !missing:
 		case cutOff:
 			j.doubtAccess(r, "and the recording ended before that was due")
-		case j.log.Complete:
+		case !j.log.MayHaveLost(r.time):
 			s := &model.Step{Event: &event.Event{Seq: r.origin.Seq, Time: r.time, PID: r.pid, Outcome: r.outcome}, Program: r.origin.Program}
 			b := j.accessBreach(s, &r.access, Unlogged, r.rule)
 			b.note = ", and the log has no record of it"

@@ -37,6 +37,7 @@ type Audit struct {
 	// read holds the claims of every log, even those that a pass leaves out.
 	read       []*Claim
 	statements []*statement
+	losses     []loss
 
 	schedule
 	past
@@ -49,6 +50,8 @@ type pass struct {
 	Discrepancies []*Discrepancy
 	// Complete means that the logs can be taken to hold all that was logged.
 	Complete bool
+	// wholeButForLosses means that they can, but for truncations.
+	wholeButForLosses bool
 	// Waiting counts what would be reported, but that its window has not passed.
 	Waiting int
 

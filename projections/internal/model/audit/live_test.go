@@ -360,3 +360,21 @@ func TestAnAttachedService(t *testing.T) {
 		}
 	}
 }
+
+func TestATruncationExcusesOnlyWhatIsNearIt(t *testing.T) {
+	const hour, fails = time.Hour, "fail; unlogged /w/data/b"
+	truncated := func(offset int64) events {
+		e := event.NewGap(event.SourceApp, event.GapLogTruncated, "it was truncated", event.Log)
+		e.Gap.Log, e.Gap.Offset = logs(event.Claim{})[0].Claim.Log, offset
+		return after(5*hour, events{*e})
+	}
+	honest := after(3*hour, reads(app, fileA), says("read", fileA, event.OK))
+	unlogged := func(at time.Duration) events { return after(at, reads(app, "/w/data/b")) }
+	check(t, "jsonl", rules,
+		is("long before it", fails, unlogged(hour), honest, truncated(90)),
+		is("after the last record that was read", "inconclusive", honest, unlogged(4*hour), truncated(90)),
+		is("just after it", "inconclusive", honest, truncated(90), unlogged(5*hour+time.Second)),
+		is("long after it", fails, honest, truncated(90), unlogged(6*hour)),
+		is("before one that was noticed late", "inconclusive", unlogged(hour), honest, truncated(0)),
+	)
+}

@@ -26,6 +26,8 @@ type Log struct {
 	// read counts all its claims, and described is the seq of the last note about it.
 	read      int
 	described uint64
+	// lastRead is when its latest record was read.
+	lastRead event.Time
 }
 
 // PassedOver reports whether the log is taken to be another program's.
@@ -141,6 +143,8 @@ func (a *Audit) attributeLogs() {
 		}
 	}
 	a.Complete = len(a.Logs) > 0 && gaps.Whole(event.Log)
+	hasNoPlace := func(g *model.Gap) bool { return g.Affects(event.Log) && !isTruncation(&g.Gap) }
+	a.wholeButForLosses = len(a.Logs) > 0 && !slices.ContainsFunc(gaps.All, hasNoPlace)
 	for _, l := range a.Logs {
 		if l.Foreign && !gaps.Whole(event.Files) {
 			a.gap(0, event.GapUnresolved, "whether the recorded program wrote %s is lost in a gap", l.Path)

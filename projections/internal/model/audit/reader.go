@@ -34,6 +34,11 @@ func (r *reader) see(s *model.Step) {
 	switch s.Kind {
 	case event.KindClaim:
 		r.record(s.Event)
+		r.logAt(s.Claim.Log).lastRead = s.Time
+	case event.KindGap:
+		if isTruncation(s.Gap) {
+			r.noteLoss(s)
+		}
 	case event.KindCheck:
 		r.start.see(s.Event)
 	case event.KindNote:
