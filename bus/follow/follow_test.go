@@ -29,6 +29,7 @@ func (w *transcript) Add(e *event.Event) {
 }
 func (w *transcript) Advance(now event.Time)          { w.note("now=%d", now) }
 func (w *transcript) Sealed(_ event.Run, match Match) { w.note("sealed/%d", match) }
+func (w *transcript) Silent(is bool)                  { w.note("silent/%v", is) }
 func (w *transcript) End(goesOn bool)                 { w.note("end/%v", goesOn) }
 func (w *transcript) String() string                  { return strings.Join(w.lines, " ") }
 
@@ -200,5 +201,25 @@ func TestRunsBeyondTheBoundAreNotHeld(t *testing.T) {
 	_ = f.Run(ctx) // it was cancelled
 	if held := strings.Count(got.String(), "1@1"); held != maxListeners || f.Unfinished() != len(source) {
 		t.Errorf("%d runs are held and %d watched, want %d and %d", held, f.Unfinished(), maxListeners, len(source))
+	}
+}
+
+func TestARecorderThatFallsSilentIsToldOf(t *testing.T) {
+	start := startOf(event.RunStart{ID: "a", Time: 1})
+	var got transcript
+	f := newFollower(shelf{"a": {Frames: [][]byte{frame.Of(1, start), frame.Mark(1)}}}, &got)
+	f.Only = map[string]bool{"a": true}
+	next := []Batch{{Frames: [][]byte{frame.Mark(2)}}, {Ended: new(sealedRun(nil, start))}}
+	f.Rest = func() error {
+		if len(next) > 0 && strings.HasSuffix(got.String(), "silent/true") {
+			f.open[0].tail, next = &shelved{next[0]}, next[1:]
+		}
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	const want = "1@1 now=1 silent/true silent/false now=2 silent/true silent/false sealed/0 end/false"
+	if err := f.Run(ctx); err != nil || got.String() != want {
+		t.Errorf("%v\n got %s\nwant %s", err, &got, want)
 	}
 }

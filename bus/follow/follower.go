@@ -25,6 +25,8 @@ type Listener interface {
 	Reader
 	// Sealed follows the last event of each segment.
 	Sealed(run event.Run, match Match)
+	// Silent says that the recorder of a live run has stopped sending, or (false) that it no longer has.
+	Silent(bool)
 	// End is the last call. goesOn means that another Listener may be given more of the same recording.
 	End(goesOn bool)
 }

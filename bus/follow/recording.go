@@ -13,6 +13,9 @@ import (
 // unmarkedWait is how long events wait for a mark. A recorder that was killed, or is of an earlier release, sends none.
 const unmarkedWait = 2 * time.Second
 
+// silencePatiences is how much longer marks are waited for than a next segment.
+const silencePatiences = 3
+
 // A recording is the reading of one run, or of a series.
 type recording struct {
 	follower *Follower
@@ -28,6 +31,7 @@ type recording struct {
 	deferred bool
 	// heard is when the source last had something, and flowed when no event was last kept waiting.
 	heard, flowed time.Time
+	silent        bool
 	// sealed is the segment once it has ended, and previous is the one before it.
 	sealed, previous *event.Run
 }
@@ -46,6 +50,7 @@ func (r *recording) step(ctx context.Context) (more bool, err error) {
 		return false, nil
 	}
 	batch, err := r.tail.Next(ctx)
+	r.noteSilence(len(batch.Frames) == 0 && batch.Ended == nil && !batch.Gone)
 	switch {
 	case err != nil:
 		return false, err
@@ -70,6 +75,18 @@ func (r *recording) step(ctx context.Context) (more bool, err error) {
 		r.deferred = r.release(batch.More) != nil
 	}
 	return batch.More, nil
+}
+
+// noteSilence tells of a recorder whose marks have ceased. One that is killed never ends its run on a hub.
+// A quiet run sends them seldom, at an eighth of its silence.
+func (r *recording) noteSilence(nothingCame bool) {
+	awaitsMarks := r.listener != nil && r.merge.marked != 0 && (r.previous == nil || !archive.LeftOnlyIdle(r.previous))
+	quiet := max(0, r.merge.marked.Sub(r.last.Time))
+	silent := nothingCame && awaitsMarks && time.Since(r.heard) > silencePatiences*r.follower.patience+quiet/4
+	if silent != r.silent {
+		r.silent = silent
+		r.listener.Silent(silent)
+	}
 }
 
 // beginLive waits for what the segment carries, and defers it if there is no room for it.

@@ -23,10 +23,12 @@ type judging struct {
 	// last is the latest segment that was sealed. settled means that it was the whole recording.
 	last    event.Run
 	settled bool
+	// reading is the start of the segment that is being read.
+	reading event.RunStart
 }
 
 func (j *Judge) begin(run event.Run) *judging {
-	g := &judging{judge: j, name: recordingOf(&run)}
+	g := &judging{judge: j, name: recordingOf(&run), reading: run.Start}
 	if g.told = j.notes.Told[g.name]; g.told == nil {
 		g.told = map[string]compliance.SavedNotice{}
 		j.notes.Told[g.name] = g.told
@@ -78,6 +80,19 @@ func (g *judging) withdraw(subject string, at event.Time) {
 	j.untold = append(j.untold, n)
 }
 
+// Silent tells a gap for as long as nothing comes from the recorder.
+func (g *judging) Silent(isSilent bool) {
+	gap := &compliance.Gap{
+		Kind: event.GapLive, Case: g.reading.Case, Run: g.reading.ID, Spoils: []event.Evidence{event.Everything}, Count: 1,
+		Reason: "nothing comes from the recorder, which may have been killed or cut off; `acrec push` on its machine sends what it has",
+	}
+	n := compliance.Notice{Type: compliance.NoticeWithdrawn, Time: event.At(time.Now()), Host: g.reading.Host, Gap: gap}
+	if isSilent {
+		n.Type = compliance.NoticeGap
+	}
+	g.notice(n)
+}
+
 // Sealed holds what was told against the sealed file, which alone is evidence.
 func (g *judging) Sealed(run event.Run, match follow.Match) {
 	g.judge.sealed(&run)
@@ -93,6 +108,9 @@ func (g *judging) Sealed(run event.Run, match follow.Match) {
 		}
 	}
 	g.segments[run.Start.ID] = true
+	if run.GoesOn() {
+		g.reading.ID = run.End.Next
+	}
 	g.last = event.Run{Start: run.Start, End: run.End}
 }
 

@@ -82,6 +82,8 @@ func (l *replaying) Add(e *event.Event) {
 
 func (*replaying) Advance(event.Time) {}
 
+func (*replaying) Silent(bool) {}
+
 func (l *replaying) Sealed(run event.Run, match follow.Match) {
 	l.replay.sealed(&run)
 	if match == follow.Altered {
