@@ -246,3 +246,26 @@ func TestAStalledRecorderIsNotTakenForSilence(t *testing.T) {
 		t.Errorf("there was a false alarm:\n%s", judge.output())
 	}
 }
+
+func TestFollowingASeriesWithALogThroughAHub(t *testing.T) {
+	_, _, address, m := hubAndMachines(t, "a", "watcher")
+	a, watcher := m[0], m[1]
+	a.Sh("mkdir data; touch data/a data/b audit.log")
+	a.Write("acrec.yaml", "audit: {window: 1s}\n")
+	for _, h := range m {
+		h.Write("acrec.policy.yaml", "version: 1\naudit: {require: ['data/**']}\n")
+	}
+	judge := watcher.follow(hubArgs(address, "project compliance", "--format", "json")...)
+	s := startSegmentedShell(a, "--hub", address, "--creds", "creds", "--audit-log", "jsonl:audit.log")
+	s.do(`exec 3>>audit.log; began=$(date -u +%FT%T.%NZ); : <data/a`)
+	s.do(`echo "{\"time\":\"$began\",\"action\":\"read\",\"target\":\"$PWD/data/a\",\"outcome\":\"ok\"}" >&3; : <data/b`)
+	judge.await(`"rule":"unlogged".*/data/b"`)
+	s.end(0)
+	named := watcher.via(address, "project compliance", "--follow", "--format", "json", "last").Exits(1)
+	afterwards := watcher.via(address, "project compliance", "--format", "json").Exits(1)
+	sameAsAfterwards(t, named.Stdout, afterwards)
+	rig.Await(t, "only one notice stands", func() bool { return len(standing(t, judge.output())) == 1 })
+	sameAsAfterwards(t, judge.output(), afterwards)
+	watcher.via(address, "project claims", "last").Exits(0).Says("data/a  [ok, confirmed]", "1 claim")
+	watcher.via(address, "project flows", "last").Exits(0)
+}

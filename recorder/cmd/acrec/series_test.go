@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,8 +30,12 @@ func startSeries(h *hubHost, flags ...string) liveSeries {
 }
 
 func (s liveSeries) awaitSeams(n int) {
-	want := len(s.Runs("--sealed")) + n
-	rig.Await(s.t, "more segments are sealed", func() bool { return len(s.Runs("--sealed")) >= want })
+	sealed := func() int {
+		files, _ := filepath.Glob(s.Home + "/store/runs/*.acrec")
+		return len(files)
+	}
+	want := sealed() + n
+	rig.Await(s.t, "more segments are sealed", func() bool { return sealed() >= want })
 }
 
 func (s liveSeries) steal() {
