@@ -25,7 +25,10 @@ func From(sealed event.Run, hidden ...int32) iter.Seq[*event.Event] {
 	}
 	events := carry.From(sealed, open)
 	return func(yield func(*event.Event) bool) {
-		for i := 0; i < len(events) && yield(&events[i]); i++ {
+		for i := range events {
+			if !yield(&events[i]) {
+				return
+			}
 		}
 	}
 }
