@@ -57,12 +57,12 @@ func LoadCredentials(path string) (*Credentials, error) {
 	return c, nil
 }
 
-// checkKey explains a wrong key here, because NATS turns a client away without giving a reason.
 // Machine returns the name and the key that were enrolled.
 func (c *Credentials) Machine() (string, token.PublicKey) {
 	return c.enrolment.Subject, c.enrolment.Key
 }
 
+// checkKey explains a wrong key here, because NATS turns a client away without giving a reason.
 func (c *Credentials) checkKey(key token.Key) error {
 	if key.Public() == c.enrolment.Key {
 		return nil

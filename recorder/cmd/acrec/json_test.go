@@ -62,7 +62,7 @@ var documented = map[string]any{
 
 	"event": timeline.Record{}, "start": event.RunStart{}, "planned case": event.Planned{}, "link": event.Link{},
 	"descriptor": event.Descriptor{}, "protected": event.Protected{}, "run's end": event.RunEnd{},
-	"start's segment": event.Segment{}, "survivor": event.Survivor{},
+	"start's segment": event.Segment{}, "start's daemon": event.Daemon{}, "survivor": event.Survivor{},
 	"exec": event.Exec{}, "exit": event.Exit{}, "net": event.Net{}, "privilege": event.Privilege{},
 	"recorded claim": event.Claim{}, "note": event.Note{}, "note's log": event.LogFile{}, "note's statement": event.Statement{}, "step": event.Step{},
 	"case": event.Case{}, "expectation": event.Expectation{}, "logged": event.Logged{},
