@@ -69,6 +69,9 @@ type File struct {
 
 // Spelled is the argument made absolute and tidied, with no symlink resolved.
 func (f *File) Spelled() string {
+	if f.isAsSpelled() {
+		return f.Path
+	}
 	text := f.Text
 	if !strings.HasPrefix(text, "/") {
 		if f.Base == "" {
@@ -77,6 +80,19 @@ func (f *File) Spelled() string {
 		text = strings.TrimSuffix(f.Base, "/") + "/" + text
 	}
 	return path.Clean(text)
+}
+
+// isAsSpelled recognises the usual case, in which there is nothing to tidy or to resolve.
+func (f *File) isAsSpelled() bool {
+	if !strings.HasPrefix(f.Path, "/") {
+		return false
+	}
+	if strings.HasPrefix(f.Text, "/") {
+		return f.Path == f.Text
+	}
+	folder, found := strings.CutSuffix(f.Path, f.Text)
+	folder, inFolder := strings.CutSuffix(folder, "/")
+	return found && inFolder && folder != "" && folder == f.Base
 }
 
 // A Sock is what is known of a socket.

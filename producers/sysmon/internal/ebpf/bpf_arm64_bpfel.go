@@ -272,26 +272,27 @@ const (
 	bpfTagOPERAND      bpfTag = 1
 	bpfTagBASE         bpfTag = 2
 	bpfTagON_HOST      bpfTag = 3
-	bpfTagNAMELESS     bpfTag = 4
-	bpfTagMOUNT        bpfTag = 5
-	bpfTagMOUNT_ROOT   bpfTag = 6
-	bpfTagMOUNT_POINT  bpfTag = 7
-	bpfTagIN_MOUNT     bpfTag = 8
-	bpfTagFOLDER       bpfTag = 9
-	bpfTagPAST_CLOSED  bpfTag = 10
-	bpfTagINODE        bpfTag = 11
-	bpfTagWALK_END     bpfTag = 12
-	bpfTagREST         bpfTag = 13
-	bpfTagTASK_ROOT    bpfTag = 14
-	bpfTagTABLE        bpfTag = 15
-	bpfTagTABLE_END    bpfTag = 16
-	bpfTagTEXT         bpfTag = 17
-	bpfTagSTRUCTURE    bpfTag = 18
-	bpfTagADDRESS      bpfTag = 19
-	bpfTagSOCKET       bpfTag = 20
-	bpfTagCREDS_BEFORE bpfTag = 21
-	bpfTagCREDS_AFTER  bpfTag = 22
-	bpfTagDATA         bpfTag = 23
+	bpfTagBASE_ON_HOST bpfTag = 4
+	bpfTagNAMELESS     bpfTag = 5
+	bpfTagMOUNT        bpfTag = 6
+	bpfTagMOUNT_ROOT   bpfTag = 7
+	bpfTagMOUNT_POINT  bpfTag = 8
+	bpfTagIN_MOUNT     bpfTag = 9
+	bpfTagFOLDER       bpfTag = 10
+	bpfTagPAST_CLOSED  bpfTag = 11
+	bpfTagINODE        bpfTag = 12
+	bpfTagWALK_END     bpfTag = 13
+	bpfTagREST         bpfTag = 14
+	bpfTagTASK_ROOT    bpfTag = 15
+	bpfTagTABLE        bpfTag = 16
+	bpfTagTABLE_END    bpfTag = 17
+	bpfTagTEXT         bpfTag = 18
+	bpfTagSTRUCTURE    bpfTag = 19
+	bpfTagADDRESS      bpfTag = 20
+	bpfTagSOCKET       bpfTag = 21
+	bpfTagCREDS_BEFORE bpfTag = 22
+	bpfTagCREDS_AFTER  bpfTag = 23
+	bpfTagDATA         bpfTag = 24
 )
 
 type bpfTailProgram uint32

@@ -37,6 +37,7 @@ type monitor struct {
 	plans     *planTable
 	ring      ring
 	reader    *ringbuf.Reader
+	waiter    *waiter
 	ended     chan struct{}
 	closeOnce sync.Once
 	// resumed is the kernel's count of pauses when the ring was last nearly empty.
@@ -89,6 +90,11 @@ func (s *Shared) newMonitor(r ring) (*monitor, error) {
 		return nil, err
 	}
 	m := &monitor{shared: s, kernel: s.kernel, plans: s.plans, ring: r, reader: reader, ended: make(chan struct{}), trees: map[uint32]*tree{}}
+	if m.waiter, err = newWaiter(r); err != nil {
+		reader.Close()
+		return nil, err
+	}
+	reader.SetDeadline(time.Now()) // it never waits
 	m.resumed.Store(m.pauses())
 	m.setAsleep(false)
 	go m.read()
@@ -115,7 +121,7 @@ func (m *monitor) close() {
 		t.forget()
 	}
 	m.resume()
-	m.err = errors.Join(m.err, m.reader.Close())
+	m.err = errors.Join(m.err, m.reader.Close(), m.waiter.file.Close())
 }
 
 // do runs f on the reader, once it has handled all that is in the ring now.
@@ -124,7 +130,7 @@ func (m *monitor) do(f func()) {
 	m.mu.Lock()
 	m.queued = append(m.queued, func() { f(); close(done) })
 	m.mu.Unlock()
-	_ = m.reader.Flush() // if it fails, the reader's timer still fires
+	m.waiter.interrupt()
 	select {
 	case <-done:
 	case <-m.ended:
@@ -139,13 +145,15 @@ func (m *monitor) read() {
 		if m.closing {
 			return
 		}
-		m.reader.SetDeadline(time.Now().Add(m.patience(quiet)))
+		if m.due == nil {
+			m.waiter.wait(m.patience(quiet), m.isWorthReading)
+		}
 		before := m.consumed
 		err := m.readSome(&raw)
 		if m.consumed != before {
 			quiet = 0
 		}
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, ringbuf.ErrFlushed) {
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			m.fail(err)
 			return
 		}
@@ -164,6 +172,11 @@ func (m *monitor) patience(quiet int) time.Duration {
 	return pollInterval
 }
 
+func (m *monitor) isWorthReading() bool {
+	waiting := m.reader.AvailableBytes()
+	return waiting >= m.reader.BufferSize()/32 || m.asleep && waiting > 0
+}
+
 func (m *monitor) setAsleep(asleep bool) {
 	var value uint32
 	if m.asleep = asleep; asleep {
@@ -179,7 +192,6 @@ func (m *monitor) readSome(raw *ringbuf.Record) error {
 		}
 		if m.asleep {
 			m.setAsleep(false)
-			_ = m.reader.Flush() // or this read would wait out the long deadline
 		}
 		m.consumed += 8 + (len(raw.RawSample)+7)&^7 // the ring's own header, and padding
 		m.dispatch(raw.RawSample)
@@ -254,5 +266,4 @@ func (m *monitor) runDueJobs() {
 		}
 		m.dueAt = m.consumed + m.reader.AvailableBytes()
 	}
-	_ = m.reader.Flush() // so that the next read does not wait
 }

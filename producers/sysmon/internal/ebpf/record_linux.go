@@ -128,6 +128,8 @@ func (o *operand) take(field bpfField, data []byte) {
 	switch bpfTag(field.Tag) {
 	case bpfTagBASE:
 		o.base = list
+	case bpfTagBASE_ON_HOST:
+		o.base = reversedPath{o.onHost.list[len(o.onHost.list)-int(binary.LittleEndian.Uint16(data)):], true}
 	case bpfTagON_HOST:
 		o.onHost = list
 	case bpfTagIN_MOUNT:

@@ -89,11 +89,19 @@ func (r *resolver) walkEnd(o *operand) (f calls.File) {
 	if o.folder && !r.isClosed(o) {
 		f.Flags |= event.Folder
 	}
-	f.Text, f.Base = string(o.text), r.baseOf(o)
+	f.Text, f.Base = stringIn(f.Path, o.text), r.baseOf(o)
 	if o.nameless != 0 && f.Text == "" {
 		f.Base = ""
 	}
 	return f
+}
+
+// stringIn makes a string of text, with no copy if it is the end of a path.
+func stringIn(path string, text []byte) string {
+	if end := path[max(len(path)-len(text), 0):]; end == string(text) {
+		return end
+	}
+	return string(text)
 }
 
 // onHost prefers the name that a file had when the tree began to that of a bind mount made since.
@@ -111,6 +119,10 @@ func (r *resolver) onHost(o *operand) string {
 func join(folder string, rest []byte) string {
 	if len(rest) == 0 {
 		return folder
+	}
+	isOneName := bytes.IndexByte(rest, '/') < 0 && rest[0] != '.'
+	if isOneName && len(folder) > 1 {
+		return folder + "/" + string(rest)
 	}
 	return path.Join(folder, string(rest))
 }

@@ -42,7 +42,7 @@ func OpenShared() (*Shared, error) {
 	if err := thisHost().check(); err != nil {
 		return nil, err
 	}
-	s, err := openShared(usualRingSize())
+	s, err := openShared(2 * usualRingSize()) // its size costs no run any time
 	if err != nil {
 		return nil, explain(err)
 	}

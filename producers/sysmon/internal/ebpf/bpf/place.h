@@ -35,6 +35,8 @@ static long climb_step(u32 i, struct scratch **context)
 		c->end = ARRIVED;
 		return STOP;
 	}
+	if (c->at.dentry == s->base.at.dentry && c->at.mount == s->base.at.mount)
+		s->base.passed = s->size;
 	if (c->at.dentry == c->mount_root) {
 		u64 parent = READ(mount, c->at.mount, mnt_parent);
 		if (parent == c->at.mount) {
@@ -112,7 +114,10 @@ __noinline int put_place(struct scratch *s, u64 mount, u64 dentry)
 	s64 namespace = (s64)READ(mount, mount, mnt_ns);
 	if (namespace == recorder.mounts) {
 		u64 size = s->size;
+		s->base.passed = 0;
 		put_names(s, ON_HOST, mount, dentry, &recorder.root);
+		if (s->base.passed && s->climb.end == ARRIVED)
+			s->base.on_host = s->size - s->base.passed;
 		if (s->climb.end == PASSED_BY)
 			s->size = size; // outside the recorder's chroot
 		else if (!remounted)

@@ -144,7 +144,7 @@ int on_prepare(u64 *context)
 		return 0;
 	s->header.pid = number_at(READ(task_struct, bpf_get_current_task(), group_leader), recorder.pid_level);
 	load_plan(s, current_slot());
-	enter_call(s);
+	enter_call(s, bpf_get_current_task_btf(), (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 	if (put_string(s, DATA, word(s, arg(s, s->plan.argv), 0), USER) < 0)
 		return 0;
 	struct process *next = bpf_task_storage_get(&awaited, bpf_get_current_task_btf(), 0, 0);

@@ -21,6 +21,12 @@ struct scratch {
 		struct location at, top;
 		u64 mount_root, end;
 	} climb;
+	// base is the folder that a path is relative to. The climb to the path's end mostly passes it, and saves another.
+	struct base {
+		struct location at, root;
+		u64 passed;  // the size of the record when the last climb did
+		u64 on_host; // how much of ON_HOST it is, or zero
+	} base;
 	struct walk {
 		struct location at, root;
 		u64 cursor, child, inode, x, y;

@@ -3,7 +3,7 @@
 
 #include "walk.h"
 
-// start_walk puts walk.at where a path starts, and adds that folder if the path
+// start_walk puts walk.at where a path starts, and notes that folder if the path
 // is relative. It fails for a descriptor that is not open.
 __noinline int start_walk(struct scratch *s, int dir, int absolute)
 {
@@ -23,7 +23,7 @@ __noinline int start_walk(struct scratch *s, int dir, int absolute)
 			return false;
 		read_location(&w->at, path_of(file));
 	}
-	put_names(s, BASE, w->at.mount, w->at.dentry, &w->root);
+	s->base = (struct base){w->at, w->root};
 	if (in_root)
 		w->root = w->at;
 	return true;
@@ -58,20 +58,36 @@ __noinline int put_text(struct scratch *s, int dir, u64 text, enum space space, 
 	return start_walk(s, dir, len && s->record[start] == '/');
 }
 
+static __always_inline int put_base(struct scratch *s)
+{
+	struct base *b = &s->base;
+	u64 size = s->size;
+	if (!b->at.dentry)
+		return 0;
+	bool has_hosts_root = b->root.dentry == recorder.root.dentry && b->root.mount == recorder.root.mount;
+	if (!b->on_host || !has_hosts_root || size > RECORD_MAX)
+		return put_names(s, BASE, b->at.mount, b->at.dentry, &b->root);
+	*(struct field *)(s->record + size) = (struct field){BASE_ON_HOST, 0, sizeof(u16)};
+	*(u16 *)(s->record + size + sizeof(struct field)) = b->on_host;
+	s->size = size + sizeof(struct field) + sizeof(u16);
+	return 0;
+}
+
 __noinline int put_operand(struct scratch *s, struct operand *o)
 {
 	if (!s || !o)
 		return 0;
+	s->base.at.dentry = 0;
 	bool started = o->bare ? (put_flag(s, OPERAND), false) : put_text(s, o->dir, o->text, o->space, !o->path);
 	if (o->path) {
 		read_location(&s->walk.at, o->path);
-		return put_place(s, s->walk.at.mount, s->walk.at.dentry);
+		put_place(s, s->walk.at.mount, s->walk.at.dentry);
+	} else if (started) {
+		if (s->plan.action == RENAME)
+			LOOP(trim, s, PATH_MAX);
+		put_walk(s, o->follow);
 	}
-	if (!started)
-		return 0;
-	if (s->plan.action == RENAME)
-		LOOP(trim, s, PATH_MAX);
-	return put_walk(s, o->follow);
+	return put_base(s);
 }
 
 // Paths are walked after the call, so a rename's are wrong if they lead through

@@ -27,6 +27,7 @@ static __always_inline void read_args(u64 *args, struct pt_regs *r, bool compat)
 }
 
 #define ROLLED_BACK(regs) ((regs)->orig_ax)
+#define FIRST_ARG(regs) ((regs)->di)
 
 #elif defined(__TARGET_ARCH_arm64)
 
@@ -46,6 +47,7 @@ static __always_inline void read_args(u64 *args, struct pt_regs *r, bool compat)
 }
 
 #define ROLLED_BACK(regs) ((regs)->orig_x0)
+#define FIRST_ARG(regs) ((regs)->orig_x0)
 
 #endif
 
@@ -114,16 +116,11 @@ __noinline int is_wanted(struct scratch *s)
 }
 
 // enter_call puts the call that the task is in into the scratch.
-__noinline int enter_call(struct scratch *s)
+static __always_inline void enter_call(struct scratch *s, struct task_struct *task, struct pt_regs *regs)
 {
-	if (!s)
-		return 0;
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
 	read_args(s->header.args, regs, is_compat(s));
 	if (was_killed(task, regs, s->header.result))
 		s->header.marks = KILLED;
-	return 0;
 }
 
 __noinline u64 current_slot(void)
@@ -153,6 +150,12 @@ __noinline int put_call(struct scratch *s, struct member *member)
 	return true;
 }
 
+// is_on_plain_file recognises, with little work, a read or write that is of no interest.
+static __always_inline bool is_on_plain_file(struct task_struct *task, struct pt_regs *regs, u64 slot)
+{
+	return !task->seccomp.mode && slot < COMPAT && !sock_of(file_at(bpf_get_current_task(), FIRST_ARG(regs)));
+}
+
 // check_creds is note_creds, but keeps the credentials from before the call for its record.
 __noinline int check_creds(struct member *member)
 {
@@ -167,15 +170,22 @@ __noinline int check_creds(struct member *member)
 SEC("raw_tp/sys_exit")
 int on_call(u64 *context)
 {
-	struct member *member = current_member();
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct member *member = bpf_task_storage_get(&members, task, 0, 0);
 	if (!member)
 		return 0;
-	if (!is_watched(&member->process)) // if it waits for a tree, its exec will ask what it had before
+	if (!member->process.pid) // it waits for a tree, and its exec will ask what it had before
 		return read_creds(&member->creds, bpf_get_current_task());
-	u64 slot = current_slot();
+	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+	u64 slot = slot_of(task, regs);
 	barrier_var(slot);
-	if (slot >= SLOTS || plans[slot].action == IGNORE)
+	if (slot >= SLOTS)
 		return 0;
+	u8 action = plans[slot].action;
+	if (action == IGNORE || ((action == WRITE || action == RECEIVE) && is_on_plain_file(task, regs, slot)))
+		return 0;
+	if (!is_watched(&member->process))
+		return read_creds(&member->creds, bpf_get_current_task());
 	if (member->adopted)
 		check_creds(member);
 	struct scratch *s = begin(member, FOR_CALL, CALL);
@@ -183,7 +193,7 @@ int on_call(u64 *context)
 		return 0;
 	load_plan(s, slot);
 	s->header.result = context[1];
-	enter_call(s);
+	enter_call(s, task, regs);
 	member->killed = s->header.marks;
 	if (s->plan.action == FAILED_EXEC)
 		member->in_exec = false;

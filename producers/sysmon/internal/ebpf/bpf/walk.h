@@ -59,11 +59,14 @@ static __always_inline void hash_name(struct scratch *s)
 	LOOP(hash, s, (NAME_MAX + 1) / 8);
 }
 
+// compare_step takes eight bytes of a dentry's name, which is stored in whole words.
 static long compare_step(u32 i, struct scratch **context)
 {
 	struct scratch *s = *context;
-	s->walk.differs = s->link[i & NAME_MAX] ^ *text_at(s, s->walk.position + i);
-	return s->walk.differs ? STOP : GO_ON;
+	struct walk *w = &s->walk;
+	u64 left = w->len - i * 8, differs = peek(w->x + i * 8) ^ *(u64 *)text_at(s, w->position + i * 8);
+	w->differs = (left < 8 ? differs << (64 - 8 * left) : differs) != 0;
+	return w->differs ? STOP : GO_ON;
 }
 
 static long bucket_step(u32 i, struct scratch **context)
@@ -77,8 +80,8 @@ static long bucket_step(u32 i, struct scratch **context)
 	struct name name = name_of(dentry);
 	if (name.hash != w->hash || name.len != w->len || READ(dentry, dentry, d_parent) != w->at.dentry)
 		return GO_ON;
-	bpf_probe_read_kernel(s->link, name.len & NAME_MAX, (void *)name.text);
-	bpf_loop(name.len, compare_step, context, 0);
+	w->x = name.text;
+	bpf_loop((name.len + 7) / 8, compare_step, context, 0);
 	if (w->differs)
 		return GO_ON;
 	w->child = dentry;

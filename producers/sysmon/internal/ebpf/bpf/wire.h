@@ -65,6 +65,7 @@ enum tag {
 	OPERAND = 1, // the text of a path, and the start of the fields about it
 	BASE,        // names
 	ON_HOST,     // names
+	BASE_ON_HOST, // stands for BASE: how many of the last bytes of ON_HOST it is
 	NAMELESS,    // the filesystem's magic number; REST is the name
 	MOUNT,       // filesystem
 	MOUNT_ROOT,  // names
