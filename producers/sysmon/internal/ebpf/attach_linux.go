@@ -64,7 +64,7 @@ func (m *monitor) Attach(target backend.Target, pub event.Publisher) (backend.At
 
 func (a *attachment) load() error {
 	shared := maps.Clone(a.monitor.kernel.Maps)
-	spec, options, err := collectionSpec(a.monitor.plans, a.monitor.kernel.sizes)
+	spec, options, err := collectionSpec(a.monitor.plans, a.monitor.kernel.config)
 	if err != nil {
 		return err
 	}

@@ -387,6 +387,7 @@ const (
 	bpfProgTransfer         = "transfer"
 	bpfVarDatagramConnects  = "datagram_connects"
 	bpfVarHasCasts          = "has_casts"
+	bpfVarHasManyUsers      = "has_many_users"
 	bpfVarHasSendTracepoint = "has_send_tracepoint"
 	bpfVarPauses            = "pauses"
 	bpfVarPlans             = "plans"
@@ -489,6 +490,7 @@ type bpfMapSpecs struct {
 type bpfVariableSpecs struct {
 	DatagramConnects  *ebpf.VariableSpec `ebpf:"datagram_connects"`
 	HasCasts          *ebpf.VariableSpec `ebpf:"has_casts"`
+	HasManyUsers      *ebpf.VariableSpec `ebpf:"has_many_users"`
 	HasSendTracepoint *ebpf.VariableSpec `ebpf:"has_send_tracepoint"`
 	Pauses            *ebpf.VariableSpec `ebpf:"pauses"`
 	Plans             *ebpf.VariableSpec `ebpf:"plans"`
@@ -562,6 +564,7 @@ func (m *bpfMaps) Close() error {
 type bpfVariables struct {
 	DatagramConnects  *ebpf.Variable `ebpf:"datagram_connects"`
 	HasCasts          *ebpf.Variable `ebpf:"has_casts"`
+	HasManyUsers      *ebpf.Variable `ebpf:"has_many_users"`
 	HasSendTracepoint *ebpf.Variable `ebpf:"has_send_tracepoint"`
 	Pauses            *ebpf.Variable `ebpf:"pauses"`
 	Plans             *ebpf.Variable `ebpf:"plans"`

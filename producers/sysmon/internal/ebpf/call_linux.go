@@ -150,9 +150,17 @@ type program struct {
 	argv, env []byte
 }
 
+func (p *program) takes(kind bpfKind) bool {
+	if kind == bpfKindVARIABLES {
+		return len(p.env) < decode.MaxArgv
+	}
+	return kind == bpfKindARGUMENTS && p.env == nil && len(p.argv) < decode.MaxArgv
+}
+
 func (t *tree) addExecPart(pid int32, kind bpfKind, data []byte) {
 	p := t.programs[pid]
-	if p == nil {
+	// The parts come in order, so any that are out of place belong to an exec whose record was lost.
+	if p == nil || !p.takes(kind) {
 		p = &program{}
 		t.programs[pid] = p
 	}

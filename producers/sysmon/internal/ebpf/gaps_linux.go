@@ -27,11 +27,7 @@ func (k *loaded) lostRecords(tree uint64) uint64 {
 	return entry.Lost
 }
 
-// checkLoss allows for a lost record having reported an exit.
-func (t *tree) checkLoss() {
-	t.hasLost = t.hasLost || t.monitor.kernel.lostRecords(t.id) > 0
-	t.checkEmpty()
-}
+func (t *tree) hasLost() bool { return t.monitor.kernel.lostRecords(t.id) > 0 }
 
 // reportLosses reports what was lost since it was last called.
 func (t *tree) reportLosses() error {

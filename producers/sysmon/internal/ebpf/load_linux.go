@@ -18,13 +18,19 @@ import (
 type loaded struct {
 	bpfVariables
 	*ebpf.Collection
-	sizes sizes
-	specs map[string]*ebpf.ProgramSpec
-	links []link.Link
+	config config
+	specs  map[string]*ebpf.ProgramSpec
+	links  []link.Link
 }
 
-// sizes are those of a user's ring, of ring number 0, and of the quotaMaps in users' quotas.
-type sizes struct{ ring, firstRing, quotas uint32 }
+// A config says how the programs are used.
+type config struct {
+	ringSize  uint32
+	manyUsers bool
+}
+
+// sharedQuotas is how many users' quotas the hash maps hold, where many share them.
+const sharedQuotas = 4
 
 // quotaMaps are the hash maps of which one user may fill only a part.
 var quotaMaps = []string{"tasks", "connections", "requests"}
@@ -35,8 +41,8 @@ var hooks = []string{
 	"on_state", "on_send", "on_prepare", "on_submit", "on_complete",
 }
 
-func load(plans *planTable, sizes sizes) (*loaded, error) {
-	spec, options, err := collectionSpec(plans, sizes)
+func load(plans *planTable, config config) (*loaded, error) {
+	spec, options, err := collectionSpec(plans, config)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +55,7 @@ func load(plans *planTable, sizes sizes) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &loaded{Collection: collection, sizes: sizes, specs: spec.Programs}
+	k := &loaded{Collection: collection, config: config, specs: spec.Programs}
 	if err := k.start(); err != nil {
 		k.close()
 		return nil, err
@@ -58,7 +64,7 @@ func load(plans *planTable, sizes sizes) (*loaded, error) {
 }
 
 // collectionSpec fits the compiled programs to this machine.
-func collectionSpec(plans *planTable, sizes sizes) (spec *ebpf.CollectionSpec, options ebpf.CollectionOptions, err error) {
+func collectionSpec(plans *planTable, config config) (spec *ebpf.CollectionSpec, options ebpf.CollectionOptions, err error) {
 	// Naming the kernel's types keeps the library from reading those of every module too.
 	options.Cache = btf.NewCache()
 	if options.Programs.KernelTypes, err = options.Cache.Kernel(); err != nil {
@@ -78,12 +84,18 @@ func collectionSpec(plans *planTable, sizes sizes) (spec *ebpf.CollectionSpec, o
 	}
 	cpus, err := ebpf.PossibleCPU()
 	spec.Maps["scratches"].MaxEntries *= uint32(cpus)
-	spec.Maps["ring"].MaxEntries = sizes.firstRing
-	spec.Maps["rings"].InnerMap.MaxEntries = uint32(os.Getpagesize()) // only a pattern, which any size fits
-	for _, name := range quotaMaps {
-		spec.Maps[name].MaxEntries *= sizes.quotas
+	page := uint32(os.Getpagesize())
+	spec.Maps["rings"].InnerMap.MaxEntries = page // only a pattern, which any size fits
+	spec.Maps["ring"].MaxEntries = config.ringSize
+	if config.manyUsers {
+		spec.Maps["ring"].MaxEntries = page
+		spec.Maps["paused"].MaxEntries *= sharedQuotas
+		for _, name := range quotaMaps {
+			spec.Maps[name].MaxEntries *= sharedQuotas
+		}
 	}
-	return spec, options, errors.Join(err, spec.Variables["plans"].Set(&plans.plans), spec.Variables["ring_size"].Set(uint64(sizes.ring)))
+	return spec, options, errors.Join(err, spec.Variables["plans"].Set(&plans.plans),
+		spec.Variables["ring_size"].Set(uint64(config.ringSize)), spec.Variables["has_many_users"].Set(config.manyUsers))
 }
 
 func (k *loaded) start() error {

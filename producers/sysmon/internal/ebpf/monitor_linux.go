@@ -73,7 +73,7 @@ func Open() (backend.Backend, error) {
 
 // open makes a monitor that has the programs to itself.
 func open(ringSize uint32) (*monitor, error) {
-	s, err := newShared(sizes{ring: ringSize, firstRing: ringSize, quotas: 1})
+	s, err := newShared(config{ringSize: ringSize})
 	if err != nil {
 		return nil, err
 	}
@@ -224,7 +224,7 @@ func (m *monitor) dispatch(raw []byte) {
 func (m *monitor) housekeeping() {
 	m.epoch = event.At(time.Now()) - event.Time(monotonic())
 	for _, t := range m.trees {
-		t.checkLoss()
+		t.checkEmpty() // the record of the last exit may have been lost
 	}
 	if time.Since(m.lossesReported) >= lossInterval {
 		m.reportLosses()

@@ -2,7 +2,9 @@ package ebpf
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"os"
 	"path"
 
 	"golang.org/x/sys/unix"
@@ -68,12 +70,10 @@ func (r *resolver) file(o *operand, c *calls.Call, follow bool) calls.File {
 	return f
 }
 
-// isClosed reports whether a walk went where the owner may not be allowed to look.
-func (r *resolver) isClosed(o *operand) bool {
-	if !o.pastClosed || r.owner == nil {
-		return false
-	}
-	return asOwner(r.owner, func() error { return unix.Lstat(o.onHost.String(), new(unix.Stat_t)) }) != nil
+// isClosed reports whether the owner may not even learn what kind of file is at a path.
+func (r *resolver) isClosed(path string) bool {
+	lstat := func() error { return unix.Lstat(path, new(unix.Stat_t)) }
+	return r.owner != nil && errors.Is(asOwner(r.owner, lstat), os.ErrPermission)
 }
 
 // walkEnd is where the kernel's walk ended, with the rest of the path appended.
@@ -86,7 +86,7 @@ func (r *resolver) walkEnd(o *operand) (f calls.File) {
 	case o.inMount.whole:
 		f = r.inMount(&o.mount, join(o.inMount.String(), o.rest))
 	}
-	if o.folder && !r.isClosed(o) {
+	if hidden := o.folder && o.pastClosed && r.isClosed(f.Path); o.folder && !hidden {
 		f.Flags |= event.Folder
 	}
 	f.Text, f.Base = stringIn(f.Path, o.text), r.baseOf(o)

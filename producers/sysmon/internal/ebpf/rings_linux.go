@@ -31,7 +31,6 @@ type madeRing struct {
 
 func newRingPool(kernel *loaded) *ringPool {
 	p := &ringPool{kernel: kernel, next: make(chan madeRing, 1)}
-	p.used[0] = true
 	go p.prepare()
 	return p
 }
@@ -51,7 +50,7 @@ func (p *ringPool) take() (ring, error) {
 }
 
 func (p *ringPool) create() (r ring, err error) {
-	if r.Map, err = ebpf.NewMap(&ebpf.MapSpec{Name: "acrec_ring", Type: ebpf.RingBuf, MaxEntries: p.kernel.sizes.ring}); err != nil {
+	if r.Map, err = ebpf.NewMap(&ebpf.MapSpec{Name: "acrec_ring", Type: ebpf.RingBuf, MaxEntries: p.kernel.config.ringSize}); err != nil {
 		return r, err
 	}
 	p.mu.Lock()
@@ -62,7 +61,7 @@ func (p *ringPool) create() (r ring, err error) {
 	p.mu.Unlock()
 	if free < 0 {
 		r.Close()
-		return r, fmt.Errorf("the eBPF monitor is serving %d users, which is its limit", len(p.used)-1)
+		return r, fmt.Errorf("the eBPF monitor is serving %d users, which is its limit", len(p.used))
 	}
 	r.index = uint32(free)
 	if err = p.kernel.Maps["rings"].Put(r.index, r.Map); err != nil {

@@ -14,12 +14,8 @@ import (
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 )
 
-const (
-	// idleAfter is how long the programs stay attached with no tree, as to attach them just after detaching is slow.
-	idleAfter = 2 * time.Second
-	// sharedQuotas is how many users' quotas the hash maps hold, where many share them.
-	sharedQuotas = 4
-)
+// idleAfter is how long the programs stay attached with no tree, as to attach them just after detaching is slow.
+const idleAfter = 2 * time.Second
 
 // Shared is the loaded programs, and the trees of all the monitors that use them.
 type Shared struct {
@@ -50,7 +46,7 @@ func OpenShared() (*Shared, error) {
 }
 
 func openShared(ringSize uint32) (*Shared, error) {
-	s, err := newShared(sizes{ring: ringSize, firstRing: uint32(os.Getpagesize()), quotas: sharedQuotas})
+	s, err := newShared(config{ringSize: ringSize, manyUsers: true})
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +55,9 @@ func openShared(ringSize uint32) (*Shared, error) {
 	return s, nil
 }
 
-func newShared(sizes sizes) (s *Shared, err error) {
+func newShared(config config) (s *Shared, err error) {
 	s = &Shared{plans: newPlanTable(), trees: map[uint32]*tree{}}
-	if s.kernel, err = load(s.plans, sizes); err != nil {
+	if s.kernel, err = load(s.plans, config); err != nil {
 		return nil, err
 	}
 	if s.dismissRescuer, err = startRescuer(s.kernel.Maps["paused"]); err != nil {

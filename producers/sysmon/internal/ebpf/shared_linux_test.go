@@ -253,15 +253,16 @@ func closedFoldersStayClosed(b sharedBed) {
 		ls -lR >/dev/null; ls closed/*/ >/dev/null`)
 	other := b.shell(bob)
 	other.run("cd secret; ls /proc/$$/cwd/")
-	j := b.record(alice, `cat closed/short closed/long closed/folder; chmod 0 shared/link; cat /proc/`+strconv.Itoa(other.pid)+`/cwd`)
+	j := b.record(alice, `cat closed/short closed/long closed/folder; unlink closed/folder; chmod 0 shared/link; cat /proc/`+strconv.Itoa(other.pid)+`/cwd`)
 	for _, e := range j.events {
 		if strings.Contains(e.Path, "secret") || filepath.Base(e.Path) == "folder" && e.Flags&event.Folder != 0 {
 			b.Errorf("%s shows what the user could not see", e.Path)
 		}
 	}
-	for _, name := range []string{"short", "long", "folder", "cwd", "known"} {
+	for _, name := range []string{"short", "long", "cwd", "known"} {
 		b.expect(j, event.KindFile, name, "shown")
 	}
+	b.expect(j, event.KindFile, "folder", "shown shown")
 	b.expectNoGap(j)
 }
 

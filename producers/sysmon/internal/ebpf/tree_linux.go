@@ -44,7 +44,6 @@ type tree struct {
 	drained, emptied, usesRings bool
 	// reported is the kernel's counts as far as gaps tell of them.
 	reported  losses
-	hasLost   bool
 	forgotten atomic.Bool
 }
 
@@ -171,7 +170,7 @@ func (t *tree) checkEmpty() {
 	if !t.drained || t.emptied {
 		return
 	}
-	if t.emptied = len(t.live) == 0; t.hasLost {
+	if t.emptied = len(t.live) == 0; t.hasLost() {
 		t.emptied = len(t.members()) == 0
 	}
 	if t.emptied {
@@ -221,10 +220,11 @@ func (t *tree) handle(r *record) {
 
 // handleFork may hear of a process that was born just as acrec attached, and was found as well.
 func (t *tree) handleFork(pid, parent int32) {
-	if t.live[pid] && t.attachment != nil && !t.hasLost {
+	if t.live[pid] && t.attachment != nil && !t.hasLost() {
 		return
 	}
 	t.live[pid] = true
+	delete(t.programs, pid) // the exit of an earlier process with this pid may have been lost
 	t.decoder.Fork(pid, parent)
 }
 

@@ -3,7 +3,7 @@
 
 #include "tree.h"
 
-// ring is number 0, for a recorder with one user. To enter a ring in rings takes the kernel an RCU grace period.
+// ring is for a recorder with one user. To enter a ring in rings takes the kernel an RCU grace period.
 struct ring {
 	__uint(type, MAP_RINGBUF);
 	__uint(max_entries, 1 << 22);
@@ -29,7 +29,7 @@ u64 ring_filling;
 
 static __always_inline void *ring_at(u32 index)
 {
-	return index ? bpf_map_lookup_elem(&rings, &index) : &ring;
+	return has_many_users ? bpf_map_lookup_elem(&rings, &index) : &ring;
 }
 
 // may_stop is false of a process that acrec attached to, or that the tree's owner could not signal.

@@ -186,7 +186,7 @@ int on_call(u64 *context)
 		return 0;
 	if (!is_watched(&member->process))
 		return read_creds(&member->creds, bpf_get_current_task());
-	if (member->adopted)
+	if (has_many_users && member->adopted)
 		check_creds(member);
 	struct scratch *s = begin(member, FOR_CALL, CALL);
 	if (!s)

@@ -27,6 +27,8 @@ struct {
 } awaited SEC(".maps");
 
 struct recorder_view recorder;
+// Unless the programs serve many users, the verifier drops the code for owners, and so takes less time.
+const volatile bool has_many_users;
 
 #define EACH_LEVEL(i) _Pragma("nounroll") for (int i = 0; i < NESTING_MAX; i++)
 
@@ -130,7 +132,7 @@ __noinline int read_creds(struct creds *creds, u64 task)
 	creds->gids[2] = READ(cred, c, sgid.val), creds->gids[3] = READ(cred, c, fsgid.val);
 	creds->permitted = peek(c + OFFSET(cred, cap_permitted));
 	creds->nested = users != recorder.users;
-	creds->nested_by = users != recorder.users ? outermost_maker(users) : 0;
+	creds->nested_by = has_many_users && users != recorder.users ? outermost_maker(users) : 0;
 	return 0;
 }
 
@@ -138,7 +140,7 @@ __noinline int read_creds(struct creds *creds, u64 task)
 // and no more capabilities, and into any process of a user namespace that the user made.
 __noinline u64 foreign_bit(u64 membership, struct creds *creds)
 {
-	struct tree *tree = tree_of(membership);
+	struct tree *tree = has_many_users ? tree_of(membership) : 0;
 	if (!creds || !tree || !tree->has_owner)
 		return 0;
 	if (creds->nested)
@@ -156,6 +158,8 @@ __noinline int note_creds(struct member *member, u64 task)
 	if (!member)
 		return 0;
 	read_creds(&member->creds, task);
+	if (!has_many_users)
+		return 0;
 	EACH_LEVEL(i) {
 		u64 membership = member->process.memberships[i];
 		if (membership && foreign_bit(membership, &member->creds))

@@ -216,7 +216,7 @@ __noinline int follow_proc(struct scratch *s)
 		path = fs + OFFSET(fs_struct, pwd);
 	else if (name == ('r' << 8 | 4)) // root
 		path = fs + OFFSET(fs_struct, root);
-	if ((s64)path >= 0 || (!is_own_task(task, w->inode) && has_owner(&s->process)))
+	if ((s64)path >= 0 || (has_many_users && !is_own_task(task, w->inode) && has_owner(&s->process)))
 		return false;
 	read_location(&w->at, path);
 	w->position += w->len;
@@ -245,7 +245,7 @@ __noinline int follow_link(struct scratch *s)
 	u64 magic = READ(super_block, READ(inode, w->inode, i_sb), s_magic);
 	if (magic == PROC_MAGIC)
 		return follow_proc(s);
-	if (w->closed && has_owner(&s->process))
+	if (has_many_users && w->closed && has_owner(&s->process))
 		return false;
 	u64 inode = magic == OVERLAY_MAGIC ? overlay_real_inode(w) : w->inode;
 	long size = bpf_probe_read_kernel_str(s->link, PATH_MAX, (void *)READ(inode, inode, i_link));
@@ -282,7 +282,8 @@ __noinline int take_name(struct scratch *s)
 		go_up(s);
 		return GO_ON;
 	}
-	w->closed |= !is_open_folder(w->at.dentry);
+	if (has_many_users && !is_open_folder(w->at.dentry))
+		w->closed = true;
 	find_child(s);
 	if (!w->follow && !*text_at(s, w->position + w->len))
 		return halt(w, LAST_NAME);
