@@ -194,6 +194,10 @@ func TestSetuidProgram(t *testing.T) {
 		if b.setUp("./id -u") != "0\n" {
 			need.Missing(b, "a /var/tmp that honours setuid")
 		}
+		if b.through != nil {
+			b.sh("./id -u").prints("0\n").has("setid ok ~/id execve uid 0 gain", "gap withheld *")
+			b.privileged = true
+		}
 		if b.backend == sysmon.Ptrace {
 			b.sh("./id -u").clean().prints("65534\n").has("setid unknown ~/id execve uid 0 gain", "note setuid: ~/id *--monitor ebpf*")
 			b.privileged = true

@@ -25,6 +25,8 @@ import (
 type bed struct {
 	*testing.T
 	backend sysmon.Backend
+	// through, if not nil, watches for the monitor.
+	through *rig.Daemon
 	// privileged means that the monitor is root, and changes user for the command.
 	privileged bool
 	// wrapperNeedsRoot means that the wrapper starts as root, and changes user if need be.
@@ -47,7 +49,7 @@ func conform(t *testing.T, test func(b *bed)) {
 	if os.Getenv("ACREC_TEST_MONITOR") == "daemon" {
 		t.Run("daemon", func(t *testing.T) {
 			b := newBed(t, "")
-			b.backend, b.flags = sysmon.EBPF, []string{"-monitor", "daemon:" + rig.StartDaemon(t).Socket}
+			b.backend, b.through = sysmon.EBPF, rig.StartDaemon(t)
 			test(b)
 		})
 	}
@@ -115,6 +117,12 @@ func (b *bed) output() string { return filepath.Join(b.base, "events"+strconv.It
 func (b *bed) observer(argv ...string) []string {
 	b.runs++
 	line := []string{rig.BuildWatched(b, "./fixtures/probe/observe"), "-monitor", string(b.backend), "-output", b.output()}
+	if b.through != nil {
+		if b.wrapper != nil {
+			b.Skip("the test puts the monitor in namespaces that the daemon is not in")
+		}
+		line = append(line, "-monitor", "daemon:"+b.through.Socket)
+	}
 	if b.privileged {
 		line = append(line, "-user", strconv.Itoa(rig.Nobody))
 	}
