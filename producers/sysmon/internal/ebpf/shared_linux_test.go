@@ -1,7 +1,9 @@
 package ebpf
 
 import (
+	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -44,6 +47,8 @@ func TestShared(t *testing.T) {
 		"OtherCredentialsAreNeverStopped":      otherCredentialsAreNeverStopped,
 		"OnlyWhatWasPausedIsContinued":         onlyWhatWasPausedIsContinued,
 		"ClosedFoldersStayClosed":              closedFoldersStayClosed,
+		"WithheldNamesStayWithheld":            withheldNamesStayWithheld,
+		"AFullQuotaIsOneUsersLoss":             aFullQuotaIsOneUsersLoss,
 		"TreesNest":                            treesNest,
 		"AttachingWithholdsWhatIsClosed":       attachingWithholdsWhatIsClosed,
 		"TheProgramsRestAndWakeForTheNextTree": theProgramsRestAndWake,
@@ -264,6 +269,37 @@ func closedFoldersStayClosed(b sharedBed) {
 	}
 	b.expect(j, event.KindFile, "folder", "shown shown")
 	b.expectNoGap(j)
+}
+
+func withheldNamesStayWithheld(b sharedBed) {
+	b.setUp(`cp /bin/cat setuid; chmod 4755 setuid`)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(b.T, err)
+	defer listener.Close()
+	connect := fmt.Sprintf("%s -c ': </dev/tcp/127.0.0.1/%d'", need.Program(b, "bash"), listener.Addr().(*net.TCPAddr).Port)
+	j := b.record(alice, "./setuid /etc/hosts >/dev/null; "+connect+"; cat /etc/hosts >/dev/null; "+connect)
+	var named []bool
+	for _, e := range j.events {
+		if e.Op == event.OpConnect && e.Net.Protocol == "tcp" {
+			named = append(named, len(e.Net.Names) > 0)
+		}
+	}
+	if !slices.Equal(named, []bool{false, true}) {
+		b.Errorf("whether each connect has a name: %v", named)
+	}
+}
+
+func aFullQuotaIsOneUsersLoss(b sharedBed) {
+	glutton := &backend.Owner{UID: 61003, GID: 61003}
+	usages := make([]bpfUsage, uintptr(b.kernel.Usages.Size())/unsafe.Sizeof(bpfUsage{}))
+	usages[int(glutton.UID)%len(usages)].Tasks = int32(b.kernel.Maps["tasks"].MaxEntries() / sharedQuotas)
+	defer b.shell(bob).watch(b.monitor(), new(journal)).Finish() // so that the programs do not rest, and forget it
+	check(b.T, b.kernel.Usages.Set(usages))
+	isLoss := func(e event.Event) bool { return e.Gap != nil && e.Gap.Kind == event.GapLostEvents }
+	if !slices.ContainsFunc(b.record(glutton, "cat /dev/null").events, isLoss) {
+		b.Error("a thread beyond the quota is no gap")
+	}
+	b.expectNoGap(b.record(alice, "cat /dev/null"))
 }
 
 func treesNest(b sharedBed) {
