@@ -61,7 +61,7 @@ func (m *Model) IsOwnStoreWork(s *Step, a *Access) bool {
 	case name == "":
 		return a.How == MadeFolder
 	case folder == "live":
-		return runs[name]
+		return runs[strings.TrimPrefix(name, ".")] // it is hidden to be removed
 	default:
 		return runs[strings.TrimSuffix(name, ".acrec")]
 	}
