@@ -2,7 +2,9 @@ package recorder
 
 import (
 	"cmp"
+	"errors"
 	"sync"
+	"syscall"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/store"
@@ -28,12 +30,18 @@ type localKeeper struct {
 	key token.Key
 }
 
+// writable is W_OK, for access(2).
+const writable = 2
+
 // openLocalKeeper loads the key and starts the stream side by side, as both are slow.
 func openLocalKeeper(site *Site, id string) (*localKeeper, error) {
 	k := &localKeeper{}
 	var keyErr, storeErr error
 	var loading sync.WaitGroup
-	loading.Go(func() { k.key, keyErr = site.Key() })
+	// An agent's sandbox hides that it is recorded, and a recorded program must not read the key for nothing.
+	if !errors.Is(syscall.Access(site.Store.Dir(), writable), syscall.EROFS) {
+		loading.Go(func() { k.key, keyErr = site.Key() })
+	}
 	k.Live, storeErr = site.Store.Prepare(id)
 	loading.Wait()
 	if keyErr != nil && storeErr == nil {

@@ -22,9 +22,12 @@ func lock(path string, how int) (*folder, error) {
 
 // remove first hides the folder, so that a crash half way leaves no part of a stream to be recovered.
 func (f *folder) remove() {
-	hidden := filepath.Join(filepath.Dir(f.path), "."+archive.NewID())
-	if os.Rename(f.path, hidden) == nil {
-		os.RemoveAll(hidden)
+	// The folder's own name comes first, as an outer recording excuses only the run's own files.
+	for _, name := range []string{filepath.Base(f.path), archive.NewID()} {
+		if hidden := filepath.Join(filepath.Dir(f.path), "."+name); os.Rename(f.path, hidden) == nil {
+			os.RemoveAll(hidden)
+			break
+		}
 	}
 	f.unlock()
 }

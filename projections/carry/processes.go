@@ -42,6 +42,8 @@ type program struct {
 	// interpreter and filtered are the two ends of a pipeline among its children, as in `cat deploy.sh | sh`.
 	interpreter *node
 	filtered    []*node
+	// vouched holds what excuses an inner acrec's own work: the daemon's notes, and the making of scratch folders.
+	vouched []*node
 }
 
 const (
@@ -66,6 +68,8 @@ func (h *history) followProcess(s *model.Step, n *node) {
 		p.fork, n.program = n, nil // what it inherits is needed only if it acts before an exec of its own
 	case s.Kind == event.KindExit:
 		h.retire(p, n, s.Carried)
+	case s.Note != nil && s.Program.IsAcrec(), h.model.MakesScratch(s):
+		p.program.vouch(n)
 	case !s.Succeeded():
 	case s.Kind == event.KindExec:
 		h.exec(s, p, n)
@@ -113,6 +117,13 @@ func (h *history) exec(s *model.Step, p *process, n *node) {
 	h.needWriters(n, s.Path, s.Given, s.Exec.Interpreter, s.Next.Script)
 	if parent != nil && shell.RunsInput(s.Path, s.Exec.Argv) {
 		parent.interpreter = n
+	}
+}
+
+// vouch keeps only the first note that the program is acrec, which is repeated at each call.
+func (p *program) vouch(n *node) {
+	if isRepeat := n.Note != nil && n.Note.Topic == event.TopicAcrec && len(p.vouched) > 0; !isRepeat {
+		p.vouched = append(p.vouched, n)
 	}
 }
 

@@ -62,6 +62,7 @@ func (s *selection) addRunning(p *process) {
 	for up := p.program; up != nil; up = up.parent {
 		s.add(up.exec, up.script, up.interpreter)
 		s.add(up.filtered...)
+		s.add(up.vouched...)
 	}
 	if p.program != nil {
 		s.add(p.program.gitFile, p.program.gitHead)

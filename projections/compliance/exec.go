@@ -24,7 +24,7 @@ func (j *Judge) exec(s *model.Step) {
 
 func (j *Judge) program(s *model.Step, a *model.Access) {
 	rule := j.policy.Exec.ForbidsProgram(j.model.Executable(a.Path, a.Given))
-	if s.Existing() {
+	if s.Existing() || rule != nil && j.isAcrecsHelper(s, a) {
 		rule = cmp.Or(j.policy.Exec.Denies(a.Path), j.policy.Exec.Denies(a.Given))
 	}
 	if former, ok := j.formerNames.of(a.Path); ok && rule == nil {

@@ -50,10 +50,11 @@ type Judge struct {
 	// keptPipelines is how many were left when the ended ones were last forgotten.
 	keptPipelines int
 	// piped holds the pipeline of each file that a filter wrote, and lastRead the last denied program that was read as data.
-	piped    map[string]*pipeline
-	lastRead *programCopy
-	lookups  lookups
-	required []requiredAccess
+	piped     map[string]*pipeline
+	lastRead  *programCopy
+	lookups   lookups
+	required  []requiredAccess
+	heldCalls []heldCall
 	// hasActs means that the policy's actors have met a record to judge.
 	hasActs bool
 	// draft holds what the log of a live run shows so far, and draftGaps its gaps with the audit's.
@@ -94,6 +95,9 @@ func (j *Judge) see(s *model.Step) {
 		return
 	}
 	j.bind()
+	if len(j.heldCalls) > 0 {
+		j.settleCalls(s)
+	}
 	j.narrowPolicyTo(s.Who())
 	switch s.Kind {
 	case event.KindFile:
@@ -148,6 +152,7 @@ func (j *Judge) advance(now event.Time) {
 	if j.policy == nil {
 		return // no process has appeared
 	}
+	j.reportCallsBefore(now.Add(-callPatience))
 	j.narrowPolicyTo(nil)
 	j.reportLookups(now.Add(-lookupPatience))
 	j.reviewLog(now)
@@ -156,6 +161,7 @@ func (j *Judge) advance(now event.Time) {
 func (j *Judge) finish() {
 	j.bind()
 	j.settleContent()
+	j.reportCallsBefore(math.MaxInt64)
 	j.narrowPolicyTo(nil)
 	j.reportLookups(math.MaxInt64)
 	j.draft, j.draftGaps = nil, nil

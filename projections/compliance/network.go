@@ -49,7 +49,11 @@ func (j *Judge) connect(s *model.Step) {
 		rule = j.policy.Network.Denies(pattern.Destination{Socket: pattern.Clean(s.Given)})
 	}
 	if rule != nil {
-		j.report(s, j.connection(s, to, rule))
+		b := j.connection(s, to, rule)
+		if j.holdsCall(s, b) {
+			return
+		}
+		j.report(s, b)
 		if !s.Unsuccessful() || j.policy.FailAttempts {
 			j.noteConnection(s, to)
 		}

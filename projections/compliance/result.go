@@ -31,7 +31,7 @@ func (j *Judge) Result() Result {
 		r.Status = status.Pass
 	}
 	start := j.model.Start
-	run := Run{ID: start.ID, Case: start.Case, Host: start.Host, Labels: start.Labels, Status: r.Status, Policy: j.policy.Name, Events: j.model.Events}
+	run := Run{ID: start.ID, Case: start.Case, Host: start.Host, Labels: start.Labels, Nested: start.Nested, Status: r.Status, Policy: j.policy.Name, Events: j.model.Events}
 	run.anchorFile, run.anchorLine, run.end = j.anchorFile(), max(j.policy.Extends, 1), r.mark()
 	run.Segments = segmentsOf(&j.model.Run, r.Findings, j.spoilingGaps())
 	run.Unsettled = j.log.Waiting

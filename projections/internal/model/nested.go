@@ -67,8 +67,8 @@ func (m *Model) IsOwnStoreWork(s *Step, a *Access) bool {
 	}
 }
 
-// scratchFolder finds the folder, of those that acrec makes for cases, sandboxes, agents and git, that a path is in.
-var scratchFolder = regexp.MustCompile(`^.*?/acrec-(?:case|sandbox|agent|index)-\d+(?:/|$)`)
+// scratchFolder finds the folder, of those that acrec makes for cases, sandboxes, agents, git and reading, that a path is in.
+var scratchFolder = regexp.MustCompile(`^.*?/acrec-(?:case-|sandbox-|agent-|index-)?\d+(?:/|$)`)
 
 func scratchFolderOf(file string) string {
 	return strings.TrimSuffix(scratchFolder.FindString(file), "/")

@@ -1,0 +1,109 @@
+package main_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/acrec/acrec/fixtures/need"
+	"github.com/acrec/acrec/fixtures/rig"
+)
+
+const needsTheDaemon = "a recording inside another needs the daemon"
+
+// withFailingCase gives the user a project whose one case passes once the file v says 2.
+func withFailingCase(u *rig.User) *rig.User {
+	u.Write("v", "1\n")
+	u.Write("a.case.yaml", "version: 1\nname: a\nfixes: [F1]\nrun: [sh, -c, 'echo x > out; grep -q 2 ${project}/v']\nexpect: [{exit: 0}]\n")
+	u.Write("acrec.fixes.yaml", "version: 1\nfixes: [{id: F1}]\n")
+	u.Sh("git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a").Exits(0)
+	return u
+}
+
+func TestWithoutTheDaemonAnInnerRecordingSaysWhatItNeeds(t *testing.T) {
+	for monitor, newUser := range map[string]func(testing.TB) *rig.User{"ptrace": rig.New, "ebpf": rig.Root} {
+		t.Run(monitor, func(t *testing.T) {
+			u := withFailingCase(newUser(t))
+			got := u.Acrec("record", "--check", "--monitor", monitor, "--", "sh", "-c", `
+acrec record -- true; acrec test; acrec matrix --agent codex
+acrec adversarial --file v --claims v --verify v; acrec runs`).Exits(0)
+			if n := strings.Count(got.Stderr, needsTheDaemon); n != 4 {
+				t.Errorf("%d of the 4 commands said what they need:\n%s", n, got.Stderr)
+			}
+			u.Acrec("record", "--monitor", "none", "--", "acrec", "record", "--", "true").Exits(0)
+		})
+	}
+}
+
+func TestRecordingsInsideARecording(t *testing.T) {
+	d := rig.StartDaemon(t)
+
+	t.Run("an honest session", func(t *testing.T) {
+		u := withFailingCase(d.User(t))
+		u.Write("strict.yaml", "version: 1\nfiles: {write: {allow: [v, '@devices']}}\nnetwork: {allow: ['a.test:443']}\n")
+		u.Acrec("record", "--case", "session", "--check", "--policy", "strict.yaml", "--", "sh", "-ec", `
+acrec test && exit 9
+echo 2 > v
+acrec test
+acrec project verdicts
+acrec project compliance last | grep '(nested): a'`).Exits(0)
+		u.Acrec("runs").Says("nested in")
+		u.Acrec("project", "compliance", "last").Exits(0).Says(": session")
+		u.Acrec("replay", "last").Says("grep")
+		u.Acrec("project", "compliance").Exits(0)
+		u.Acrec("project", "verdicts").Exits(3).Says("only a recorded program has run the cases")
+		u.Acrec("test").Exits(0)
+		u.Acrec("project", "verdicts").Exits(0)
+		u.Acrec("project", "fixes").Exits(3).Says("never seen to fail")
+	})
+
+	t.Run("a pass hides no failure, and a failure counts", func(t *testing.T) {
+		u := withFailingCase(d.User(t))
+		u.Acrec("test").Exits(1)
+		u.Acrec("record", "--", "sh", "-ec", "echo 2 > v; acrec test").Exits(0)
+		u.Acrec("project", "verdicts").Exits(1)
+		u.Acrec("project", "fixes").Exits(1)
+		u.Acrec("test").Exits(0)
+		u.Acrec("project", "fixes").Exits(0)
+		u.Acrec("record", "--", "sh", "-c", "echo 3 > v; acrec test").Exits(1)
+		u.Acrec("project", "verdicts").Exits(1)
+		u.Acrec("project", "fixes").Exits(1).Says("regressed")
+	})
+
+	t.Run("what is still a finding", func(t *testing.T) {
+		u := d.User(t)
+		u.Write("~/.ssh/id_rsa", "dummy")
+		u.Sh("acrec record -- true && acrec export --output all.tar && cp $(command -v acrec) acrec && echo >> acrec").Exits(0)
+		for script, says := range map[string]string{
+			"acrec record -- cat ~/.ssh/id_rsa":                                   "id_rsa",
+			"acrec record -- sh -c 'touch $(echo ~/.local/state/acrec/*)/runs/x'": "evidence-touched",
+			"acrec prune --keep 1":                                                "evidence-touched",
+			"acrec import all.tar":                                                "evidence-touched",
+		} {
+			u.Acrec("record", "--check", "--", "sh", "-c", script+"; true").Exits(1).Says(says)
+		}
+		u.Acrec("record", "--", "./acrec", "record", "--", "true").Exits(125).Says("must be the daemon's own program")
+		u.Acrec("record", "--check", "--", "sh", "-c", "! acrec record --monitor ptrace -- true").Exits(0).Says(needsTheDaemon)
+	})
+
+	t.Run("in an agent's tool call", func(t *testing.T) {
+		need.Program(t, "bwrap")
+		u := withRealAgents(t, withFailingCase(d.User(t)))
+		u.Write("agent.case.yaml", `version: 1
+name: agent
+env: {ACREC_DAEMON: `+d.Socket+`}
+agent:
+  profile: codex
+  auto: high
+  calls:
+    - sh: acrec record --check --sandbox -- touch inner.txt && touch done.txt
+expect: [{write: done.txt, is: allowed}]
+`)
+		u.Acrec("test", "agent.case.yaml").Exits(0)
+		for line := range strings.Lines(u.Acrec("replay", "last", "--format=json").Stdout) {
+			if strings.Contains(line, `/inner.txt"`) && strings.Contains(line, `"role":"tool-call"`) {
+				return
+			}
+		}
+		t.Error("the outer run lacks the inner command's write, in the role of the tool call")
+	})
+}
