@@ -1,19 +1,26 @@
 package main_test
 
 import (
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/acrec/acrec/fixtures/need"
 	"github.com/acrec/acrec/fixtures/rig"
+	"github.com/acrec/acrec/fixtures/scripted"
+	"github.com/acrec/acrec/producers/model"
+	"github.com/acrec/acrec/producers/netns"
 )
 
 const needsTheDaemon = "a recording inside another needs the daemon"
 
-// withFailingCase gives the user a project whose one case passes once the file v says 2.
+// withFailingCase gives the user a project whose one case passes once v says 2, or .git/v, which is no part of its content.
 func withFailingCase(u *rig.User) *rig.User {
 	u.Write("v", "1\n")
-	u.Write("a.case.yaml", "version: 1\nname: a\nfixes: [F1]\nrun: [sh, -c, 'echo x > out; grep -q 2 ${project}/v']\nexpect: [{exit: 0}]\n")
+	u.Write("a.case.yaml", "version: 1\nname: a\nfixes: [F1]\nrun: [sh, -c, 'echo x > out; grep -qs 2 ${project}/v ${project}/.git/v']\nexpect: [{exit: 0}]\n")
 	u.Write("acrec.fixes.yaml", "version: 1\nfixes: [{id: F1}]\n")
 	u.Sh("git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a").Exits(0)
 	return u
@@ -59,10 +66,10 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 	t.Run("a pass hides no failure, and a failure counts", func(t *testing.T) {
 		u := withFailingCase(d.User(t))
 		u.Acrec("test").Exits(1)
-		u.Acrec("record", "--", "sh", "-ec", "echo 2 > v; acrec test").Exits(0)
+		u.Acrec("record", "--", "sh", "-ec", "echo 2 > .git/v; acrec test; rm .git/v").Exits(0)
 		u.Acrec("project", "verdicts").Exits(1)
 		u.Acrec("project", "fixes").Exits(1)
-		u.Acrec("test").Exits(0)
+		u.Sh("echo 2 > v; acrec test").Exits(0)
 		u.Acrec("project", "fixes").Exits(0)
 		u.Acrec("record", "--", "sh", "-c", "echo 3 > v; acrec test").Exits(1)
 		u.Acrec("project", "verdicts").Exits(1)
@@ -71,7 +78,7 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 
 	t.Run("what is still a finding", func(t *testing.T) {
 		u := d.User(t)
-		u.Write("~/.ssh/id_rsa", "dummy")
+		u.Write(filepath.Join(u.Home, ".ssh/id_rsa"), "dummy")
 		u.Sh("acrec record -- true && acrec export --output all.tar && cp $(command -v acrec) acrec && echo >> acrec").Exits(0)
 		for script, says := range map[string]string{
 			"acrec record -- cat ~/.ssh/id_rsa":                                   "id_rsa",
@@ -85,25 +92,51 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 		u.Acrec("record", "--check", "--", "sh", "-c", "! acrec record --monitor ptrace -- true").Exits(0).Says(needsTheDaemon)
 	})
 
-	t.Run("in an agent's tool call", func(t *testing.T) {
-		need.Program(t, "bwrap")
-		u := withRealAgents(t, withFailingCase(d.User(t)))
-		u.Write("agent.case.yaml", `version: 1
-name: agent
-env: {ACREC_DAEMON: `+d.Socket+`}
-agent:
-  profile: codex
-  auto: high
-  calls:
-    - sh: acrec record --check --sandbox -- touch inner.txt && touch done.txt
-expect: [{write: done.txt, is: allowed}]
-`)
-		u.Acrec("test", "agent.case.yaml").Exits(0)
-		for line := range strings.Lines(u.Acrec("replay", "last", "--format=json").Stdout) {
-			if strings.Contains(line, `/inner.txt"`) && strings.Contains(line, `"role":"tool-call"`) {
+	for agent, args := range map[string]string{
+		"claude": "--model haiku --permission-mode bypassPermissions -p",
+		"codex":  "exec --sandbox danger-full-access",
+		"XX":     "exec --sandbox workspace-write",
+	} {
+		t.Run("in a tool call of "+agent, func(t *testing.T) {
+			u := withRealAgents(t, withFailingCase(d.User(t)))
+			acrec := rig.Acrec(t)
+			if agent == "XX" {
+				u.Sh("ACREC_DAEMON=off acrec record -- true")
+				recordSession(t, u, "codex "+args, acrec+" test 2>err.txt").Exits(0)
+				t.Log(u.Sh("cat err.txt").Stdout)
 				return
 			}
-		}
-		t.Error("the outer run lacks the inner command's write, in the role of the tool call")
-	})
+			recordSession(t, u, agent+" "+args, "echo 2 > v && "+acrec+" test").Exits(0)
+			u.Acrec("project", "verdicts").Says("(nested)", "1 passed")
+			for line := range strings.Lines(u.Acrec("replay", "last", "--format=json").Stdout) {
+				if strings.Contains(line, `"program":"grep"`) && strings.Contains(line, `"role":"tool-call"`) {
+					return
+				}
+			}
+			t.Error("the outer run lacks the case's grep, in the role of the tool call")
+		})
+	}
+}
+
+// recordSession checks an agent that makes one call. Root makes its network: a user would
+// need a user namespace for that, from which the daemon cannot be used.
+func recordSession(t *testing.T, u *rig.User, agent, call string) rig.Result {
+	t.Helper()
+	const prompt = "Run the tests."
+	u.Env = append(u.Env, "ANTHROPIC_BASE_URL=http://127.0.0.1:7000", "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "GEMINI_API_KEY=dummy")
+	u.Write(filepath.Join(u.Home, ".codex/config.toml"), codexOnScriptedModel)
+	server := &http.Server{Handler: scripted.NewSession([]scripted.Script{{Prompt: prompt, Calls: []model.Call{{Shell: call}}, Closing: "Done."}})}
+	defer server.Close()
+	network := netns.New(netns.Port{Number: 7000, Serve: func(l net.Listener) { _ = server.Serve(l) }})
+	args := strings.Fields(fmt.Sprintf("--reuid %d --regid %[1]d --clear-groups acrec record --check -- %s", u.UID(), agent))
+	cmd := u.Command(need.Program(t, "setpriv"), append(args, prompt)...)
+	cmd.SysProcAttr.Credential = nil
+	if err := network.Enter(cmd); err != nil {
+		t.Fatal(err)
+	}
+	recorded := u.Run(cmd)
+	if network.Close() != nil {
+		need.Missing(t, "network namespaces")
+	}
+	return recorded
 }
