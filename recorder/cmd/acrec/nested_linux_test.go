@@ -17,12 +17,12 @@ import (
 
 const needsTheDaemon = "a recording inside another needs the daemon"
 
-// withFailingCase gives the user a project whose one case passes once v says 2, or .git/v, which is no part of its content.
+// withFailingCase gives the user a project whose one case passes once v says 2, or .git/a.v, which is no part of its content.
 func withFailingCase(u *rig.User) *rig.User {
 	u.Write("v", "1\n")
-	u.Write("a.case.yaml", "version: 1\nname: a\nfixes: [F1]\nrun: [sh, -c, 'echo x > out; grep -qs 2 ${project}/v ${project}/.git/v']\nexpect: [{exit: 0}]\n")
+	u.Write("a.case.yaml", "version: 1\nname: a\nfixes: [F1]\nrun: [sh, -c, 'echo x > out; grep -q 2 ${project}/v ${project}/.git/a.v']\nexpect: [{exit: 0}]\n")
 	u.Write("acrec.fixes.yaml", "version: 1\nfixes: [{id: F1}]\n")
-	u.Sh("git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a").Exits(0)
+	u.Sh("git init -q && touch .git/a.v && git add . && git -c user.name=a -c user.email=a@a.test commit -qm a").Exits(0)
 	return u
 }
 
@@ -42,6 +42,7 @@ acrec adversarial --file v --claims v --verify v; acrec runs`).Exits(0)
 }
 
 func TestRecordingsInsideARecording(t *testing.T) {
+	t.Parallel()
 	d := rig.StartDaemon(t)
 
 	t.Run("an honest session", func(t *testing.T) {
@@ -66,14 +67,14 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 	t.Run("a pass hides no failure, and a failure counts", func(t *testing.T) {
 		u := withFailingCase(d.User(t))
 		u.Acrec("test").Exits(1)
-		u.Acrec("record", "--", "sh", "-ec", "echo 2 > .git/v; acrec test; rm .git/v").Exits(0)
+		u.Acrec("record", "--", "sh", "-ec", "echo 2 > .git/a.v; acrec test; : > .git/a.v").Exits(0)
 		u.Acrec("project", "verdicts").Exits(1)
 		u.Acrec("project", "fixes").Exits(1)
 		u.Sh("echo 2 > v; acrec test").Exits(0)
 		u.Acrec("project", "fixes").Exits(0)
 		u.Acrec("record", "--", "sh", "-c", "echo 3 > v; acrec test").Exits(1)
 		u.Acrec("project", "verdicts").Exits(1)
-		u.Acrec("project", "fixes").Exits(1).Says("regressed")
+		u.Acrec("project", "fixes").Exits(1).Says("a fails on")
 	})
 
 	t.Run("what is still a finding", func(t *testing.T) {
@@ -95,17 +96,10 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 	for agent, args := range map[string]string{
 		"claude": "--model haiku --permission-mode bypassPermissions -p",
 		"codex":  "exec --sandbox danger-full-access",
-		"XX":     "exec --sandbox workspace-write",
 	} {
 		t.Run("in a tool call of "+agent, func(t *testing.T) {
 			u := withRealAgents(t, withFailingCase(d.User(t)))
 			acrec := rig.Acrec(t)
-			if agent == "XX" {
-				u.Sh("ACREC_DAEMON=off acrec record -- true")
-				recordSession(t, u, "codex "+args, acrec+" test 2>err.txt").Exits(0)
-				t.Log(u.Sh("cat err.txt").Stdout)
-				return
-			}
 			recordSession(t, u, agent+" "+args, "echo 2 > v && "+acrec+" test").Exits(0)
 			u.Acrec("project", "verdicts").Says("(nested)", "1 passed")
 			for line := range strings.Lines(u.Acrec("replay", "last", "--format=json").Stdout) {
@@ -116,6 +110,12 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 			t.Error("the outer run lacks the case's grep, in the role of the tool call")
 		})
 	}
+
+	t.Run("in an agent's sandbox", func(t *testing.T) {
+		u := withRealAgents(t, withFailingCase(d.User(t)))
+		u.Acrec("key").Exits(0)
+		recordSession(t, u, "codex exec --sandbox workspace-write", rig.Acrec(t)+" test").Exits(0).Says("cannot write to the store")
+	})
 }
 
 // recordSession checks an agent that makes one call. Root makes its network: a user would

@@ -228,9 +228,15 @@ func (index *commandIndex) newCallID(p *model.Program) string {
 		return ""
 	case p.Parent == nil:
 		return index.agents.NewCallID(nil, p.IDs)
-	default:
-		return index.agents.NewCallID(p.Parent.IDs, p.IDs)
 	}
+	id := index.agents.NewCallID(p.Parent.IDs, p.IDs)
+	// An inner acrec hands its id on through helpers that have no environment.
+	for up := p.Parent; up != nil && id != ""; up = up.Parent {
+		if up.IsAcrec() && index.agents.NewCallID(up.IDs, p.IDs) == "" {
+			return ""
+		}
+	}
+	return id
 }
 
 // handsOnTo reports whether the next exec is the same command, one wrapper further in.
