@@ -2,9 +2,7 @@ package recorder
 
 import (
 	"cmp"
-	"errors"
 	"sync"
-	"syscall"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/store"
@@ -30,18 +28,16 @@ type localKeeper struct {
 	key token.Key
 }
 
-// writable is W_OK, for access(2).
-const writable = 2
-
 // openLocalKeeper loads the key and starts the stream side by side, as both are slow.
 func openLocalKeeper(site *Site, id string) (*localKeeper, error) {
+	// An agent's sandbox hides that it is recorded. There, to try the key or the store would be held against the agent.
+	if err := site.Store.CheckMount(); err != nil {
+		return nil, err
+	}
 	k := &localKeeper{}
 	var keyErr, storeErr error
 	var loading sync.WaitGroup
-	// An agent's sandbox hides that it is recorded, and a recorded program must not read the key for nothing.
-	if !errors.Is(syscall.Access(site.Store.Dir(), writable), syscall.EROFS) {
-		loading.Go(func() { k.key, keyErr = site.Key() })
-	}
+	loading.Go(func() { k.key, keyErr = site.Key() })
 	k.Live, storeErr = site.Store.Prepare(id)
 	loading.Wait()
 	if keyErr != nil && storeErr == nil {

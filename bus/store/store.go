@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/internal/durable"
@@ -47,6 +48,15 @@ func (s *Store) create() error {
 		if err := durable.MkdirAll(dir); err != nil {
 			return s.unwritable(err)
 		}
+	}
+	return nil
+}
+
+// CheckMount fails if the store is on a read-only mount, without trying to write.
+func (s *Store) CheckMount() error {
+	const writable = 2 // W_OK
+	if err := syscall.Access(s.dir, writable); errors.Is(err, syscall.EROFS) {
+		return s.unwritable(err)
 	}
 	return nil
 }

@@ -69,7 +69,10 @@ func TestTheExcuseCrossesASeam(t *testing.T) {
 	first := outerRun()
 	next := sample.Run(first.Start, writes("/s/runs/inner.acrec"), writes("/tmp/acrec-case-1/w"), writes("/s/runs/b.acrec"))
 	next.Carried = func(yield func(*event.Event) bool) {
-		for i := 0; i < len(carried) && yield(&carried[i]); i++ {
+		for i := range carried {
+			if !yield(&carried[i]) {
+				return
+			}
 		}
 	}
 	if got, want := digest(compliance.Project([]event.Run{next}, under(t, strictPolicy))), "fail; evidence-touched /s/runs/b.acrec"; got != want {

@@ -114,7 +114,8 @@ acrec project compliance last | grep '(nested): a'`).Exits(0)
 	t.Run("in an agent's sandbox", func(t *testing.T) {
 		u := withRealAgents(t, withFailingCase(d.User(t)))
 		u.Acrec("key").Exits(0)
-		recordSession(t, u, "codex exec --sandbox workspace-write", rig.Acrec(t)+" test").Exits(0).Says("cannot write to the store")
+		recordSession(t, u, "codex exec --sandbox workspace-write", rig.Acrec(t)+" test 2>said.txt").Exits(0).Says("PASS: no finding in")
+		u.Sh("cat said.txt").Says("cannot write to the store")
 	})
 }
 
