@@ -133,7 +133,7 @@ func daemonFollowsSurvivors(t *testing.T, u *rig.User) {
 	u.Acrec("project", "compliance", "last").Exits(1).Says(".bashrc")
 }
 
-func daemonRunOutlastsItsMirror(t *testing.T, u *rig.User) {
+func daemonRunOutlastsItsMirror(_ *testing.T, u *rig.User) {
 	u.Env = append(u.Env, "ACREC_STORE="+u.Path("store"))
 	u.Acrec("record", "--", "sh", "-c", "rm -r store; : >afterwards").Exits(0).Says("were deleted during the recording")
 	u.Sh("test -f store/runs/*.acrec").Exits(0)
