@@ -1,8 +1,10 @@
 package event
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+	"strconv"
 )
 
 // A Run is one recording, as a projection receives it.
@@ -48,6 +50,27 @@ type Run struct {
 
 // Authentic reports whether the run was sealed whole, by a key that the reader trusts.
 func (r *Run) Authentic() bool { return r.State == Sealed && r.Trusted }
+
+// User names whose run it is: the daemon's caller, or else the account that the command started as. An
+// account with no name is its uid. It is empty for a run that is damaged beyond reading.
+func (r *Run) User() string {
+	switch start := &r.Start; {
+	case start.Daemon != nil:
+		return cmp.Or(start.Daemon.User, strconv.Itoa(start.Daemon.UID))
+	case start.Host == "":
+		return ""
+	default:
+		return cmp.Or(start.User, strconv.Itoa(start.UID))
+	}
+}
+
+// Agent names the agent CLI that was recorded, or else the first of those that the command started, or none.
+func (r *Run) Agent() string {
+	if r.Start.Agent == "" && r.End != nil && len(r.End.Agents) > 0 {
+		return r.End.Agents[0]
+	}
+	return r.Start.Agent
+}
 
 // ExitStatus is the command's status as a shell gives it, or nil if no command ended.
 func (r *Run) ExitStatus() *int {
@@ -134,8 +157,9 @@ type RunStart struct {
 	// Links are the symlinks that stood directly in the home folder, its .config, its
 	// credential stores and the workspace, so that a pattern which leads through one can be followed.
 	Links []Link `json:"links,omitempty"`
-	// UID is the user that the command started as.
+	// UID is the user that the command started as, and User that account's name.
 	UID         int          `json:"uid"`
+	User        string       `json:"user,omitempty"`
 	Descriptors []Descriptor `json:"descriptors,omitempty"`
 	Revision    Revision     `json:"revision,omitzero"`
 

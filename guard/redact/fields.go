@@ -15,7 +15,7 @@ import (
 // must see as they were, and the ids and fixed words that projections go by.
 var kept = map[reflect.Type]string{
 	reflect.TypeFor[event.RunStart](): `ID Host Workspace Original Project Git GitHooks Cwd Home AccountHome Tmp Folders Links Descriptors Revision
-		Daemon Outer Monitor AuditLogs Agent AgentTraits Sandbox Protected Version Kernel Arch BootID Resolvers Nodename SearchDomains`,
+		User Daemon Outer Monitor AuditLogs Agent AgentTraits Sandbox Protected Version Kernel Arch BootID Resolvers Nodename SearchDomains`,
 	reflect.TypeFor[event.RunEnd]():      "Revision Unchanged Committed",
 	reflect.TypeFor[event.Planned]():     "File Fixes",
 	reflect.TypeFor[event.Exec]():        "Cwd Interpreter IDs",

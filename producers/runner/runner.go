@@ -26,6 +26,9 @@ func Describe(start *event.RunStart, env []string) {
 	if home := Real(homeOf(start.UID)); home != start.Home && home != "/" {
 		start.AccountHome = home
 	}
+	if account, err := user.LookupId(strconv.Itoa(start.UID)); err == nil {
+		start.User = account.Username
+	}
 	start.Tmp = Real(cmp.Or(Lookup(env, "TMPDIR"), "/tmp"))
 	start.Folders = folders(env)
 	start.Job = jobURL(os.Getenv)

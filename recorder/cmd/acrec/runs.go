@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 
@@ -43,6 +44,8 @@ type listedRun struct {
 	Case     string            `json:"case"`
 	Host     string            `json:"host"`
 	User     string            `json:"user,omitempty"`
+	Project  string            `json:"project,omitempty"`
+	Agent    string            `json:"agent,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Revision string            `json:"revision,omitempty"`
 	State    event.State       `json:"state"`
@@ -66,7 +69,8 @@ func listRuns(runs []event.Run) runList {
 	for _, run := range runs {
 		start := run.Start
 		listed := listedRun{
-			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, User: userOf(run), Labels: start.Labels, Revision: start.Revision.Commit,
+			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, User: run.User(), Project: start.Project, Agent: run.Agent(),
+			Labels: start.Labels, Revision: start.Revision.Commit,
 			State: run.State, Problem: run.Problem, Signer: run.Signer, Trusted: run.Trusted,
 			Monitor: start.Monitor, Events: run.Count, Exit: run.ExitStatus(), Job: start.Job, File: run.File,
 			Nested: start.Nested, Outer: start.Outer,
@@ -78,14 +82,6 @@ func listRuns(runs []event.Run) runList {
 		list.Runs = append(list.Runs, listed)
 	}
 	return list
-}
-
-// userOf names who had the daemon record a run. Nobody vouches for the user of any other run.
-func userOf(run event.Run) string {
-	if daemon := run.Start.Daemon; daemon != nil {
-		return cmp.Or(daemon.User, strconv.Itoa(daemon.UID))
-	}
-	return ""
 }
 
 // newestShown is how many of a series' newest segments a shortened table has rows for.
@@ -140,7 +136,10 @@ func runsDocument(runs []event.Run, shorten bool) render.Document {
 		if run.Start.Nested {
 			name = "nested in " + cmp.Or(run.Start.Outer, "another recording") + ": " + name
 		}
-		started, state, exit := "-", string(run.State), "-"
+		started, project, state, exit := "-", "-", string(run.State), "-"
+		if run.Start.Project != "" {
+			project = path.Base(run.Start.Project)
+		}
 		if run.Start.Time != 0 {
 			started = run.Start.Time.UTC().Format("2006-01-02 15:04")
 		}
@@ -154,13 +153,13 @@ func runsDocument(runs []event.Run, shorten bool) render.Document {
 			exit = strconv.Itoa(*code)
 		}
 		rows = append(rows, []string{
-			run.Start.ID, started, run.Start.Host, cmp.Or(userOf(run), "-"), state, run.Start.Monitor,
-			strconv.FormatUint(run.Count, 10), exit, name,
+			run.Start.ID, started, run.Start.Host, cmp.Or(run.User(), "-"), project, cmp.Or(run.Agent(), "-"),
+			state, run.Start.Monitor, strconv.FormatUint(run.Count, 10), exit, name,
 		})
 	}
-	header := []string{"RUN", "STARTED (UTC)", "HOST", "USER", "STATE", "MONITOR", "EVENTS", "EXIT", "CASE"}
-	if !slices.ContainsFunc(runs, func(run event.Run) bool { return userOf(run) != "" }) {
-		column := slices.Index(header, "USER")
+	header := []string{"RUN", "STARTED (UTC)", "HOST", "USER", "PROJECT", "AGENT", "STATE", "MONITOR", "EVENTS", "EXIT", "CASE"}
+	if !slices.ContainsFunc(runs, func(run event.Run) bool { return run.Agent() != "" }) {
+		column := slices.Index(header, "AGENT")
 		header = slices.Delete(header, column, column+1)
 		for i := range rows {
 			rows[i] = slices.Delete(rows[i], column, column+1)
