@@ -40,11 +40,12 @@ const (
 	KindGap                       // Gap
 	KindNote                      // Note
 	KindCase                      // Case
+	KindDigest                    // Path, Digest
 )
 
 var kindNames = []string{
 	"", "run.start", "run.end", "fork", "exec", "exit", "file", "net", "privilege",
-	"claim", "check", "step", "gap", "note", "case",
+	"claim", "check", "step", "gap", "note", "case", "digest",
 }
 
 // Op is what a process asked of the kernel, whichever syscall it used.

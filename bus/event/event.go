@@ -66,6 +66,7 @@ type Detail struct {
 	Step      *Step      `json:"step,omitempty"`
 	Gap       *Gap       `json:"gap,omitempty"`
 	Note      *Note      `json:"note,omitempty"`
+	Digest    *Digest    `json:"digest,omitempty"`
 
 	// Fingerprint goes with an Exec, or with a Claim whose Target is a command. It is never shown.
 	Fingerprint *Fingerprint `json:"-" cbor:"fingerprint,omitempty"`
@@ -105,6 +106,8 @@ func (e *Event) Complete() {
 		fill(&e.Gap)
 	case KindNote:
 		fill(&e.Note)
+	case KindDigest:
+		fill(&e.Digest)
 	}
 }
 

@@ -34,6 +34,7 @@ const (
 	Names      Evidence = "names" // the host names of addresses
 	Privileges Evidence = "privilege"
 	Log        Evidence = "log"
+	Digests    Evidence = "digests" // those that --artifact asked for
 )
 
 // KernelEvidence lists all that a syscall monitor supplies.
@@ -65,6 +66,7 @@ const (
 	GapTimeout      GapKind = "timeout"       // the command was ended before it finished
 	GapNameLookup   GapKind = "name-lookup"   // a name was resolved out of sight
 	GapWithheld     GapKind = "withheld"      // the daemon kept back what a process did with other credentials
+	GapArtifact     GapKind = "artifact"      // an output that --artifact names is missing, or has no digest
 	GapLogMissing   GapKind = "log-missing"   // an audit log never appeared
 	GapLogMalformed GapKind = "log-malformed" // a record could not be read
 	GapLogTruncated GapKind = "log-truncated" // a log was cut or rewritten

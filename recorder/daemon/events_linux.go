@@ -10,7 +10,7 @@ import (
 
 // clientKinds lists what a client may publish. The kernel's events, and a run's start and end, are the daemon's.
 var clientKinds = map[event.Source][]event.Kind{
-	event.SourceRunner:   {event.KindCase, event.KindCheck, event.KindStep, event.KindGap, event.KindNote},
+	event.SourceRunner:   {event.KindCase, event.KindCheck, event.KindDigest, event.KindStep, event.KindGap, event.KindNote},
 	event.SourceApp:      {event.KindClaim, event.KindGap, event.KindNote},
 	event.SourceRecorder: {event.KindStep, event.KindGap, event.KindNote},
 }
@@ -29,6 +29,8 @@ func clientEvent(sent *protocol.Event, now event.Time) (*event.Event, error) {
 		e.Case = detail.Case
 	case event.KindCheck:
 		e.Check = detail.Check
+	case event.KindDigest:
+		e.Path, e.Digest = sent.Path, detail.Digest
 	case event.KindStep:
 		e.Step = detail.Step
 	case event.KindClaim:

@@ -62,6 +62,8 @@ func Object(e *event.Event) string {
 		return Words(e.Case.File, InBrackets(e.Case.Definition))
 	case event.KindCheck:
 		return Words(e.Check.Name, e.Check.Path, When(e.Check.Found, "found"), e.Check.Text)
+	case event.KindDigest:
+		return Words(string(e.Digest.Use), e.Path, e.Digest.SHA256, InBrackets(string(e.Digest.Unhashed)))
 	case event.KindStep:
 		return Words(e.Step.Name, e.Step.Status, e.Step.Message)
 	case event.KindGap:
