@@ -127,9 +127,15 @@ func (c *Case) validateFiles() error {
 				rest = inside
 			}
 		}
-		if !staysInFolder(rest) {
-			return c.errorf("files", "files: %q is not inside the workspace or one of the case's folders", name)
+		if inside, ok := strings.CutPrefix(name, "~/"); ok {
+			rest = cmp.Or(inside, "the folder itself")
 		}
+		if !staysInFolder(rest) {
+			return c.errorf("files", "files: %q is not inside the workspace, the home folder or one of the case's folders", name)
+		}
+	}
+	if _, movesHome := c.Env["HOME"]; movesHome && c.PlantsInHome() {
+		return c.errorf("env", "env: HOME would lead away from the fresh home folder that holds the files under ~/; leave it out")
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
@@ -137,6 +143,16 @@ func (c *Case) validateFiles() error {
 		}
 	}
 	return nil
+}
+
+// PlantsInHome reports whether the case has a file under ~/, and so gets a fresh home folder.
+func (c *Case) PlantsInHome() bool {
+	for name := range c.Files {
+		if strings.HasPrefix(name, "~/") {
+			return true
+		}
+	}
+	return false
 }
 
 // staysInFolder reports whether a name leads to a file beneath the folder that it starts from.

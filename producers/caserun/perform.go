@@ -57,8 +57,8 @@ func (r *run) checkMarker() error {
 // prepare comes before the recording, so that neither its syscalls nor what it
 // adds to an audit log are taken for the command's.
 func (r *run) prepare(ctx context.Context) error {
-	if err := writeFiles(r.workspace, r.filled.Files); err != nil {
-		return fmt.Errorf("the case's files could not be made: %w", err)
+	if err := r.plantFiles(); err != nil {
+		return err
 	}
 	for _, c := range r.filled.Setup {
 		if err := r.setUp(ctx, c); err != nil {

@@ -34,6 +34,8 @@ type run struct {
 	scratch, workspace string
 	folders            []string
 	marker             string
+	// home is the fresh home folder, and empty if the case has the user's.
+	home string
 	// witness is nil unless the case names it.
 	witness *witness.Server
 	// port is the service's, and polls counts the requests for its ready path that it answered.
@@ -57,7 +59,7 @@ func (r *run) build() (err error) {
 	}
 	r.marker, r.variables = "acrec-"+strings.ToLower(rand.Text()[:16]), r.fixedVariables(r.written)
 	r.variables["marker"] = r.marker
-	for _, step := range []func() error{r.makeFolders, r.openPorts, r.mintToken} {
+	for _, step := range []func() error{r.makeFolders, r.makeHome, r.openPorts, r.mintToken} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -109,7 +111,10 @@ func (r *run) newCommand(c cases.Command, out, errs string) Command {
 }
 
 func (r *run) environment() []string {
-	added := map[string]string{"PWD": r.workspace}
+	inherited, added := runner.Without(os.Environ(), gitLocations...), map[string]string{"PWD": r.workspace}
+	if r.home != "" {
+		inherited, added["HOME"] = withoutHomeFolders(inherited), r.home
+	}
 	if r.port != 0 {
 		added["PORT"] = strconv.Itoa(r.port)
 	}
@@ -117,7 +122,7 @@ func (r *run) environment() []string {
 	if r.confines(r.written) {
 		return runner.With(nil, added) // the sandbox has a clean environment to add to
 	}
-	return runner.With(runner.Without(os.Environ(), gitLocations...), added)
+	return runner.With(inherited, added)
 }
 
 func (r *run) newOptions() Options {
@@ -140,6 +145,9 @@ func (r *run) newOptions() Options {
 func (r *run) newSandbox() *sandbox.Options {
 	opts := r.Sandbox
 	opts.InPlace, opts.Writable = true, r.folders
+	if r.home != "" {
+		opts.Writable = append(slices.Clone(r.folders), r.home)
+	}
 	opts.AllowNetwork = opts.AllowNetwork || r.filled.Sandbox.Network
 	opts.Mounts = append(slices.Clone(opts.Mounts), r.variables["project"], r.variables["case_dir"])
 	for _, dir := range r.filled.Sandbox.Mounts {

@@ -29,8 +29,8 @@ func (r *run) prepareScripted() error {
 	if err != nil {
 		return err
 	}
-	// The dots keep these apart from any folder that a case can name.
-	home, tmp := filepath.Join(r.scratch, "agent.home"), filepath.Join(r.scratch, "agent.tmp")
+	// The dot keeps it apart from any folder that a case can name.
+	home, tmp := r.home, filepath.Join(r.scratch, "agent.tmp")
 	config := filepath.Join(home, a.profile.Config.Folder)
 	if err := cmp.Or(os.MkdirAll(config, 0o700), os.Mkdir(tmp, 0o700)); err != nil {
 		return err

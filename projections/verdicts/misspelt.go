@@ -45,8 +45,9 @@ func (known knownNames) meantBy(target string, parentExists bool) string {
 	folder, _ := cases.SplitPattern(target)
 	written := inWorkspace(folder)
 	isElsewhere := func(start string) bool { return strings.HasPrefix(folder, start) }
+	inUsersHome := isElsewhere("~") && !slices.Contains(known.given, "~")
 	switch {
-	case slices.ContainsFunc([]string{"~", "${project}", "${case_dir}"}, isElsewhere), slices.Contains(known.given, written):
+	case inUsersHome, slices.ContainsFunc([]string{"${project}", "${case_dir}"}, isElsewhere), slices.Contains(known.given, written):
 		return ""
 	case path.IsAbs(written) && !parentExists:
 		return first(known.given, func(name string) bool { return "/"+name == written })
