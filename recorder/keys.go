@@ -75,7 +75,7 @@ func (s *Site) notedPublicKey() token.PublicKey {
 	return ""
 }
 
-// formerKeysPath names the file that lists the public keys which the signing key replaced during a recording.
+// formerKeysPath names the file that lists the public keys which the signing key replaced.
 func (s *Site) formerKeysPath() string { return s.keyPath + ".former" }
 
 // keepTrusted makes sure that this machine will trust what a key seals, even if the
@@ -96,7 +96,7 @@ func (s *Site) keepTrusted(key token.Key) (remark string) {
 }
 
 func (s *Site) addFormerKey(key token.PublicKey) error {
-	if slices.Contains(s.formerKeys(), key) {
+	if slices.Contains(s.FormerKeys(), key) {
 		return nil
 	}
 	file, err := os.OpenFile(s.formerKeysPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -107,8 +107,8 @@ func (s *Site) addFormerKey(key token.PublicKey) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// formerKeys returns none for a file that is missing or damaged. Their runs are then untrusted.
-func (s *Site) formerKeys() []token.PublicKey {
+// FormerKeys returns the keys that the signing key replaced, and none for a file that is missing or damaged. Their runs are then untrusted.
+func (s *Site) FormerKeys() []token.PublicKey {
 	if s.keyPath == "" {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (*Site) DaemonKeys() []token.PublicKey {
 // Trust accepts this machine's key and its former ones, the daemon's, those in the settings, and the extra ones.
 // An extra one is a public key, a file of them, or "any".
 func (s *Site) Trust(extra []string) (token.Trust, error) {
-	keys := slices.Concat(s.Settings.Trust, s.formerKeys(), s.DaemonKeys(), folder.Around(s.Store.Dir()).PublicKeys())
+	keys := slices.Concat(s.Settings.Trust, s.FormerKeys(), s.DaemonKeys(), folder.Around(s.Store.Dir()).PublicKeys())
 	if noted := s.notedPublicKey(); noted != "" {
 		keys = append(keys, noted)
 	} else if own, err := token.LoadKey(s.keyPath); err == nil {

@@ -43,6 +43,8 @@ type Target struct {
 	// DaemonKeys are those of this machine's daemon. A hub takes only the enrolled
 	// key's seals, so the daemon's runs are sent with the same statement, signed by Key.
 	DaemonKeys []token.PublicKey
+	// FormerKeys are those that Key replaced. Their runs are sent in the same way, unless the hub has revoked the key.
+	FormerKeys []token.PublicKey
 	// Waiting, if not nil, is told why a request has to be tried again.
 	Waiting func(reason error)
 }
@@ -79,6 +81,12 @@ type Client struct {
 	// unreachable is why a download gave up. Later ones then fail at once.
 	unreachable error
 
+	// seen is the Seen of the last reply, and listed is set once the hub has given a fresh list of runs.
+	seen   uint64
+	listed bool
+	// expiredThrough has, for each series that was listed, the number of the last segment that expired.
+	expiredThrough map[wire.Name]int
+
 	enrolments wire.Enrolments
 }
 
@@ -89,6 +97,7 @@ func Dial(ctx context.Context, target Target) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{target: target, nodes: slices.Clone(target.Addresses), enrolments: wire.Enrolments{Hub: target.Credentials.enrolment.Hub()}}
+	c.expiredThrough = map[wire.Name]int{}
 	if err := c.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -174,7 +183,7 @@ func (d dialer) Dial(network, address string) (net.Conn, error) {
 
 // call sends a request until it is answered or refused, or retryFor has passed.
 func (c *Client) call(ctx context.Context, request wire.Request) (wire.Reply, error) {
-	request.Version, request.Token = wire.Version, c.target.Credentials.token
+	request.Version, request.Token, request.Seen = wire.Version, c.target.Credentials.token, c.seen
 	data, err := wire.Encode(request)
 	if err != nil {
 		return wire.Reply{}, err
@@ -232,5 +241,6 @@ func (c *Client) attempt(ctx context.Context, data []byte, timeout time.Duration
 	case reply.Unavailable != "":
 		return reply, fmt.Errorf("the hub at %s is unavailable: %s", c.nodes[0], reply.Unavailable)
 	}
+	c.seen = reply.Seen
 	return reply, nil
 }

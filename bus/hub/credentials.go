@@ -62,6 +62,9 @@ func (c *Credentials) Machine() (string, token.PublicKey) {
 	return c.enrolment.Subject, c.enrolment.Key
 }
 
+// Hub returns the key of the hub that issued them.
+func (c *Credentials) Hub() token.PublicKey { return c.enrolment.Hub() }
+
 // checkKey explains a wrong key here, because NATS turns a client away without giving a reason.
 func (c *Credentials) checkKey(key token.Key) error {
 	if key.Public() == c.enrolment.Key {

@@ -23,7 +23,9 @@ type Grant struct {
 	Machine string
 	Key     token.PublicKey
 	// Read lets it read every machine's runs.
-	Read     bool
+	Read bool
+	// ReadOnly lets it do that and no more.
+	ReadOnly bool
 	Lifetime time.Duration
 }
 
@@ -37,7 +39,7 @@ func (f *Folder) Enroll(g Grant) (*Credentials, error) {
 		return nil, errors.New("a token's lifetime must be more than zero")
 	}
 	e := wire.NewEnrolment(f.public, g.Machine, g.Key, g.Lifetime)
-	e.Read = g.Read
+	e.Read, e.ReadOnly = g.Read || g.ReadOnly, g.ReadOnly
 	credentials, err := f.issue(e)
 	if err != nil {
 		return nil, err
@@ -59,12 +61,13 @@ func (f *Folder) issue(e *wire.Enrolment) (*Credentials, error) {
 
 // A Machine is one token that was issued from a folder.
 type Machine struct {
-	Name    string          `json:"machine"`
-	Key     token.PublicKey `json:"key"`
-	Read    bool            `json:"read"`
-	Issued  event.Time      `json:"issued"`
-	Expires event.Time      `json:"expires"`
-	Revoked bool            `json:"revoked"`
+	Name     string          `json:"machine"`
+	Key      token.PublicKey `json:"key"`
+	Read     bool            `json:"read"`
+	ReadOnly bool            `json:"read_only"`
+	Issued   event.Time      `json:"issued"`
+	Expires  event.Time      `json:"expires"`
+	Revoked  bool            `json:"revoked"`
 }
 
 // Machines lists the tokens that were issued from this folder, by name and then by age.
@@ -85,8 +88,8 @@ func (f *Folder) Machines() ([]Machine, error) {
 			return nil, fmt.Errorf("%s: %w", f.path(enrolledFolder, name), err)
 		}
 		machines = append(machines, Machine{
-			Name: e.Subject, Key: e.Key, Read: e.Read, Issued: e.Issued, Expires: event.At(e.ExpiresAt.Time),
-			Revoked: slices.ContainsFunc(revocations, func(r wire.Revocation) bool { return r.Machine == e.Subject && e.Issued <= r.Until }),
+			Name: e.Subject, Key: e.Key, Read: e.Read, ReadOnly: e.ReadOnly, Issued: e.Issued, Expires: event.At(e.ExpiresAt.Time),
+			Revoked: slices.ContainsFunc(revocations, func(r wire.Revocation) bool { return r.Covers(e) }),
 		})
 	}
 	slices.SortFunc(machines, func(a, b Machine) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Issued, b.Issued)) })
@@ -97,64 +100,85 @@ func (f *Folder) revocations() ([]wire.Revocation, error) {
 	names, err := durable.Names(f.path(revokedFolder))
 	var all []wire.Revocation
 	for _, name := range names {
-		machine, digits, _ := strings.Cut(name, "@")
+		machine, rest, _ := strings.Cut(name, "@")
+		digits, key, _ := strings.Cut(rest, "@")
 		until, bad := strconv.ParseInt(digits, 10, 64)
 		if bad != nil || wire.CheckMachine(machine) != nil {
 			return nil, fmt.Errorf("%s is not a revocation", f.path(revokedFolder, name))
 		}
-		all = append(all, wire.Revocation{Machine: machine, Until: event.Time(until)})
+		all = append(all, wire.Revocation{Machine: machine, Until: event.Time(until), Key: token.PublicKey(key)})
 	}
 	return all, err
 }
 
-// Revoke withdraws every token that a machine has been issued so far. It notes
-// that in the folder, from which a node takes it when it starts, and tells the
+// Revoke withdraws every token so far issued to a machine, for a key, or both; the other may be empty.
+// It notes that in the folder, from which a node takes it when it starts, and tells the
 // hub: at addresses, or else through the nodes that serve this folder. It
 // reports whether there was a hub to tell.
-func (f *Folder) Revoke(ctx context.Context, machine string, addresses []string) (told bool, err error) {
-	revocation, err := f.noteRevocation(machine)
-	if err == nil && len(addresses) == 0 {
-		addresses, err = durable.Names(f.path(servingFolder))
-	}
-	if err != nil || len(addresses) == 0 {
+func (f *Folder) Revoke(ctx context.Context, machine string, key token.PublicKey, addresses []string) (told bool, err error) {
+	revocations, err := f.noteRevocations(machine, key)
+	if err != nil {
 		return false, err
 	}
-	if err := f.sendRevocation(ctx, addresses, revocation); err != nil {
+	client, err := f.dialAsOperator(ctx, addresses)
+	if errors.Is(err, errNotServed) {
+		return false, nil
+	}
+	if err == nil {
+		defer client.Close()
+	}
+	for _, r := range revocations {
+		if err == nil {
+			_, err = client.call(ctx, wire.Request{Verb: wire.Revoke, Revocation: r})
+		}
+	}
+	if err != nil {
 		return false, fmt.Errorf("the revocation is not in force until a node starts from %s, or you repeat this: %w", f.dir, err)
 	}
 	return true, nil
 }
 
-func (f *Folder) noteRevocation(machine string) (wire.Revocation, error) {
-	revocation := wire.Revocation{Machine: machine}
+func (f *Folder) noteRevocations(machine string, key token.PublicKey) (all []wire.Revocation, err error) {
 	machines, err := f.Machines()
 	if err != nil {
-		return revocation, err
+		return nil, err
 	}
+	until := map[string]event.Time{}
 	for _, m := range machines {
-		if m.Name == machine {
-			revocation.Until = max(event.At(time.Now()), m.Issued)
+		isNamed := cmp.Or(machine, m.Name) == m.Name && cmp.Or(key, m.Key) == m.Key
+		if isNamed && (machine != "" || key != "") {
+			until[m.Name] = max(event.At(time.Now()), m.Issued)
 		}
 	}
-	if revocation.Until == 0 {
-		return revocation, fmt.Errorf("no machine named %.60q was enrolled from %s; `acrec hub machines %[2]s` lists them", machine, f.dir)
+	switch {
+	case len(until) == 0 && key != "":
+		return nil, fmt.Errorf("no such machine was enrolled from %s with the key %s; `acrec hub machines %[1]s` lists them", f.dir, key)
+	case len(until) == 0:
+		return nil, fmt.Errorf("no machine named %.60q was enrolled from %s; `acrec hub machines %[2]s` lists them", machine, f.dir)
 	}
-	return revocation, durable.WriteFile(f.path(revokedFolder, fmt.Sprintf("%s@%d", machine, revocation.Until)), nil)
+	for name, t := range until {
+		all = append(all, wire.Revocation{Machine: name, Until: t, Key: key})
+		file := strings.TrimSuffix(fmt.Sprintf("%s@%d@%s", name, t, key), "@")
+		err = errors.Join(err, durable.WriteFile(f.path(revokedFolder, file), nil))
+	}
+	return all, err
 }
 
-func (f *Folder) sendRevocation(ctx context.Context, addresses []string, revocation wire.Revocation) error {
+var errNotServed = errors.New("no node is serving from this folder; start one, or give the hub's address with --hub")
+
+// dialAsOperator connects to addresses, or else to the nodes that serve this folder.
+func (f *Folder) dialAsOperator(ctx context.Context, addresses []string) (_ *Client, err error) {
+	if len(addresses) == 0 {
+		if addresses, err = durable.Names(f.path(servingFolder)); len(addresses) == 0 {
+			return nil, cmp.Or(err, errNotServed)
+		}
+	}
 	key := token.NewKey()
 	admin := wire.NewEnrolment(f.public, "admin", key.Public(), time.Hour)
 	admin.Admin = true
 	credentials, err := f.issue(admin)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	client, err := Dial(ctx, Target{Addresses: addresses, Credentials: credentials, Key: key})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	_, err = client.call(ctx, wire.Request{Verb: wire.Revoke, Revocation: revocation})
-	return err
+	return Dial(ctx, Target{Addresses: addresses, Credentials: credentials, Key: key})
 }

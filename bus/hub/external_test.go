@@ -69,7 +69,7 @@ func TestAHubOnTheUsersOwnCluster(t *testing.T) {
 	if a.mustPush(r).New {
 		t.Error("a second hub on the same streams took the run again")
 	}
-	stream, err := js.Stream(t.Context(), ledger.FramesStream)
+	stream, err := js.Stream(t.Context(), ledger.RunsStream)
 	check(t, err)
 	if got := stream.CachedInfo().Config.Replicas; got != 3 {
 		t.Errorf("the stream has %d replicas", got)
@@ -82,14 +82,15 @@ func TestWhoeverRunsTheStorageCannotMakeUpARun(t *testing.T) {
 	a := newHub(t, options).enroll("a")
 	newHub(t, options).enroll("a").mustPush(newRun("a", "1")) // through a hub with other keys
 
-	l, err := ledger.Open(t.Context(), js, 1)
+	l, err := ledger.Open(t.Context(), js, 1, nil)
 	check(t, err)
 	r := newRun("a", "2")
 	request, seal := r.append(t, 0, 1), r.finish(t, token.NewKey()).Seal
 	tail, err := l.Tail(t.Context(), request.Run)
 	check(t, err)
 	check(t, l.Append(t.Context(), tail, r.frames, []runfile.Chain{request.After}))
-	check(t, l.Announce(t.Context(), wire.Record{Summary: wire.Summarize(&r.start, event.Sealed), Token: a.Credentials.token, Seal: seal}))
+	check(t, l.Close(t.Context(), tail, seal))
+	check(t, l.Announce(t.Context(), wire.Summarize(&r.start, event.Sealed), a.Credentials.token, tail.Size))
 
 	runs := a.runs()
 	if len(runs) != 2 || runs[0].Trusted || runs[1].Trusted || runs[1].State != event.Sealed {
@@ -118,10 +119,10 @@ func TestServeRefusesWhatWouldLoseRuns(t *testing.T) {
 	fails(ServeOptions{Cluster: "127.0.0.1:0", Peers: peers[:1]}, "three nodes")
 	fails(ServeOptions{NATS: ExternalNATS{URL: strings.Replace(address, "user", "nobody", 1)}}, "Authorization Violation")
 	fails(ServeOptions{NATS: ExternalNATS{URL: address, Replicas: 3}}, "replicas")
-	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: ledger.FramesStream, MaxAge: time.Hour})
+	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: ledger.RunsStream, MaxAge: time.Hour})
 	check(t, err)
 	fails(ServeOptions{NATS: ExternalNATS{URL: address}}, "would lose evidence")
-	_, err = js.UpdateStream(t.Context(), jetstream.StreamConfig{Name: ledger.FramesStream, Metadata: map[string]string{ledger.FormatKey: "2"}})
+	_, err = js.UpdateStream(t.Context(), jetstream.StreamConfig{Name: ledger.RunsStream, Metadata: map[string]string{ledger.FormatKey: "3"}})
 	check(t, err)
 	fails(ServeOptions{NATS: ExternalNATS{URL: address}}, "upgrade acrec")
 }
@@ -129,7 +130,7 @@ func TestServeRefusesWhatWouldLoseRuns(t *testing.T) {
 func TestAFullHubSaysSoAndKeepsWhatItHas(t *testing.T) {
 	address, js := ordinaryNATS(t, 1)
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{
-		Name: ledger.FramesStream, Subjects: []string{"acrec.frames.>", "acrec.pieces.>"}, MaxBytes: 100 << 10, Discard: jetstream.DiscardNew,
+		Name: ledger.RunsStream, Subjects: []string{"acrec.runs.>"}, MaxBytes: 100 << 10, Discard: jetstream.DiscardNew,
 	})
 	check(t, err)
 	a, small := newHub(t, ServeOptions{NATS: ExternalNATS{URL: address}}).enroll("a"), newRun("a", "1", 10)

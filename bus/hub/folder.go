@@ -28,7 +28,7 @@ const (
 	certificateFile = "tls.crt"
 	tlsKeyFile      = "tls.key"
 	enrolledFolder  = "enrolled" // each token that was issued here
-	revokedFolder   = "revoked"  // an empty file, MACHINE@TIME, for each revocation
+	revokedFolder   = "revoked"  // an empty file, MACHINE@TIME or MACHINE@TIME@KEY, for each revocation
 	servingFolder   = "serving"  // an empty file named after the address of each running node
 	dataFolder      = "data"
 	formatFile      = "format" // the version of all these; without it, the first

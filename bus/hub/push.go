@@ -10,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/runfile"
+	"github.com/acrec/acrec/guard/token"
 )
 
 // ErrDamaged matches the error for a run file that does not match its seal.
@@ -19,6 +20,8 @@ var ErrDamaged = errors.New("the run is damaged or was altered")
 type Pushed struct {
 	// New is false if the hub already had the whole run.
 	New bool
+	// Expired means that the hub once had the run, and does not want it back.
+	Expired bool
 	// Frames counts those that were sent.
 	Frames uint64
 }
@@ -33,20 +36,18 @@ func (c *Client) Push(ctx context.Context, file *archive.File, progress func(hel
 	}
 	b := &batch{client: c, run: wire.Name{Host: seal.Start.Host, ID: seal.Start.ID}, total: seal.Frames, progress: progress}
 	status, err := c.call(ctx, wire.Request{Verb: wire.Status, Run: b.run})
-	if err != nil || status.Seal == seal.Text {
-		return Pushed{}, err
+	if err != nil || len(status.Expired) > 0 || c.isHeld(seal, status) {
+		return Pushed{Expired: len(status.Expired) > 0}, err
 	}
-	if slices.Contains(c.target.DaemonKeys, seal.Signer) {
-		if held, err := runfile.ParseSeal(status.Seal); err == nil && held.Signer == seal.Signer {
-			return Pushed{}, nil // the daemon has sent its own copy, which may hold more
-		}
+	if c.vouchesFor(seal.Signer) && seal.Signer != c.target.Key.Public() {
+		b.original = seal.Text
 		if seal, err = seal.SignedBy(c.target.Key); err != nil || status.Seal == seal.Text {
 			return Pushed{}, err
 		}
 	}
 	// The hub would find this out only at the seal, when the frames were in for good.
 	if key := c.target.Key.Public(); seal.Signer != key {
-		return Pushed{}, wire.Refuse("the run was sealed by %s, not by this machine's key; only its signer can push it", seal.Signer)
+		return Pushed{}, wire.Refuse("the run was sealed by %s, not by this machine's key; only its signer can push it, or a machine that lists it among its former keys", seal.Signer)
 	}
 	b.held = status.Held
 	err = file.Frames(func(data []byte) error { return b.add(ctx, bytes.Clone(data)) })
@@ -54,15 +55,52 @@ func (c *Client) Push(ctx context.Context, file *archive.File, progress func(hel
 		err = b.flush(ctx)
 	}
 	if err == nil {
-		_, err = c.call(ctx, wire.Request{Verb: wire.Finish, Seal: seal.Text})
+		_, err = c.call(ctx, wire.Request{Verb: wire.Finish, Seal: seal.Text, Original: b.original})
 	}
 	return Pushed{New: err == nil, Frames: b.sent}, err
 }
 
+// vouchesFor reports whether a key is this machine's daemon's, or was once its own.
+func (c *Client) vouchesFor(key token.PublicKey) bool {
+	return slices.Contains(c.target.DaemonKeys, key) || slices.Contains(c.target.FormerKeys, key)
+}
+
+// isHeld reports whether the hub has a run whole, under this seal or that of another of the machine's keys.
+func (c *Client) isHeld(seal *runfile.Seal, status wire.Reply) bool {
+	switch {
+	case status.Signer == "":
+		return status.Seal == seal.Text
+	case status.Signer == seal.Signer && slices.Contains(c.target.DaemonKeys, seal.Signer):
+		return true // the daemon has sent its own copy, which may hold more
+	default:
+		isOurs := status.Signer == seal.Signer || c.vouchesFor(status.Signer)
+		return isOurs && status.Held.Check(seal) == nil
+	}
+}
+
+// Lacks asks about runs that the hub once acknowledged. It returns the ids of those that it has
+// lost, as by being restored from a backup, and of those that have expired.
+func (c *Client) Lacks(ctx context.Context, ids []string) (lost, expired []string, err error) {
+	const atOnce = 10_000
+	for some := range slices.Chunk(ids, atOnce) {
+		reply, err := c.call(ctx, wire.Request{Verb: wire.Lacks, IDs: some})
+		if err != nil {
+			return nil, nil, err
+		}
+		lost = append(lost, reply.IDs...)
+		for _, e := range reply.Expired {
+			expired = append(expired, e.Run)
+		}
+	}
+	return lost, expired, nil
+}
+
 // A batch takes all of a run's frames in order, and sends those that the hub lacks.
 type batch struct {
-	client   *Client
-	run      wire.Name
+	client *Client
+	run    wire.Name
+	// original is the run's own seal, if it is sent under another.
+	original string
 	total    uint64
 	progress func(held, total uint64)
 
@@ -95,7 +133,7 @@ func (b *batch) flush(ctx context.Context) error {
 	if len(b.frames) == 0 {
 		return nil
 	}
-	reply, err := b.client.call(ctx, wire.Request{Verb: wire.Append, Run: b.run, Before: b.before, Frames: b.frames, After: b.after})
+	reply, err := b.client.call(ctx, wire.Request{Verb: wire.Append, Run: b.run, Before: b.before, Frames: b.frames, After: b.after, Original: b.original})
 	if err != nil {
 		return err
 	}

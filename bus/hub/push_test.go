@@ -163,7 +163,7 @@ func TestDamageOnTheHubNeverPasses(t *testing.T) {
 		a, r, other := h.enroll("a"), newRun("a", "1", 100, 100), newRun("a", "2", 100)
 		check(t, a.send(r.append(t, 0, 1), r.append(t, 1, 2), r.append(t, 2, 3), r.finish(t, a.Key)))
 		a.mustPush(other)
-		h.flip("ACREC_FRAMES", r.frames[1])
+		h.flip("ACREC_RUNS", r.frames[1])
 		if run := a.runs()[0]; run.State != event.Damaged || !slices.Contains(gapsOf(run), event.GapDamaged) {
 			t.Errorf("got %+v", run)
 		}

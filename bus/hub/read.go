@@ -37,13 +37,16 @@ func (c *Client) List(ctx context.Context, prefix string, trust token.Trust) ([]
 func (c *Client) list(ctx context.Context, prefix string, cursor uint64, trust token.Trust) (entries []archive.Entry, last wire.Reply, err error) {
 	var summaries []wire.Summary
 	for last = (wire.Reply{Cursor: cursor, More: true}); last.More; {
-		if last, err = c.call(ctx, wire.Request{Verb: wire.List, Prefix: prefix, Cursor: last.Cursor}); err != nil {
+		if last, err = c.call(ctx, wire.Request{Verb: wire.List, Prefix: prefix, Cursor: last.Cursor, Fresh: !c.listed}); err != nil {
 			return nil, last, err
 		}
-		summaries = append(summaries, last.Summaries...)
+		summaries, c.listed = append(summaries, last.Summaries...), true
 	}
 	entries = make([]archive.Entry, len(summaries))
 	for i := range summaries {
+		if s := &summaries[i]; s.Segment != nil && s.ExpiredThrough > 0 {
+			c.expiredThrough[wire.Name{Host: s.Run.Host, ID: s.Segment.Series}] = s.ExpiredThrough
+		}
 		entries[i] = archive.Entry{
 			Run:  listed(&summaries[i]),
 			Load: c.loader(ctx, &summaries[i], trust),
@@ -153,7 +156,7 @@ func (d *download) start() event.RunStart {
 func (d *download) trust(others token.Trust) token.Trust {
 	return func(signer token.PublicKey, host string) bool {
 		e, err := d.client.enrolments.Parse(d.record.Token)
-		inForce := err == nil && !d.record.Revoked && !e.Admin
+		inForce := err == nil && !d.record.Revoked && e.MayPush()
 		enrolled := inForce && e.Key == signer && e.Subject == host
 		return enrolled || others(signer, host)
 	}

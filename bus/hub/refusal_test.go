@@ -65,7 +65,7 @@ func TestRevoking(t *testing.T) {
 	a, reader := h.enroll("a"), h.enroll("reader")
 	a.mustPush(newRun("a", "1"))
 	connected := a.dial()
-	if told, err := h.Revoke(t.Context(), "a", nil); !told || err != nil {
+	if told, err := h.Revoke(t.Context(), "a", "", nil); !told || err != nil {
 		t.Fatal(told, err)
 	}
 	_, err := connected.Push(t.Context(), newRun("a", "2").file(t, a.Key), nil)
@@ -79,15 +79,15 @@ func TestRevoking(t *testing.T) {
 	refused(t, a.tryDial(), "revoked")
 
 	h.stop()
-	if told, err := h.Revoke(t.Context(), "a", nil); told || err != nil {
+	if told, err := h.Revoke(t.Context(), "a", "", nil); told || err != nil {
 		t.Fatal(told, err)
 	}
-	if _, err := h.Revoke(t.Context(), "a", a.Addresses); err == nil {
+	if _, err := h.Revoke(t.Context(), "a", "", a.Addresses); err == nil {
 		t.Error("a revocation that reached no hub is reported as done")
 	}
 	h.start(ServeOptions{})
 	refused(t, again.tryDial(), "revoked")
-	if _, err := h.Revoke(t.Context(), "A", nil); err == nil {
+	if _, err := h.Revoke(t.Context(), "A", "", nil); err == nil {
 		t.Error("a misspelt name is reported as revoked")
 	}
 }
@@ -212,7 +212,7 @@ func TestAMachineReachesNothingButItsOwnSubjects(t *testing.T) {
 			t.Errorf("%s gave %v", subject, err)
 		}
 	}
-	for _, subject := range []string{"$JS.API.STREAM.DELETE.ACREC_FRAMES", "$JS.API.STREAM.UPDATE.ACREC_FRAMES", "acrec.frames.b." + r.start.ID, rawRequest(t, b.dial(), wire.Request{}).Subject} {
+	for _, subject := range []string{"$JS.API.STREAM.DELETE.ACREC_RUNS", "$JS.API.STREAM.UPDATE.ACREC_RUNS", "acrec.frames.b." + r.start.ID, rawRequest(t, b.dial(), wire.Request{}).Subject} {
 		denied(subject, client.conn.Publish(subject, nil))
 	}
 	for _, subject := range []string{"acrec.>", wire.Inbox(b.Credentials.enrolment.ID) + ".>"} {

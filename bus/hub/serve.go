@@ -3,10 +3,14 @@ package hub
 import (
 	"cmp"
 	"context"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,6 +41,9 @@ type ServeOptions struct {
 
 	// NATS keeps the streams on servers that are already running.
 	NATS ExternalNATS
+
+	// Metrics is HOST:PORT for /healthz and /metrics. Without it they are not served.
+	Metrics string
 
 	// Log is told of refusals and faults, and Ready is called with the address
 	// once runs can be stored. Either may be nil.
@@ -106,6 +113,12 @@ func (f *Folder) serve(ctx context.Context, n *node.Node, data string, o ServeOp
 	if err != nil {
 		return err
 	}
+	m := &monitor{node: n, requests: requests, clustered: o.Cluster != ""}
+	stopMonitor, err := m.listen(o.Metrics, o.Log)
+	if err != nil {
+		return err
+	}
+	defer stopMonitor()
 	store, replicas, err := connectStore(n, o)
 	if err != nil {
 		return err
@@ -124,7 +137,10 @@ func (f *Folder) serve(ctx context.Context, n *node.Node, data string, o ServeOp
 		if awaitCopies(running, n, o) && o.Ready != nil {
 			o.Ready(n.Address())
 		}
+		var sweeper sync.WaitGroup
+		sweeper.Go(func() { m.sweepOften(running, l, o.Log) })
 		reportLeadership(running, n, o)
+		sweeper.Wait()
 	}
 	if running.Err() != nil {
 		return context.Cause(n.Failed())
@@ -148,11 +164,12 @@ func connectStore(n *node.Node, o ServeOptions) (conn *nats.Conn, replicas int, 
 func (f *Folder) awaitLedger(ctx context.Context, store *nats.Conn, replicas int, log func(string, ...any)) (*ledger.Ledger, error) {
 	revocations, err1 := f.revocations()
 	js, err2 := jetstream.New(store, jetstream.WithDefaultTimeout(ledger.StepTimeout))
-	if err := errors.Join(err1, err2); err != nil {
+	secret, err3 := f.secret()
+	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, err
 	}
 	for lastLogged := time.Now(); ; {
-		l, err := openLedger(ctx, js, replicas, revocations)
+		l, err := openLedger(ctx, js, replicas, secret, revocations)
 		if err == nil || errors.Is(err, ErrRefused) {
 			return l, err
 		}
@@ -166,8 +183,21 @@ func (f *Folder) awaitLedger(ctx context.Context, store *nats.Conn, replicas int
 	}
 }
 
-func openLedger(ctx context.Context, js jetstream.JetStream, replicas int, revocations []wire.Revocation) (*ledger.Ledger, error) {
-	l, err := ledger.Open(ctx, js, replicas)
+// secret is known to every node, and to nobody who has only the storage.
+func (f *Folder) secret() ([]byte, error) {
+	identity, err := tls.LoadX509KeyPair(f.path(certificateFile), f.path(tlsKeyFile))
+	if err != nil {
+		return nil, err
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(identity.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	return hkdf.Key(sha256.New, key, nil, "acrec hub catalog", sha256.Size)
+}
+
+func openLedger(ctx context.Context, js jetstream.JetStream, replicas int, secret []byte, revocations []wire.Revocation) (*ledger.Ledger, error) {
+	l, err := ledger.Open(ctx, js, replicas, secret)
 	for _, r := range revocations {
 		if err == nil {
 			err = l.Revoke(ctx, r)
@@ -183,7 +213,7 @@ func openLedger(ctx context.Context, js jetstream.JetStream, replicas int, revoc
 // could stand in for another. A node with a new disk answers machines through its
 // peers long before it counts towards a majority.
 func awaitCopies(ctx context.Context, n *node.Node, o ServeOptions) bool {
-	for o.Cluster != "" && !n.Current(ledger.FramesStream, ledger.CatalogStream) {
+	for o.Cluster != "" && !n.Current(ledger.RunsStream, ledger.CatalogStream) {
 		if sleep(ctx, 100*time.Millisecond) != nil {
 			return false
 		}
@@ -194,7 +224,7 @@ func awaitCopies(ctx context.Context, n *node.Node, o ServeOptions) bool {
 // reportLeadership waits for the end, and says when a node of a cluster becomes its leader or ceases to be.
 func reportLeadership(ctx context.Context, n *node.Node, o ServeOptions) {
 	for led := false; ctx.Err() == nil; _ = sleep(ctx, 250*time.Millisecond) {
-		leads := o.Cluster != "" && n.Leads(ledger.FramesStream)
+		leads := o.Cluster != "" && n.Leads(ledger.CatalogStream)
 		if leads && !led {
 			o.Log("this node is now the leader")
 		} else if led && !leads {

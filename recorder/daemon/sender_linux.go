@@ -32,6 +32,8 @@ type sender struct {
 	unsent    map[uint32][]string
 	// failing means that the last try to reach the hub failed.
 	failing bool
+	// checked is when the hub was last asked whether it still has what it acknowledged. Only run uses it.
+	checked time.Time
 }
 
 // A liveRun holds its first frames back until it has a feed.
@@ -49,6 +51,8 @@ const (
 	// longestPause is the longest between two tries to reach the hub, and refusedPause that before a refused run is offered again.
 	longestPause = 30 * time.Second
 	refusedPause = time.Hour
+	// checkPause is the time between two such questions as findLost asks.
+	checkPause = time.Hour
 )
 
 func newSender(o Options, dir Folder, key token.Key, log *slog.Logger) (*sender, error) {
@@ -172,7 +176,7 @@ func (s *sender) run(ctx context.Context) {
 	}
 	var pause time.Duration
 	for {
-		wake, retry := s.wake, (<-chan time.Time)(nil)
+		wake, retry := s.wake, time.After(checkPause+time.Minute)
 		if err := s.sendAll(ctx); err != nil && ctx.Err() == nil {
 			s.setFailing(err)
 			pause = min(max(2*pause, 250*time.Millisecond), longestPause)
@@ -215,7 +219,8 @@ func (s *sender) oldest() map[uint32]string {
 }
 
 func (s *sender) sendAll(ctx context.Context) error {
-	if len(s.oldest()) == 0 {
+	checkIsDue := time.Since(s.checked) > checkPause
+	if len(s.oldest()) == 0 && !checkIsDue {
 		return nil
 	}
 	target, err := s.target()
@@ -228,6 +233,12 @@ func (s *sender) sendAll(ctx context.Context) error {
 	}
 	defer client.Close()
 	s.setFailing(nil)
+	if checkIsDue {
+		if err := s.findLost(ctx, client); err != nil {
+			return err
+		}
+		s.checked = time.Now()
+	}
 	for turn := s.oldest(); len(turn) > 0; turn = s.oldest() {
 		for uid, id := range turn {
 			if err := s.send(ctx, client, uid, id); err != nil {
@@ -236,6 +247,30 @@ func (s *sender) sendAll(ctx context.Context) error {
 			s.mu.Lock()
 			s.unsent[uid] = s.unsent[uid][1:]
 			s.mu.Unlock()
+		}
+	}
+	return nil
+}
+
+// findLost queues the runs that the hub acknowledged and no longer has, as after it was restored from an old backup.
+func (s *sender) findLost(ctx context.Context, client *hub.Client) error {
+	for _, uid := range s.folder.Users() {
+		var sent []string
+		for _, file := range sealedFiles(s.folder.Whole(uid)) {
+			if _, err := os.Stat(s.folder.Sent(file.id)); err == nil {
+				sent = append(sent, file.id)
+			}
+		}
+		lost, _, err := client.Lacks(ctx, sent)
+		if err != nil && !errors.Is(err, hub.ErrRefused) {
+			return err
+		}
+		if len(lost) > 0 {
+			s.log.Warn("the hub has lost runs that it had acknowledged; sending them again", "uid", uid, "runs", len(lost))
+		}
+		for _, id := range lost {
+			os.Remove(s.folder.Sent(id))
+			s.sealed(uid, id)
 		}
 	}
 	return nil

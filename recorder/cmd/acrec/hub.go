@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 )
 
 func newHub(a *app) *cobra.Command {
-	return group("hub", "Run a hub that gathers the runs of many machines", a, newHubInit, newHubServe, newHubEnroll, newHubRevoke, newHubMachines)
+	return group("hub", "Run a hub that gathers the runs of many machines", a,
+		newHubInit, newHubServe, newHubEnroll, newHubRevoke, newHubMachines, newHubRetain, newHubHold, newHubExpired)
 }
 
 // onHubFolder completes a command whose one argument is a hub's folder.
@@ -69,6 +71,7 @@ func newHubServe(*app) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Listen, "listen", hub.DefaultAddress, "`address` for machines")
+	flags.StringVar(&o.Metrics, "metrics", hub.DefaultMetricsAddress, "`address` for /healthz and /metrics, or \"none\"")
 	flags.StringVar(&o.Data, "data", "", "`folder` for the runs (default DIR/data)")
 	flags.StringVar(&o.Cluster, "cluster", "", "`address` on which to listen for the other two nodes")
 	flags.StringSliceVar(&o.Peers, "peer", nil, "the other nodes' --cluster `addresses`")
@@ -82,6 +85,9 @@ func newHubServe(*app) *cobra.Command {
 	return onHubFolder(cmd, func(folder *hub.Folder) error {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		if o.Metrics == "none" {
+			o.Metrics = ""
+		}
 		return folder.Serve(ctx, o)
 	})
 }
@@ -97,10 +103,14 @@ func newHubEnroll(*app) *cobra.Command {
 	cmd.Flags().StringVar(&grant.Machine, "machine", "", "the machine's `name`: its host name, or its ACREC_HOST")
 	cmd.Flags().StringVar(&key, "key", "", "the public `key` that \"acrec key\" prints there, or a file with it")
 	cmd.Flags().BoolVar(&grant.Read, "read", false, "also let it read every machine's runs")
+	cmd.Flags().BoolVar(&grant.ReadOnly, "read-only", false, "let it read every machine's runs, and add none")
 	durationFlag(cmd, &grant.Lifetime, "expires", "the credentials' `lifetime` (default 90d)")
 	return onHubFolder(cmd, func(folder *hub.Folder) (err error) {
 		if grant.Machine == "" || key == "" {
 			return errors.New("give the machine's name with --machine, and with --key what `acrec key` prints there")
+		}
+		if grant.Read && grant.ReadOnly {
+			return errors.New("give --read for a machine that also pushes, or --read-only, but not both")
 		}
 		if grant.Key, err = publicKeyOrFile(key); err != nil {
 			return fmt.Errorf("--key: %w", err)
@@ -122,30 +132,41 @@ func publicKeyOrFile(text string) (token.PublicKey, error) {
 	return token.ParsePublicKey(text)
 }
 
-func newHubRevoke(*app) *cobra.Command {
-	var machine string
-	var addresses []string
-	cmd := &cobra.Command{
-		Use:   "revoke DIR --machine NAME",
-		Short: "Withdraw a machine's credentials, and the trust in its runs",
-		Long: `Withdraw all the credentials that a machine has been issued, on every node and at once.
-The runs that it sent stay, but are inconclusive unless a reader gives --trust.`,
-	}
-	cmd.Flags().StringVar(&machine, "machine", "", "the machine's `name`")
+// hubAddressFlag is for the operator's commands that need a running hub.
+func hubAddressFlag(cmd *cobra.Command, addresses *[]string) {
 	cmd.Flags().Func("hub", "the hub's `address`, if no node is serving from DIR itself", func(text string) (err error) {
-		addresses, err = hub.ParseAddresses(text)
+		*addresses, err = hub.ParseAddresses(text)
 		return err
 	})
+}
+
+func newHubRevoke(*app) *cobra.Command {
+	var machine string
+	var key token.PublicKey
+	var addresses []string
+	cmd := &cobra.Command{
+		Use:   "revoke DIR --machine NAME | --key KEY",
+		Short: "Withdraw a machine's credentials, and the trust in its runs",
+		Long: `Withdraw all the credentials of a machine, or those for one key, on every node and at once.
+The runs that were sent with them stay, but are inconclusive unless a reader gives --trust.`,
+	}
+	cmd.Flags().StringVar(&machine, "machine", "", "the machine's `name`")
+	cmd.Flags().Func("key", "revoke only this public `key`, or the one in this file", func(text string) (err error) {
+		key, err = publicKeyOrFile(text)
+		return err
+	})
+	hubAddressFlag(cmd, &addresses)
 	return onHubFolder(cmd, func(folder *hub.Folder) error {
-		if machine == "" {
-			return errors.New("name the machine with --machine")
+		what := cmp.Or(string(key), machine)
+		if what == "" {
+			return errors.New("name the machine with --machine, or one of its keys with --key")
 		}
-		told, err := folder.Revoke(context.Background(), machine, addresses)
+		told, err := folder.Revoke(context.Background(), machine, key, addresses)
 		if told {
-			say("revoked %s", machine)
+			say("revoked %s", what)
 		} else if err == nil {
-			say("no node is serving from this folder; %s will be refused once one does", machine)
-			say("if the hub runs from a copy of it, %s is NOT yet revoked: repeat this with --hub ADDRESS", machine)
+			say("no node is serving from this folder; %s will be refused once one does", what)
+			say("if the hub runs from a copy of it, %s is NOT yet revoked: repeat this with --hub ADDRESS", what)
 		}
 		return err
 	})
@@ -168,7 +189,9 @@ func machinesDocument(machines []hub.Machine) render.Document {
 	var rows [][]string
 	for _, m := range machines {
 		may, until := "push", m.Expires.UTC().Format(time.DateOnly)
-		if m.Read {
+		if m.ReadOnly {
+			may = "read"
+		} else if m.Read {
 			may = "push, read"
 		}
 		if m.Revoked {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/acrec/acrec/recorder"
 )
 
 func newKey(a *app) *cobra.Command {
-	var ofDaemon bool
+	var rotate, ofDaemon bool
 	cmd := &cobra.Command{
 		Use:   "key",
 		Short: "Print this machine's public key",
@@ -19,6 +21,9 @@ none. Another machine accepts these runs with --trust KEY, or with trust: in acr
 			site, err := a.site()
 			if err != nil {
 				return err
+			}
+			if rotate {
+				return rotateKey(site)
 			}
 			daemons := site.DaemonKeys()
 			switch {
@@ -38,5 +43,17 @@ none. Another machine accepts these runs with --trust KEY, or with trust: in acr
 		},
 	}
 	cmd.Flags().BoolVar(&ofDaemon, "daemon", false, "print the key of this machine's daemon")
+	cmd.Flags().BoolVar(&rotate, "rotate", false, "replace the key, and print the new one; the old one's runs stay trusted here")
+	cmd.MarkFlagsMutuallyExclusive("rotate", "daemon")
 	return cmd
+}
+
+func rotateKey(site *recorder.Site) error {
+	former, current, err := site.RotateKey()
+	if err != nil {
+		return err
+	}
+	say("replaced the key %s; enroll the new one with each hub, and give it to whoever trusts this machine", former)
+	_, err = fmt.Println(current)
+	return err
 }

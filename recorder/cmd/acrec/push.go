@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acrec/acrec/recorder/internal/selection"
-	"github.com/acrec/acrec/recorder/internal/transfer"
 )
 
 func newPush(a *app) *cobra.Command {
@@ -18,8 +17,8 @@ func newPush(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "push [RUNS] --hub nats://ADDRESS --creds FILE",
 		Short: "Send runs to a hub",
-		Long: `Send the hub what it lacks of each run. It is safe to stop and to repeat.
-Exits 2 if the hub refuses a run or cannot be reached, and 3 if a run is damaged or there is none.`,
+		Long: `Send the hub what it lacks of each run, and any run that it acknowledged and has lost. It is safe to stop and to repeat.
+Exits 2 if the hub refuses a run or cannot be reached, and 3 if a run is damaged or lost, or there is none.`,
 		RunE: func(_ *cobra.Command, args []string) error { return push(runs, &out, args) },
 	}
 	runs = a.choice(cmd, selection.All)
@@ -32,8 +31,7 @@ func push(runs *choice, out *output, args []string) error {
 	if err != nil {
 		return err
 	}
-	client, err := runs.hub.Connect(site)
-	if err != nil {
+	if _, err := runs.hub.Connect(site); err != nil {
 		return err
 	}
 	runs.Names = args // they are read from the store: the hub is where they go
@@ -41,7 +39,7 @@ func push(runs *choice, out *output, args []string) error {
 	if err != nil {
 		return err
 	}
-	result, err := transfer.Push(client, chosen, say, pushProgress)
+	result, err := runs.hub.Push(chosen, pushProgress)
 	if err != nil {
 		return err
 	}

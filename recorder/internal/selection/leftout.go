@@ -26,6 +26,7 @@ const (
 	neverStarted  reason = "whose command never started"
 	madeInside    reason = "made inside a recording (`acrec runs` lists them)"
 	outdated      reason = "made inside a recording, which went on to other code or ran them again"
+	expiredOnHub  reason = "that expired on the hub"
 	prunedButHeld reason = "pruned here and still held by the daemon"
 )
 

@@ -2,12 +2,10 @@ package selection
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"strings"
 
-	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/follow"
 	"github.com/acrec/acrec/bus/hub"
@@ -125,10 +123,7 @@ func (r Request) at(site *recorder.Site) (Query, source, error) {
 	trust, err := site.Trust(r.Trust)
 	from := siteSource(site, trust)
 	if r.Hub != nil {
-		from = source{trust: trust}
-		from.list = func(prefix string, trust token.Trust) ([]archive.Entry, error) {
-			return r.Hub.List(context.Background(), prefix, trust)
-		}
+		from = hubSource(r.Hub, trust)
 	}
 	return query, from, err
 }

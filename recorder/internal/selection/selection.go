@@ -118,6 +118,9 @@ func (q Query) candidates(source source) (found Chosen, err error) {
 		if found.Entries, err = source.runs(""); err != nil {
 			return found, err
 		}
+		if err := q.noteExpired(source, &found.LeftOut); err != nil {
+			return found, err
+		}
 	}
 	for _, name := range names {
 		named, err := q.byName(source, name)
@@ -159,6 +162,9 @@ func (q Query) byName(source source, name string) (Chosen, error) {
 			named := Chosen{Entries: entries}
 			err := named.addSurvivors(source)
 			return named, err
+		}
+		if err := q.checkExpired(source, strings.ToLower(name)); err != nil {
+			return Chosen{}, err
 		}
 	}
 	entries, err := source.file(name)

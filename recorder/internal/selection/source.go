@@ -8,6 +8,7 @@ import (
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/export"
+	"github.com/acrec/acrec/bus/hub"
 	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/recorder"
@@ -19,9 +20,11 @@ type source struct {
 	list  func(prefix string, trust token.Trust) ([]archive.Entry, error)
 	trust token.Trust
 	// path says where a run's file belongs, and pruned how many of a series' oldest
-	// segments were deleted on purpose. A hub has neither.
+	// segments were deleted on purpose. A hub has no path.
 	path   func(id string) string
 	pruned func(series, host string, trust token.Trust) int
+	// hub is nil for a store.
+	hub *hub.Client
 	// restorer is nil unless the daemon may hold runs of the store.
 	restorer *restorer
 }

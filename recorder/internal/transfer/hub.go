@@ -20,7 +20,8 @@ type Hub struct {
 	Addresses, Creds string
 	Say              Say
 
-	client *hub.Client
+	client   *hub.Client
+	receipts receipts
 	// failed is set when a run could not be streamed. Later runs then do not wait for the hub.
 	failed atomic.Bool
 }
@@ -35,7 +36,7 @@ func (h *Hub) target(site *recorder.Site) (hub.Target, error) {
 	addresses, addressErr := hub.ParseAddresses(h.Addresses)
 	credentials, credsErr := hub.LoadCredentials(h.Creds)
 	key, keyErr := site.Key()
-	return hub.Target{Addresses: addresses, Credentials: credentials, Key: key, DaemonKeys: site.DaemonKeys()}, cmp.Or(addressErr, credsErr, keyErr)
+	return hub.Target{Addresses: addresses, Credentials: credentials, Key: key, DaemonKeys: site.DaemonKeys(), FormerKeys: site.FormerKeys()}, cmp.Or(addressErr, credsErr, keyErr)
 }
 
 // Connect dials the hub once. The connection lasts as long as the command.
@@ -47,6 +48,7 @@ func (h *Hub) Connect(site *recorder.Site) (*hub.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.receipts = receiptsOf(site.Store, target.Credentials)
 	var lastSaid time.Time
 	target.Waiting = func(reason error) {
 		if time.Since(lastSaid) > 5*time.Second {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/event"
@@ -21,6 +22,11 @@ type Pushed struct {
 	// Failed lists the runs that were damaged or refused, and Live those still being recorded.
 	Failed []string `json:"failed"`
 	Live   []string `json:"live"`
+	// Expired lists those that the hub has deleted under its retention, and does not want back.
+	Expired []string `json:"expired"`
+	// Mended and Lost list runs that the hub had acknowledged and no longer had: those that were sent again, and those that could not be.
+	Mended []string `json:"mended"`
+	Lost   []string `json:"lost"`
 	Frames uint64   `json:"frames"`
 	// Refused means that the hub would not take one of the runs.
 	Refused bool `json:"-"`
@@ -29,12 +35,19 @@ type Pushed struct {
 // Progress starts to show how far one run has got.
 type Progress func(title string) (update func(held, total uint64), done func())
 
-// Push sends the hub what it lacks of each run. It returns an error only if the rest would fail too.
-func Push(client *hub.Client, chosen selection.Chosen, say Say, progress Progress) (Pushed, error) {
+// Push sends the hub what it lacks of each run, and any other that it has lost. It returns an
+// error only if the rest would fail too. The hub must have been connected.
+func (h *Hub) Push(chosen selection.Chosen, progress Progress) (Pushed, error) {
 	var p Pushed
-	owed := false
+	if err := h.mend(&p, progress); err != nil {
+		return p, err
+	}
+	say, owed := h.Say, false
 	for i, run := range chosen.Stored {
 		id := run.Start.ID
+		if slices.Contains(p.Mended, id) {
+			continue
+		}
 		if run.State == event.Live {
 			say("run %s was not pushed; it is %s", id, selection.Flaw(run))
 			p.Live = append(p.Live, id)
@@ -46,7 +59,7 @@ func Push(client *hub.Client, chosen selection.Chosen, say Say, progress Progres
 		}
 		title := fmt.Sprintf("%s (%d/%d)", id, i+1, len(chosen.Stored))
 		update, done := progress(title)
-		result, err := send(client, chosen.Entries[i], update)
+		result, err := send(h.client, chosen.Entries[i], update)
 		done()
 		p.Frames += result.Frames
 		switch refused := errors.Is(err, hub.ErrRefused); {
@@ -56,20 +69,55 @@ func Push(client *hub.Client, chosen selection.Chosen, say Say, progress Progres
 			p.Refused = p.Refused || refused
 		case err != nil:
 			return p, fmt.Errorf("run %s: %w\nrepeat the command to go on where this stopped", id, err)
+		case result.Expired:
+			p.Expired = append(p.Expired, id)
 		case result.New:
+			h.receipts.note(id)
 			say("pushed %s: %s", title, render.Count(run.Count, "event"))
 			p.Pushed = append(p.Pushed, id)
 		default:
+			h.receipts.note(id)
 			p.Present = append(p.Present, id)
 		}
 	}
 	// A live run is left for the next push, unless it was asked for by name.
-	leftBehind := len(p.Failed) > 0 || owed
+	leftBehind := len(p.Failed)+len(p.Lost) > 0 || owed
 	p.Status = status.Pass
-	if leftBehind || len(p.Pushed)+len(p.Present) == 0 || chosen.Missing != "" {
+	if leftBehind || len(p.Pushed)+len(p.Present)+len(p.Expired) == 0 || chosen.Missing != "" {
 		p.Status = status.Inconclusive
 	}
 	return p, nil
+}
+
+// mend sends again what the hub has acknowledged and lost, whichever runs were chosen.
+func (h *Hub) mend(p *Pushed, progress Progress) error {
+	missing, err := h.receipts.missing(h.client)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	h.Say("the hub lacks %s that it had acknowledged: it was restored from an old backup, or is damaged; tell its operator", render.Count(len(missing), "run"))
+	for _, id := range missing {
+		if sealed, _ := h.receipts.store.Has(id); !sealed {
+			h.Say("run %s is no longer in this store either; push it from an export, if you have one", id)
+			h.receipts.noteLost(id)
+			p.Lost = append(p.Lost, id)
+			continue
+		}
+		update, done := progress(id)
+		result, err := h.client.Push(context.Background(), archive.Open(h.receipts.store.Path(id)), update)
+		done()
+		p.Frames += result.Frames
+		switch refused := errors.Is(err, hub.ErrRefused); {
+		case refused, errors.Is(err, hub.ErrDamaged):
+			h.Say("run %s could not be sent again: %v", id, err)
+			p.Lost, p.Refused = append(p.Lost, id), p.Refused || refused
+		case err != nil:
+			return fmt.Errorf("run %s: %w\nrepeat the command to go on where this stopped", id, err)
+		default:
+			p.Pushed, p.Mended = append(p.Pushed, id), append(p.Mended, id)
+		}
+	}
+	return nil
 }
 
 func send(client *hub.Client, entry archive.Entry, progress func(held, total uint64)) (hub.Pushed, error) {
@@ -82,6 +130,12 @@ func send(client *hub.Client, entry archive.Entry, progress func(held, total uin
 
 func (p Pushed) String() string {
 	text := fmt.Sprintf("pushed %s (%s); %d already on the hub", render.Count(len(p.Pushed), "run"), render.Count(p.Frames, "frame"), len(p.Present))
+	if len(p.Expired) > 0 {
+		text += fmt.Sprintf("; %d expired there", len(p.Expired))
+	}
+	if len(p.Mended)+len(p.Lost) > 0 {
+		text += fmt.Sprintf("; mended %d of %d that it had lost", len(p.Mended), len(p.Mended)+len(p.Lost))
+	}
 	if left := len(p.Failed) + len(p.Live); left > 0 {
 		text += fmt.Sprintf("; %d not pushed", left)
 	}

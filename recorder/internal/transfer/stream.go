@@ -39,8 +39,16 @@ func (s *hubStream) feed(run string) *hub.Feed {
 
 func (s *hubStream) tap(run string, frame []byte) { s.feed(run).Tap(frame) }
 
+func (s *hubStream) finish(feed *hub.Feed, id string) error {
+	err := feed.Finish(archive.Open(s.site.Store.Path(id)))
+	if err == nil {
+		receiptsOf(s.site.Store, s.target.Credentials).note(id)
+	}
+	return err
+}
+
 func (s *hubStream) sealed(id string) {
-	err := s.feed(id).Finish(archive.Open(s.site.Store.Path(id)))
+	err := s.finish(s.feed(id), id)
 	s.mu.Lock()
 	delete(s.feeds, id)
 	s.mu.Unlock()
@@ -59,7 +67,7 @@ func (s *hubStream) sealed(id string) {
 func (s *hubStream) catchUp() {
 	const share = 10 * time.Second
 	for began := time.Now(); len(s.missed) > 0 && time.Since(began) < share; s.missed = s.missed[1:] {
-		err := hub.NewFeed(s.target).Finish(archive.Open(s.site.Store.Path(s.missed[0])))
+		err := s.finish(hub.NewFeed(s.target), s.missed[0])
 		neverWillGo := errors.Is(err, hub.ErrDamaged) || errors.Is(err, hub.ErrRefused) // it may have been pruned
 		if err != nil && !neverWillGo {
 			return

@@ -2,42 +2,40 @@ package ledger
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/guard/token"
+)
+
+const (
+	openPrefix       = "acrec.catalog.open"
+	sealPrefix       = "acrec.catalog.seal"
+	retentionSubject = "acrec.catalog.retention"
+	macHeader        = "Acrec-MAC"
 )
 
 // An entry is the body of one message of the catalog.
 type entry struct {
 	Record     *wire.Record     `cbor:"1,keyasint,omitempty"`
 	Revocation *wire.Revocation `cbor:"2,keyasint,omitempty"`
-}
-
-// An index is the catalog in memory. It is rebuilt at every start.
-type index struct {
-	// catchingUp is a lock. It is a channel so that waiting can time out.
-	catchingUp chan struct{}
-	read       uint64
-
-	mu      sync.RWMutex
-	runs    []listed
-	places  map[wire.Name]int
-	revoked map[string]event.Time
-	lost    uint64
-	// unlisted holds the subjects of runs that have frames and no entry. A run is
-	// listed before it has frames, so these have been lost, even from the very end
-	// of the catalog, where no missing number shows it.
-	unlisted map[string]uint64
-}
-
-type listed struct {
-	summary wire.Summary
-	record  uint64 // the sequence number of its latest record
+	// Size is that of the run in Record or Grown. While the run is live, it is the size that it may reach.
+	Size  int64      `cbor:"3,keyasint,omitempty"`
+	Grown *wire.Name `cbor:"4,keyasint,omitempty"`
+	// Retention and Expired count only with a node's MAC.
+	Retention *wire.Retention `cbor:"5,keyasint,omitempty"`
+	Expired   []wire.Expiry   `cbor:"6,keyasint,omitempty"`
+	Barrier   bool            `cbor:"7,keyasint,omitempty"`
 }
 
 // CatchUp reads what has been added to the catalog, by this node or another.
@@ -59,72 +57,78 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 		if err := l.decode(ctx, message, &e); err != nil && !errors.Is(err, wire.ErrRefused) {
 			return err
 		}
-		x.apply(e, message.Sequence)
-	}
-}
-
-func (x *index) apply(e entry, seq uint64) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	// Nothing is ever deleted, so a missing number is a message that JetStream dropped as damaged.
-	x.lost += seq - x.read - 1
-	x.read = seq
-	switch {
-	case e.Revocation != nil:
-		x.revoked[e.Revocation.Machine] = max(x.revoked[e.Revocation.Machine], e.Revocation.Until)
-	case e.Record != nil:
-		run := listed{e.Record.Summary, seq}
-		delete(x.unlisted, subjectOf(framesPrefix, run.summary.Run))
-		if i, ok := x.places[run.summary.Run]; !ok {
-			x.places[run.summary.Run] = len(x.runs)
-			x.runs = append(x.runs, run)
-		} else if e.Record.Seal != "" {
-			x.runs[i] = run
+		if !l.isAuthentic(message) {
+			e.Retention, e.Expired = nil, nil
 		}
-	default:
-		x.lost++
+		x.apply(e, message)
 	}
 }
 
-// Announce lists a run as begun or, if the record has a seal, as whole.
-func (l *Ledger) Announce(ctx context.Context, record wire.Record) error {
-	prefix := "acrec.catalog.open"
-	if record.Seal != "" {
-		prefix = "acrec.catalog.seal"
+// mac keeps whoever controls only the storage from ordering a deletion, or passing one off as an expiry.
+func (l *Ledger) mac(body []byte) string {
+	h := hmac.New(sha256.New, l.secret)
+	h.Write(body)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+func (l *Ledger) isAuthentic(message *jetstream.RawStreamMsg) bool {
+	return message.Subject == retentionSubject && hmac.Equal([]byte(message.Header.Get(macHeader)), []byte(l.mac(message.Data)))
+}
+
+// Announce lists a run as begun or, once its summary is no longer live, as whole. The
+// catalog is kept for good, so the run's command line and seal stay out of it.
+func (l *Ledger) Announce(ctx context.Context, summary wire.Summary, token string, size int64) error {
+	prefix := sealPrefix
+	if summary.State == event.Live {
+		prefix = openPrefix
 	}
-	return l.putEntry(ctx, subjectOf(prefix, record.Summary.Run), entry{Record: &record})
+	return l.putEntry(ctx, summary.Run, subjectOf(prefix, summary.Run), entry{Record: &wire.Record{Summary: summary, Token: token}, Size: size})
 }
 
 // Revoke stores a revocation.
 func (l *Ledger) Revoke(ctx context.Context, r wire.Revocation) error {
 	name := wire.Name{Host: r.Machine, ID: strconv.FormatInt(int64(r.Until), 10)}
-	return l.putEntry(ctx, subjectOf("acrec.catalog.revoke", name), entry{Revocation: &r})
+	return l.putEntry(ctx, name, subjectOf("acrec.catalog.revoke", name), entry{Revocation: &r})
 }
 
 // putEntry stores a subject's only entry, unless it has one.
-func (l *Ledger) putEntry(ctx context.Context, subject string, e entry) error {
+func (l *Ledger) putEntry(ctx context.Context, run wire.Name, subject string, e entry) error {
 	body, err := wire.Encode(e)
 	if err != nil {
 		return err
 	}
-	return l.putOnce(ctx, l.catalog, subject, body)
+	return l.putOnce(ctx, l.catalog, run, subject, body)
 }
 
 // Revoked reports whether a token has been revoked.
 func (l *Ledger) Revoked(e *wire.Enrolment) bool {
 	l.index.mu.RLock()
 	defer l.index.mu.RUnlock()
-	until, ok := l.index.revoked[e.Subject]
-	return ok && e.Issued <= until && !e.Admin
+	for _, r := range l.index.revoked[e.Subject] {
+		if r.Covers(e) {
+			return true
+		}
+	}
+	return false
+}
+
+// KeyRevoked reports whether one of a machine's keys was revoked by name.
+func (l *Ledger) KeyRevoked(machine string, key token.PublicKey) bool {
+	l.index.mu.RLock()
+	defer l.index.mu.RUnlock()
+	return slices.ContainsFunc(l.index.revoked[machine], func(r wire.Revocation) bool { return r.Key == key })
 }
 
 // List returns some of the runs whose ids start with prefix, from a cursor that an earlier List gave or from 0.
 func (l *Ledger) List(prefix string, cursor uint64) wire.Reply {
-	l.index.mu.RLock()
-	defer l.index.mu.RUnlock()
-	reply, total := wire.Reply{Cursor: cursor, Lost: max(l.index.lost, uint64(len(l.index.unlisted)))}, uint64(len(l.index.runs))
+	x := &l.index
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	reply, total := wire.Reply{Cursor: cursor, Lost: x.lostEntries()}, uint64(len(x.runs))
 	for size := 0; reply.Cursor < total && size < wire.BatchSize; reply.Cursor++ {
-		if s := l.index.runs[reply.Cursor].summary; strings.HasPrefix(s.Run.ID, prefix) {
+		if run := x.runs[reply.Cursor]; run != nil && strings.HasPrefix(run.summary.Run.ID, prefix) {
+			s := run.summary
+			s.ExpiredThrough = x.expiredThrough[seriesOf(&s)]
 			reply.Summaries = append(reply.Summaries, s)
 			size += summarySize(&s)
 		}
@@ -148,18 +152,19 @@ func summarySize(s *wire.Summary) int {
 	return size
 }
 
+// Sealed reports whether a run is listed as whole.
+func (l *Ledger) Sealed(name wire.Name) bool {
+	run, ok := l.index.find(name)
+	return ok && run.summary.State != event.Live
+}
+
 // Record returns a run's latest record, or nil.
-func (l *Ledger) Record(ctx context.Context, run wire.Name) (*wire.Record, error) {
-	l.index.mu.RLock()
-	var seq uint64
-	if i, ok := l.index.places[run]; ok {
-		seq = l.index.runs[i].record
-	}
-	l.index.mu.RUnlock()
-	if seq == 0 {
+func (l *Ledger) Record(ctx context.Context, name wire.Name) (*wire.Record, error) {
+	run, ok := l.index.find(name)
+	if !ok {
 		return nil, nil
 	}
-	message, err := l.catalog.GetMsg(ctx, seq)
+	message, err := l.catalog.GetMsg(ctx, run.record)
 	if err != nil {
 		return nil, err
 	}

@@ -4,17 +4,21 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 const (
-	framesPrefix = "acrec.frames"
+	runsPrefix   = "acrec.runs"
+	framesSuffix = ".frames"
+	sizeHeader   = "Acrec-Size"
 	chainHeader  = "Acrec-Chain"
 	closedHeader = "Acrec-Closed"
 	// readLimit bounds the messages behind one reply, and so the time that it takes.
@@ -34,26 +38,42 @@ type Tail struct {
 	Chain runfile.Chain
 	// Seal is set once the run is closed.
 	Seal string
+	// Size is about what the run takes in the stream.
+	Size int64
 
-	subject string
-	last    uint64
+	run  wire.Name
+	last uint64
 }
 
-// runsWithFrames counts the messages of each run, by its subject.
-func (l *Ledger) runsWithFrames(ctx context.Context) (map[string]uint64, error) {
+// SizeOf returns about what frames add to a run's size, and for none what a mark does.
+func SizeOf(frames ...[]byte) int64 {
+	size := int64(256) // a message's subject and headers
+	for _, data := range frames {
+		size += int64(len(data))
+	}
+	return size
+}
+
+// runsIn returns the runs that have messages in a stream.
+func runsIn(ctx context.Context, stream jetstream.Stream, prefix, wildcards string) (map[wire.Name]bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*StepTimeout) // the reply is long
 	defer cancel()
-	info, err := l.frames.Info(ctx, jetstream.WithSubjectFilter(framesPrefix+".>"))
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(prefix+wildcards))
 	if err != nil {
 		return nil, err
 	}
-	return info.State.Subjects, nil
+	runs := map[wire.Name]bool{}
+	for subject := range info.State.Subjects {
+		runs[nameIn(subject, prefix)] = true
+	}
+	return runs, nil
 }
 
 // Tail finds the end of a run, which may be empty.
 func (l *Ledger) Tail(ctx context.Context, run wire.Name) (*Tail, error) {
-	t := &Tail{subject: subjectOf(framesPrefix, run)}
-	message, err := l.frames.GetLastMsgForSubject(ctx, t.subject)
+	t := &Tail{run: run}
+	stream, subject := l.home(run)
+	message, err := stream.GetLastMsgForSubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return t, nil
 	}
@@ -67,6 +87,10 @@ func (l *Ledger) Tail(ctx context.Context, run wire.Name) (*Tail, error) {
 	var p part
 	if message.Header.Get(closedHeader) != "" {
 		err = l.decode(ctx, message, &p)
+	}
+	t.Size, _ = strconv.ParseInt(message.Header.Get(sizeHeader), 10, 64)
+	if isUnmeasured := t.Size == 0 && !l.Sealed(run); isUnmeasured && err == nil {
+		t.Size, err = l.measure(ctx, run)
 	}
 	t.last, t.Seal = message.Sequence, p.Seal
 	return t, err
@@ -105,22 +129,40 @@ func (l *Ledger) add(ctx context.Context, t *Tail, p part, chain runfile.Chain) 
 	if err := errors.Join(err1, err2); err != nil {
 		return err
 	}
-	header := nats.Header{chainHeader: {hex.EncodeToString(saved)}}
+	size := t.Size + SizeOf(body)
+	header := nats.Header{chainHeader: {hex.EncodeToString(saved)}, sizeHeader: {strconv.FormatInt(size, 10)}}
 	if p.Seal != "" {
 		header.Set(closedHeader, "true")
 	}
-	seq, err := l.put(ctx, t.subject, header, body, t.last)
+	_, subject := l.home(t.run)
+	seq, err := l.put(ctx, t.run, subject, header, body, t.last)
 	if err == nil {
-		t.Chain, t.Seal, t.last = chain, p.Seal, seq
+		t.Chain, t.Seal, t.Size, t.last = chain, p.Seal, size, seq
 	}
 	return err
+}
+
+// Start returns the start that a run's first frame holds, or nil.
+func (l *Ledger) Start(ctx context.Context, run wire.Name) (*event.RunStart, error) {
+	stream, subject := l.home(run)
+	message, err := next(ctx, stream, subject, 0)
+	if message == nil {
+		return nil, err
+	}
+	var p part
+	if err := l.decode(ctx, message, &p); err != nil || len(p.Frames) == 0 {
+		return nil, err
+	}
+	start, _ := frame.ReadStart(p.Frames[0]) // it was read when it arrived
+	return start, nil
 }
 
 // Read returns some of a run's frames, from a cursor that an earlier Read gave or from 0.
 func (l *Ledger) Read(ctx context.Context, run wire.Name, cursor uint64) (wire.Reply, error) {
 	reply := wire.Reply{Cursor: cursor}
+	stream, subject := l.home(run)
 	for n, size := 0, 0; n < readLimit && size < wire.BatchSize; n++ {
-		message, err := next(ctx, l.frames, subjectOf(framesPrefix, run), reply.Cursor)
+		message, err := next(ctx, stream, subject, reply.Cursor)
 		if message == nil {
 			return reply, err
 		}

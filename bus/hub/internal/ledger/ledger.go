@@ -1,11 +1,14 @@
-// Package ledger keeps a hub's runs in two JetStream streams, to which it only
-// ever adds. It does not know who may do what.
+// Package ledger keeps a hub's runs in two JetStream streams. It only ever adds to the
+// catalog, and deletes a run only once that says so. It does not know who may do what.
 //
-//	ACREC_FRAMES   acrec.frames.HOST.ID        a run's frames in order, then its seal
-//	               acrec.pieces.DIGEST.N       the parts of a message that is too large for NATS
-//	ACREC_CATALOG  acrec.catalog.open.HOST.ID  a run has begun to arrive
-//	               acrec.catalog.seal.HOST.ID  it is whole
-//	               acrec.catalog.revoke.HOST.T the machine's tokens up to T are withdrawn
+//	ACREC_RUNS     acrec.runs.HOST.ID.frames    a run's frames in order, then its seal
+//	               acrec.runs.HOST.ID.DIGEST.N  the parts of a message that is too large for NATS
+//	ACREC_CATALOG  acrec.catalog.open.HOST.ID   a run has begun to arrive
+//	               acrec.catalog.size.HOST.ID.N it may grow to N bytes
+//	               acrec.catalog.seal.HOST.ID   it is whole
+//	               acrec.catalog.revoke.HOST.T  the machine's tokens up to T are withdrawn
+//	               acrec.catalog.retention      the limits and holds, or runs that expired under them
+//	               acrec.catalog.barrier        a reader made sure of a majority
 //
 // Every write names the message that it expects to be the last of its subject.
 // Unlike a message id, which is forgotten after the duplicate window and shared
@@ -17,21 +20,22 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 )
 
 // The names of the streams.
 const (
-	FramesStream  = "ACREC_FRAMES"
+	RunsStream    = "ACREC_RUNS"
 	CatalogStream = "ACREC_CATALOG"
 )
 
@@ -39,7 +43,7 @@ const (
 // that its user made has none, and is in the first.
 const FormatKey = "acrec_format"
 
-const format = 1
+const format = 2
 
 // StepTimeout is for each request to JetStream, which answers none during an
 // election. It is less than a machine waits, so that the machine hears why.
@@ -49,7 +53,9 @@ const StepTimeout = 3 * time.Second
 const pieceSize = 512 << 10
 
 const (
-	piecesHeader = "Acrec-Pieces"
+	// piecesHeader counts a message's pieces, and piecesAtHeader has the prefix of their subjects.
+	piecesHeader   = "Acrec-Pieces"
+	piecesAtHeader = "Acrec-Pieces-At"
 	// wrongLastSequence is the code that a cluster gives while another write to the subject is under way.
 	wrongLastSequence jetstream.ErrorCode = 10164
 )
@@ -59,34 +65,57 @@ var errConflict = errors.New("another request is writing the same run")
 
 // A Ledger is safe for concurrent use, and any number can share the streams.
 type Ledger struct {
-	js              jetstream.JetStream
-	frames, catalog jetstream.Stream
-	index           index
+	js            jetstream.JetStream
+	runs, catalog jetstream.Stream
+	replicated    bool
+	secret        []byte
+	index         index
+	// old is nil, or holds oldRuns.
+	old     jetstream.Stream
+	oldRuns map[wire.Name]bool
+	// reserving holds a *sync.Mutex for each machine.
+	reserving sync.Map
+
+	sweeping sync.Mutex
+	// unpurged holds the runs that may have expired and still have messages.
+	unpurged   map[wire.Name]bool
+	oldDropped bool
 }
 
 // Open attaches to the streams, first making them if need be, and reads the catalog.
-func Open(ctx context.Context, js jetstream.JetStream, replicas int) (*Ledger, error) {
-	l := &Ledger{js: js, index: index{catchingUp: make(chan struct{}, 1), places: map[wire.Name]int{}, revoked: map[string]event.Time{}}}
+// All of a hub's nodes give the same secret, which the storage does not have.
+func Open(ctx context.Context, js jetstream.JetStream, replicas int, secret []byte) (*Ledger, error) {
+	l := &Ledger{js: js, secret: secret}
+	l.index.init()
 	var err error
-	if l.frames, err = attach(ctx, js, FramesStream, replicas, "acrec.frames.>", "acrec.pieces.>"); err != nil {
-		return nil, err
-	}
 	if l.catalog, err = attach(ctx, js, CatalogStream, replicas, "acrec.catalog.>"); err != nil {
 		return nil, err
 	}
-	if l.index.unlisted, err = l.runsWithFrames(ctx); err != nil {
+	if l.runs, err = attach(ctx, js, RunsStream, replicas, runsPrefix+".>"); err != nil {
 		return nil, err
 	}
-	return l, l.CatchUp(ctx)
+	l.replicated = max(l.catalog.CachedInfo().Config.Replicas, l.runs.CachedInfo().Config.Replicas) > 1
+	if err := l.openOld(ctx); err != nil {
+		return nil, err
+	}
+	if l.unpurged, err = runsIn(ctx, l.runs, runsPrefix, ".*.*"+framesSuffix); err != nil {
+		return nil, err
+	}
+	maps.Copy(l.index.unlisted, l.unpurged)
+	maps.Copy(l.index.unlisted, l.oldRuns)
+	maps.DeleteFunc(l.oldRuns, func(run wire.Name, _ bool) bool { return l.unpurged[run] })
+	err = l.CatchUp(ctx)
+	maps.DeleteFunc(l.unpurged, func(run wire.Name, _ bool) bool { return l.Expired(run) == nil })
+	return l, err
 }
 
 func attach(ctx context.Context, js jetstream.JetStream, name string, replicas int, subjects ...string) (jetstream.Stream, error) {
 	stream, err := js.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		// Without AllowDirect the leader answers every read, so none is stale.
+		// Without AllowDirect the leader answers every read.
 		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: name, Subjects: subjects, Storage: jetstream.FileStorage, Replicas: replicas,
-			Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: true,
+			Discard: jetstream.DiscardNew, DenyDelete: true, DenyPurge: name == CatalogStream,
 			Metadata: map[string]string{FormatKey: strconv.Itoa(format)},
 		})
 	}
@@ -102,6 +131,9 @@ func attach(ctx context.Context, js jetstream.JetStream, name string, replicas i
 func checkConfig(c jetstream.StreamConfig) error {
 	if theirs, _ := strconv.Atoi(c.Metadata[FormatKey]); theirs > format {
 		return wire.Refuse("the stream %s is in format %d, and this acrec reads format %d: upgrade acrec", c.Name, theirs, format)
+	}
+	if c.Name == RunsStream && c.DenyPurge {
+		return wire.Refuse("the stream %s denies purging, which a hub needs", c.Name)
 	}
 	dropsWhenFull := c.Discard == jetstream.DiscardOld && (c.MaxMsgs > 0 || c.MaxBytes > 0)
 	expires := c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 || c.Retention != jetstream.LimitsPolicy
@@ -142,17 +174,26 @@ func subjectOf(prefix string, run wire.Name) string {
 	return prefix + "." + strings.ReplaceAll(run.Host, ".", "~") + "." + run.ID
 }
 
+// nameIn reverses subjectOf, whatever follows the name.
+func nameIn(subject, prefix string) wire.Name {
+	host, rest, _ := strings.Cut(strings.TrimPrefix(subject, prefix+"."), ".")
+	id, _, _ := strings.Cut(rest, ".")
+	return wire.Name{Host: strings.ReplaceAll(host, "~", "."), ID: id}
+}
+
 // put stores a message if after is still the last of its subject, and returns its sequence number.
-func (l *Ledger) put(ctx context.Context, subject string, header nats.Header, body []byte, after uint64) (uint64, error) {
+// The pieces of a large one are kept with the run.
+func (l *Ledger) put(ctx context.Context, run wire.Name, subject string, header nats.Header, body []byte, after uint64) (uint64, error) {
 	if len(body) > pieceSize {
 		digest, count := fmt.Sprintf("%x", sha256.Sum256(body)), 0
 		for piece := range slices.Chunk(body, pieceSize) {
-			if err := l.putOnce(ctx, l.frames, pieceSubject(digest, count), piece); err != nil {
+			if err := l.putOnce(ctx, l.runs, run, pieceSubject(subjectOf(runsPrefix, run), digest, count), piece); err != nil {
 				return 0, err
 			}
 			count++
 		}
 		header.Set(piecesHeader, strconv.Itoa(count))
+		header.Set(piecesAtHeader, subjectOf(runsPrefix, run))
 		body = []byte(digest)
 	}
 	ack, err := l.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Header: header, Data: body}, jetstream.WithExpectLastSequencePerSubject(after))
@@ -166,24 +207,33 @@ func (l *Ledger) put(ctx context.Context, subject string, header nats.Header, bo
 }
 
 // putOnce stores a subject's only message, unless it has one.
-func (l *Ledger) putOnce(ctx context.Context, stream jetstream.Stream, subject string, body []byte) error {
-	_, err := l.put(ctx, subject, nats.Header{}, body, 0)
+func (l *Ledger) putOnce(ctx context.Context, stream jetstream.Stream, run wire.Name, subject string, body []byte) error {
+	_, err := l.put(ctx, run, subject, nats.Header{}, body, 0)
 	if errors.Is(err, errConflict) { // the other write may yet fail
 		_, err = stream.GetLastMsgForSubject(ctx, subject)
 	}
 	return err
 }
 
-func pieceSubject(digest string, n int) string { return fmt.Sprintf("acrec.pieces.%s.%d", digest, n) }
+func pieceSubject(prefix, digest string, n int) string {
+	return fmt.Sprintf("%s.%s.%d", prefix, digest, n)
+}
 
 // decode reads the body that was given to put.
 func (l *Ledger) decode(ctx context.Context, message *jetstream.RawStreamMsg, v any) error {
 	body := message.Data
 	if count, _ := strconv.Atoi(message.Header.Get(piecesHeader)); count > 0 {
+		stream, prefix := l.runs, message.Header.Get(piecesAtHeader)
+		if prefix == "" {
+			stream, prefix = l.old, oldPiecesPrefix
+		}
+		if stream == nil {
+			return damaged(message)
+		}
 		body = nil
 		for n := range count {
-			piece, err := l.frames.GetLastMsgForSubject(ctx, pieceSubject(string(message.Data), n))
-			if errors.Is(err, jetstream.ErrMsgNotFound) {
+			piece, err := stream.GetLastMsgForSubject(ctx, pieceSubject(prefix, string(message.Data), n))
+			if errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, jetstream.ErrStreamNotFound) {
 				return damaged(message)
 			}
 			if err != nil {

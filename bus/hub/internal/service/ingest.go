@@ -9,39 +9,123 @@ import (
 	"github.com/acrec/acrec/bus/hub/internal/wire"
 	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
+	"github.com/acrec/acrec/guard/token"
 )
 
 // An upload is what the hub holds of one of the caller's own runs.
 type upload struct {
 	record *wire.Record // nil until the first frame has arrived
 	tail   *ledger.Tail
+	// key is the one with which it was sent.
+	key token.PublicKey
 }
 
-func (c *call) upload(ctx context.Context, run wire.Name) (u upload, err error) {
+func (c *call) checkOwn(run wire.Name) error {
+	if c.machine.ReadOnly {
+		return wire.Refuse("the credentials of %s are read-only", c.machine.Subject)
+	}
 	if err := checkName(run); err != nil {
-		return u, err
+		return err
 	}
-	if run.Host != c.machine.Subject || c.machine.Admin {
-		return u, wire.Refuse("the run was recorded on %q, and these credentials are for the machine %q", run.Host, c.machine.Subject)
+	if run.Host != c.machine.Subject || !c.machine.MayPush() {
+		return wire.Refuse("the run was recorded on %q, and these credentials are for the machine %q", run.Host, c.machine.Subject)
 	}
+	return nil
+}
+
+func (c *call) find(ctx context.Context, run wire.Name) (u upload, err error) {
 	if u.record, err = c.ledger.Record(ctx, run); err != nil {
 		return u, err
 	}
-	if u.record != nil && u.record.Token != c.Token {
-		if first, err := c.enrolments.Parse(u.record.Token); err != nil || first.Key != c.machine.Key {
-			return u, wire.Refuse("it holds a run with this id that was sent with another key")
+	if u.key = c.machine.Key; u.record != nil {
+		first, err := c.enrolments.Parse(u.record.Token)
+		if err != nil {
+			return u, errOtherKey
 		}
+		u.key = first.Key
 	}
 	u.tail, err = c.ledger.Tail(ctx, run)
 	return u, err
 }
 
+var errOtherKey = wire.Refuse("it holds a run with this id that was sent with another key")
+
+// upload finds a run to which the caller may add.
+func (c *call) upload(ctx context.Context, run wire.Name) (u upload, err error) {
+	if err := c.checkOwn(run); err != nil {
+		return u, err
+	}
+	if expiry := c.ledger.Expired(run); expiry != nil {
+		return u, wire.Refusal(expiry.String())
+	}
+	if u, err = c.find(ctx, run); err != nil {
+		return u, err
+	}
+	return u, c.checkKey(run, u)
+}
+
+// checkKey lets a machine that has changed its key finish what it began with the old one, if it
+// shows that key's seal. A daemon's users hold seals of its own too, so those prove nothing.
+func (c *call) checkKey(run wire.Name, u upload) error {
+	original, err := runfile.ParseSeal(c.Original)
+	if err == nil && c.ledger.KeyRevoked(run.Host, original.Signer) {
+		return wire.Refuse("the run was sealed by %s, which has been revoked; `acrec export` and `prune` can set it aside", original.Signer)
+	}
+	if u.key == c.machine.Key {
+		return nil
+	}
+	if err != nil || original.Signer != u.key || original.Start.Daemon != nil {
+		return errOtherKey
+	}
+	if (wire.Name{Host: original.Start.Host, ID: original.Start.ID}) != run {
+		return errOtherKey
+	}
+	return nil
+}
+
 func (c *call) status(ctx context.Context) (wire.Reply, error) {
-	u, err := c.upload(ctx, c.Run)
+	if err := c.checkOwn(c.Run); err != nil {
+		return wire.Reply{}, err
+	}
+	if expiry := c.ledger.Expired(c.Run); expiry != nil {
+		return wire.Reply{Expired: []wire.Expiry{*expiry}}, nil
+	}
+	u, err := c.find(ctx, c.Run)
 	if err != nil || u.record == nil {
 		return wire.Reply{}, err
 	}
-	return wire.Reply{Held: u.tail.Chain, Seal: u.record.Seal}, nil
+	reply := wire.Reply{Held: u.tail.Chain}
+	switch {
+	case u.record.Summary.State == event.Live:
+	case u.key == c.machine.Key:
+		reply.Seal = u.tail.Seal
+	case u.tail.Seal != "":
+		reply.Signer = u.key
+	}
+	return reply, nil
+}
+
+// lacks says which of the runs that the caller remembers as acknowledged have expired, and which are not here.
+func (c *call) lacks(ctx context.Context) (reply wire.Reply, err error) {
+	for _, id := range c.IDs {
+		run := wire.Name{Host: c.machine.Subject, ID: id}
+		if err := c.checkOwn(run); err != nil {
+			return reply, err
+		}
+		if expiry := c.ledger.Expired(run); expiry != nil {
+			reply.Expired = append(reply.Expired, *expiry)
+		} else if !c.ledger.Sealed(run) {
+			reply.IDs = append(reply.IDs, id)
+		}
+	}
+	if len(reply.IDs) == 0 || c.Fresh {
+		return reply, nil
+	}
+	if err := c.ledger.CatalogBarrier(ctx); err != nil {
+		return wire.Reply{}, err
+	}
+	c.Fresh = true
+	return c.lacks(ctx)
 }
 
 // append stores those of the frames that the hub does not hold yet.
@@ -63,9 +147,13 @@ func (c *call) append(ctx context.Context) (wire.Reply, error) {
 	case held < c.After.Frames() && u.tail.Seal != "":
 		return wire.Reply{}, wire.Refuse("the run is sealed, and nothing can be added to it")
 	}
+	size := u.tail.Size + ledger.SizeOf(c.Frames[min(held-before, uint64(len(c.Frames))):]...)
 	// The run is listed before it has frames, so that none is ever stored out of sight.
-	if u.record == nil && before == 0 {
-		err = c.open(ctx)
+	switch {
+	case u.record == nil && before == 0:
+		err = c.open(ctx, size)
+	case held < c.After.Frames():
+		err = c.reserve(ctx, c.Run, size)
 	}
 	if err == nil && held < c.After.Frames() {
 		err = c.ledger.Append(ctx, u.tail, c.Frames[held-before:], chains[held-before+1:])
@@ -82,7 +170,15 @@ func (c *call) mark(ctx context.Context) error {
 	if u.tail.Seal != "" || u.tail.Chain != c.After {
 		return nil
 	}
+	if err := c.reserve(ctx, c.Run, u.tail.Size+ledger.SizeOf()); err != nil {
+		return err
+	}
 	return c.ledger.Mark(ctx, u.tail, c.Mark)
+}
+
+// reserve lets a run that is listed grow.
+func (c *call) reserve(ctx context.Context, run wire.Name, size int64) error {
+	return c.ledger.Reserve(ctx, run, size, func(int64) error { return wire.Refuse("it has no run %s; push the run again", run.ID) })
 }
 
 // chains returns the chain before each of the request's frames, and after the last.
@@ -103,23 +199,23 @@ func (c *call) chains() ([]runfile.Chain, error) {
 	return chains, nil
 }
 
-func (c *call) open(ctx context.Context) error {
+func (c *call) open(ctx context.Context, size int64) error {
 	start, err := frame.ReadStart(c.Frames[0])
 	if err != nil {
 		return wire.Refuse("frame 1 cannot be read: %v", err)
 	}
 	// A stream that was recovered with damage may have lost its first event.
-	record := wire.Record{Token: c.Token, Start: start, Summary: wire.Summary{Run: c.Run, State: event.Live}}
+	summary := wire.Summary{Run: c.Run, State: event.Live}
 	if start != nil {
-		record.Summary = wire.Summarize(start, event.Live)
+		summary = wire.Summarize(start, event.Live)
 	}
-	if err := checkStart(record.Start); err != nil {
+	if err := checkStart(start); err != nil {
 		return err
 	}
-	if named := record.Summary.Run; named != c.Run {
+	if named := summary.Run; named != c.Run {
 		return wire.Refuse("the run's first frame is that of run %.20q on the machine %.60q", named.ID, named.Host)
 	}
-	return c.ledger.Announce(ctx, record)
+	return c.ledger.Reserve(ctx, c.Run, size, func(reserved int64) error { return c.ledger.Announce(ctx, summary, c.Token, reserved) })
 }
 
 // checkStart bounds what goes into the list of runs, which every node holds in
@@ -138,6 +234,40 @@ func (c *call) finish(ctx context.Context) error {
 	if err != nil {
 		return wire.Refusal(err.Error())
 	}
+	summary := summarize(seal)
+	u, err := c.upload(ctx, summary.Run)
+	if err != nil {
+		return err
+	}
+	if u.record != nil && u.tail.Seal != "" && u.tail.Seal == c.Original { // the old key got as far as its seal
+		return c.announceOriginal(ctx, u)
+	}
+	if err := c.checkSeal(ctx, seal, u); err != nil {
+		return err
+	}
+	if u.tail.Seal == "" {
+		list := func(reserved int64) error {
+			return c.ledger.Announce(ctx, wire.Summarize(&seal.Start, event.Live), c.Token, reserved)
+		}
+		if err := c.ledger.Reserve(ctx, summary.Run, u.tail.Size+ledger.SizeOf([]byte(seal.Text)), list); err != nil {
+			return err
+		}
+		if err := c.ledger.Close(ctx, u.tail, seal.Text); err != nil {
+			return err
+		}
+	}
+	return c.ledger.Announce(ctx, summary, c.Token, u.tail.Size)
+}
+
+func (c *call) announceOriginal(ctx context.Context, u upload) error {
+	seal, err := runfile.ParseSeal(u.tail.Seal)
+	if err != nil {
+		return wire.Refusal(err.Error())
+	}
+	return c.ledger.Announce(ctx, summarize(seal), u.record.Token, u.tail.Size)
+}
+
+func summarize(seal *runfile.Seal) wire.Summary {
 	summary := wire.Summarize(&seal.Start, seal.State)
 	run := event.Run{Start: seal.Start, End: seal.End}
 	if ended := run.FinalRevision(); ended != (event.Revision{}) {
@@ -146,22 +276,10 @@ func (c *call) finish(ctx context.Context) error {
 	if end := run.End; end != nil && run.Series() != "" {
 		summary.Seam = &event.RunEnd{Time: end.Time, Exit: end.Exit, Next: end.Next, Survivors: end.Survivors}
 	}
-	u, err := c.upload(ctx, summary.Run)
-	if err != nil {
-		return err
-	}
-	if err := c.checkSeal(seal, u); err != nil {
-		return err
-	}
-	if u.tail.Seal == "" {
-		if err := c.ledger.Close(ctx, u.tail, seal.Text); err != nil {
-			return err
-		}
-	}
-	return c.ledger.Announce(ctx, wire.Record{Summary: summary, Token: c.Token, Seal: seal.Text})
+	return summary
 }
 
-func (c *call) checkSeal(seal *runfile.Seal, u upload) error {
+func (c *call) checkSeal(ctx context.Context, seal *runfile.Seal, u upload) error {
 	if seal.Signer != c.machine.Key {
 		return wire.Refuse("the run was sealed by %s, which is not the key that %s is enrolled with", seal.Signer, c.machine.Subject)
 	}
@@ -174,7 +292,11 @@ func (c *call) checkSeal(seal *runfile.Seal, u upload) error {
 	if u.tail.Seal != "" && u.tail.Seal != seal.Text {
 		return wire.Refuse("it holds the run under another seal, and evidence cannot be changed")
 	}
-	if u.record != nil && u.record.Start != nil && !reflect.DeepEqual(*u.record.Start, seal.Start) {
+	start, err := c.ledger.Start(ctx, wire.Name{Host: seal.Start.Host, ID: seal.Start.ID})
+	if err != nil {
+		return err
+	}
+	if start != nil && !reflect.DeepEqual(*start, seal.Start) {
 		return wire.Refuse("the run was altered: its seal and its first frame describe it differently")
 	}
 	return nil

@@ -4,29 +4,43 @@ import (
 	"context"
 
 	"github.com/acrec/acrec/bus/hub/internal/wire"
+	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
 )
 
 func (c *call) read(ctx context.Context) (wire.Reply, error) {
-	switch {
-	case !c.machine.Read:
+	switch mayRead := c.machine.Read || c.machine.Admin && c.Verb == wire.Expiries; {
+	case !mayRead:
 		return wire.Reply{}, wire.Refuse("%s may add runs but not read them; enroll it with --read", c.machine.Subject)
 	case c.Verb == wire.List:
 		return c.ledger.List(c.Prefix, c.Cursor), nil
+	case c.Verb == wire.Expiries:
+		return c.ledger.Expiries(c.Expiries, c.Cursor), nil
 	}
 	if err := checkName(c.Run); err != nil {
 		return wire.Reply{}, err
 	}
-	if c.Cursor > 0 {
-		return c.ledger.Read(ctx, c.Run, c.Cursor)
+	if expiry := c.ledger.Expired(c.Run); expiry != nil {
+		return wire.Reply{}, wire.Refusal(expiry.String())
 	}
-	// The record is read first: if it has a seal, all the frames are there by now.
-	record, err := c.record(ctx)
+	// The catalog is asked first: if it has the run as sealed, all the frames are there by now.
+	sealed := c.ledger.Sealed(c.Run)
+	reply, err := c.ledger.Read(ctx, c.Run, c.Cursor)
 	if err != nil {
-		return wire.Reply{}, err
+		return reply, err
 	}
-	reply, err := c.ledger.Read(ctx, c.Run, 0)
-	reply.Record = record
+	// Frames that came before the damage are still handed over, and the next request is refused.
+	if lacksEnd := sealed && !reply.More && reply.Seal == ""; lacksEnd && reply.Cursor == c.Cursor {
+		return reply, wire.Refuse("its storage has lost the end of run %s", c.Run.ID)
+	} else if lacksEnd {
+		reply.More = true
+	}
+	if c.Cursor > 0 {
+		return reply, nil
+	}
+	if reply.Record, err = c.record(ctx); err == nil && len(reply.Frames) > 0 && reply.Seal == "" {
+		reply.Record.Start, _ = frame.ReadStart(reply.Frames[0]) // without it the reader has the summary
+	}
 	return reply, err
 }
 

@@ -28,9 +28,14 @@ const (
 
 // A Service serves the machines that are connected to one node.
 type Service struct {
+	Counts Counts
+
 	log          func(format string, args ...any)
 	writeFailure func() error
 	ledger       atomic.Pointer[ledger.Ledger]
+
+	// full is set from a write that found no space until a run is next stored.
+	full atomic.Bool
 
 	enrolments wire.Enrolments
 
@@ -52,6 +57,12 @@ func Start(conn *nats.Conn, hub token.PublicKey, writeFailure func() error, log 
 // Use gives the service its ledger.
 func (s *Service) Use(l *ledger.Ledger) { s.ledger.Store(l) }
 
+// Ledger returns it, or nil.
+func (s *Service) Ledger() *ledger.Ledger { return s.ledger.Load() }
+
+// Full reports whether a write has found no space since a run was last stored.
+func (s *Service) Full() bool { return s.full.Load() }
+
 func (s *Service) receive(message *nats.Msg) {
 	tokenID := message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]
 	// The sender chooses the reply subject, and NATS does not check it. To answer
@@ -61,12 +72,12 @@ func (s *Service) receive(message *nats.Msg) {
 	}
 	if !s.count(tokenID, +1) {
 		s.count(tokenID, -1)
-		respond(message, wire.Reply{Unavailable: "it has too many requests from this machine at once"})
+		s.respond(message, wire.Reply{Unavailable: "it has too many requests from this machine at once"})
 		return
 	}
 	go func() {
 		defer s.count(tokenID, -1)
-		respond(message, s.answer(tokenID, message.Data))
+		s.respond(message, s.answer(tokenID, message.Data))
 	}()
 }
 
@@ -79,7 +90,15 @@ func (s *Service) count(tokenID string, change int) (withinLimit bool) {
 	return s.inFlight[tokenID] <= maxInFlight
 }
 
-func respond(message *nats.Msg, reply wire.Reply) {
+func (s *Service) respond(message *nats.Msg, reply wire.Reply) {
+	switch s.Counts.Bytes.Add(int64(len(message.Data))); {
+	case reply.Refused != "":
+		s.Counts.Refused.Add(1)
+	case reply.Unavailable != "":
+		s.Counts.Unavailable.Add(1)
+	default:
+		s.Counts.Answered.Add(1)
+	}
 	if data, err := wire.Encode(reply); err == nil {
 		_ = message.Respond(data) // a machine that hears nothing asks again
 	}
@@ -103,10 +122,17 @@ func (s *Service) answer(tokenID string, data []byte) wire.Reply {
 	var reply wire.Reply
 	err := s.authorize(ctx, &c, tokenID, data)
 	if err == nil {
-		reply, err = c.dispatch(ctx)
+		reply, err = c.dispatchSurely(ctx)
+	}
+	if errors.Is(err, ledger.ErrNoRoom) {
+		s.Counts.NoRoom.Add(1)
 	}
 	switch {
 	case err == nil:
+		if c.Verb == wire.Finish {
+			s.full.Store(false)
+		}
+		reply.Seen = c.ledger.Seen()
 		return reply
 	case errors.Is(err, wire.ErrRefused):
 		if c.machine != nil {
@@ -116,6 +142,7 @@ func (s *Service) answer(tokenID string, data []byte) wire.Reply {
 	case s.writeFailure() != nil:
 		return wire.Reply{Refused: "it cannot write to its disk: " + s.writeFailure().Error()}
 	case ledger.IsOutOfSpace(err):
+		s.full.Store(true)
 		s.log("refused %s: the storage is full", c.machine.Subject)
 		return wire.Reply{Refused: "its storage is full"}
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse):
@@ -145,10 +172,30 @@ func (s *Service) authorize(ctx context.Context, c *call, tokenID string, data [
 	if err := c.ledger.CatchUp(ctx); err != nil {
 		return err
 	}
+	mayAskFresh := machine.Read || machine.Admin
+	if c.Fresh = c.Fresh && mayAskFresh || c.Seen > c.ledger.Seen(); c.Fresh && !c.ledger.Revoked(machine) {
+		if err := c.ledger.CatalogBarrier(ctx); err != nil {
+			return err
+		}
+	}
 	if c.ledger.Revoked(machine) {
 		return wire.Refuse("the token of %s has been revoked", machine.Subject)
 	}
 	return nil
+}
+
+// dispatchSurely looks again before it refuses to add to a run or to read one. The first
+// look may have been at a stale copy, or at a run that was just then expiring.
+func (c *call) dispatchSurely(ctx context.Context) (wire.Reply, error) {
+	reply, err := c.dispatch(ctx)
+	restsOnFrames := c.Verb == wire.Append || c.Verb == wire.Finish || c.Verb == wire.Read
+	if !restsOnFrames || !errors.Is(err, wire.ErrRefused) || errors.Is(err, ledger.ErrNoRoom) {
+		return reply, err
+	}
+	if err := errors.Join(c.ledger.RunsBarrier(ctx), c.ledger.CatchUp(ctx)); err != nil {
+		return wire.Reply{}, err
+	}
+	return c.dispatch(ctx)
 }
 
 func (c *call) dispatch(ctx context.Context) (wire.Reply, error) {
@@ -163,13 +210,12 @@ func (c *call) dispatch(ctx context.Context) (wire.Reply, error) {
 		return wire.Reply{}, c.mark(ctx)
 	case wire.Finish:
 		return wire.Reply{}, c.finish(ctx)
-	case wire.List, wire.Read:
+	case wire.List, wire.Read, wire.Expiries:
 		return c.read(ctx)
-	case wire.Revoke:
-		if !c.machine.Admin || wire.CheckMachine(c.Revocation.Machine) != nil {
-			return wire.Reply{}, wire.Refuse("only the holder of the hub's key can revoke a machine")
-		}
-		return wire.Reply{}, c.ledger.Revoke(ctx, c.Revocation)
+	case wire.Lacks:
+		return c.lacks(ctx)
+	case wire.Revoke, wire.Retain:
+		return c.administer(ctx)
 	}
 	return wire.Reply{}, wire.Refuse("it knows no request %.20q", c.Verb)
 }

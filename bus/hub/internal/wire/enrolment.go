@@ -33,7 +33,9 @@ type Enrolment struct {
 	jwt.RegisteredClaims
 	Key  token.PublicKey `json:"key"`
 	Read bool            `json:"read,omitempty"`
-	// Admin allows revoking, and nothing else.
+	// ReadOnly takes away the right to add runs.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// Admin allows revoking and saying what is kept, and no adding or reading of runs.
 	Admin bool `json:"admin,omitempty"`
 	// Issued is finer than iat, so that a machine can be enrolled again in the
 	// second in which it was revoked.
@@ -62,6 +64,9 @@ func ParseEnrolment(text string) (*Enrolment, error) {
 	}
 	return &e, CheckMachine(e.Subject)
 }
+
+// MayPush reports whether the token's holder can add runs.
+func (e *Enrolment) MayPush() bool { return !e.Admin && !e.ReadOnly }
 
 // Hub is the key of the hub that issued the token.
 func (e *Enrolment) Hub() token.PublicKey { return token.PublicKey(e.Issuer) }
@@ -108,6 +113,14 @@ func CheckMachine(name string) error {
 type Revocation struct {
 	Machine string     `json:"machine"`
 	Until   event.Time `json:"until"`
+	// Key, if set, spares the tokens for the machine's other keys.
+	Key token.PublicKey `json:"key,omitempty"`
+}
+
+// Covers reports whether a token is among those withdrawn.
+func (r Revocation) Covers(e *Enrolment) bool {
+	isNamed := r.Machine == e.Subject && (r.Key == "" || r.Key == e.Key)
+	return isNamed && e.Issued <= r.Until && !e.Admin
 }
 
 // Prove shows that the caller holds key, to the server that chose the nonce.

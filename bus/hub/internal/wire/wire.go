@@ -10,6 +10,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/internal/frame"
 	"github.com/acrec/acrec/bus/internal/runfile"
+	"github.com/acrec/acrec/guard/token"
 )
 
 const (
@@ -37,13 +38,17 @@ type Verb string
 // The verbs, with the fields of the request and of the reply that each uses.
 const (
 	Hello  Verb = "hello"
-	Status Verb = "status" // Run -> Held, Seal
+	Status Verb = "status" // Run, Original -> Held, and one of Seal, Signer and Expired
 	Append Verb = "append" // Run, Before, Frames, After -> Held
 	Mark   Verb = "mark"   // Run, After, Mark
 	Finish Verb = "finish" // Seal
 	List   Verb = "list"   // Prefix, Cursor -> Summaries, Lost, Cursor, More
 	Read   Verb = "read"   // Run, Cursor -> Frames, Mark, Seal, Cursor, More; from Cursor 0 also Record
 	Revoke Verb = "revoke" // Revocation
+
+	Retain   Verb = "retain"   // to change it, Retention and its version in Cursor -> Retention, Cursor, Usage
+	Expiries Verb = "expiries" // Expiries, Cursor -> Expired, Count, Cursor, More
+	Lacks    Verb = "lacks"    // IDs -> IDs, Expired
 )
 
 // A Name identifies a run. The host is part of it, so no machine can take an id from another.
@@ -69,6 +74,16 @@ type Request struct {
 	Revocation Revocation    `cbor:"12,keyasint"`
 	// Mark is a time up to which the frames of the chain After hold every event.
 	Mark event.Time `cbor:"13,keyasint,omitempty"`
+
+	// Seen is that of the last reply, so that no node answers from an older list of runs.
+	// Fresh asks for an answer that takes in all that the hub has acknowledged to anyone.
+	Seen  uint64 `cbor:"20,keyasint,omitempty"`
+	Fresh bool   `cbor:"21,keyasint,omitempty"`
+	// Original is the run's own seal, if the machine has since changed its key and sends it under another.
+	Original  string       `cbor:"22,keyasint,omitempty"`
+	Retention *Retention   `cbor:"23,keyasint,omitempty"`
+	Expiries  ExpiryFilter `cbor:"24,keyasint,omitzero"`
+	IDs       []string     `cbor:"25,keyasint,omitempty"`
 }
 
 // A Reply answers a Request.
@@ -88,6 +103,15 @@ type Reply struct {
 	Cursor uint64     `cbor:"9,keyasint,omitempty"`
 	More   bool       `cbor:"10,keyasint,omitempty"`
 	Mark   event.Time `cbor:"11,keyasint,omitempty"`
+
+	Seen uint64 `cbor:"20,keyasint,omitempty"`
+	// Signer stands in for the Seal of a run that came with another key than the caller's.
+	Signer    token.PublicKey `cbor:"21,keyasint,omitempty"`
+	Expired   []Expiry        `cbor:"22,keyasint,omitempty"`
+	Count     uint64          `cbor:"23,keyasint,omitempty"`
+	Retention *Retention      `cbor:"24,keyasint,omitempty"`
+	Usage     []Usage         `cbor:"25,keyasint,omitempty"`
+	IDs       []string        `cbor:"26,keyasint,omitempty"`
 }
 
 // A Summary is the little that choosing among runs needs.
@@ -105,6 +129,8 @@ type Summary struct {
 	// Segment is the run's place in a series, and Seam how a sealed run of a series ended.
 	Segment *event.Segment `cbor:"10,keyasint,omitempty"`
 	Seam    *event.RunEnd  `cbor:"11,keyasint,omitempty"`
+	// ExpiredThrough is not stored. It is the number of the last segment of the run's series that has expired.
+	ExpiredThrough int `cbor:"20,keyasint,omitempty"`
 }
 
 // Summarize makes a run's Summary.
@@ -140,7 +166,7 @@ type Record struct {
 	// Token is the enrolment under which it arrived. With it a reader checks for
 	// itself that the signer was enrolled under that name.
 	Token string `cbor:"2,keyasint"`
-	// Start is set until the run is sealed, and then Seal is.
+	// Start is set in a reply until the run is sealed. Only the first format stores it, and Seal.
 	Start *event.RunStart `cbor:"3,keyasint,omitempty"`
 	Seal  string          `cbor:"4,keyasint,omitempty"`
 	// Revoked is not stored. It says that Token has been revoked since.
