@@ -39,8 +39,16 @@ func startsIdleHelper(e *event.Event, before time.Time) bool {
 		hasVerb := len(e.Exec.Argv) > 1 && e.Exec.Argv[1] == h.verb
 		return path.Base(e.Path) == h.program && (h.verb == "" || hasVerb)
 	}
-	isHostProgram := e.Flags&event.Private == 0 && e.Exec.Interpreter == ""
-	return isHostProgram && slices.ContainsFunc(idleHelpers, matches) && isInstalled(e.Path, before)
+	return isHostProgram(e) && slices.ContainsFunc(idleHelpers, matches) && isInstalled(e.Path, before)
+}
+
+// StartsInstalled reports whether an exec has started a program of this name that root has installed.
+func StartsInstalled(e *event.Event, name string) bool {
+	return e.Outcome == event.OK && path.Base(e.Path) == name && isHostProgram(e) && isInstalled(e.Path, time.Now())
+}
+
+func isHostProgram(e *event.Event) bool {
+	return e.Flags&event.Private == 0 && e.Exec.Interpreter == ""
 }
 
 // isInstalled reports whether a file is root's, lies in a system folder, and has not changed since a time.

@@ -25,3 +25,6 @@ func open(name Backend) (backend.Backend, error) {
 		return nil, fmt.Errorf("unknown monitor %q (use auto, ebpf, ptrace or none)", name)
 	}
 }
+
+// AsOwner runs read with an owner's rights, or with this process's if there is none. They hold on this goroutine alone.
+func AsOwner(owner *Owner, read func() error) error { return ebpf.AsOwner(owner, read) }

@@ -121,11 +121,14 @@ func latestAt(all []verdicts.Case, now event.Revision) []verdicts.Case {
 	all = slices.DeleteFunc(slices.Clone(all), func(c verdicts.Case) bool { return !isAt(c.Revision, now) })
 	subjects := map[[2]string]Subject{}
 	for _, c := range all {
-		subjects[[2]string{c.Case, c.Host}] = subjectOf(&c)
+		subjects[[2]string{c.Case, whose(&c)}] = subjectOf(&c)
 	}
-	all = slices.DeleteFunc(all, func(c verdicts.Case) bool { return subjectOf(&c) != subjects[[2]string{c.Case, c.Host}] })
+	all = slices.DeleteFunc(all, func(c verdicts.Case) bool { return subjectOf(&c) != subjects[[2]string{c.Case, whose(&c)}] })
 	return verdicts.Latest(all)
 }
+
+// whose names a run's host, and its user where that has several.
+func whose(c *verdicts.Case) string { return c.Host + " " + c.Labels[verdicts.UserLabel] }
 
 // link takes a case's fixes from its newest runs, as links come and go.
 func (h *history) link(retired map[cases.Ref]bool) {

@@ -113,7 +113,7 @@ func (h *history) judgeNotPassing(fix *Fix, now []verdicts.Case) bool {
 // contradiction returns a run of the same case, subject and host with the opposite verdict.
 func (h *history) contradiction(c *verdicts.Case) *verdicts.Case {
 	return h.last(c.Case, func(other *verdicts.Case) bool {
-		if other.Definition != c.Definition || subjectOf(other) != subjectOf(c) || other.Host != c.Host {
+		if other.Definition != c.Definition || subjectOf(other) != subjectOf(c) || whose(other) != whose(c) {
 			return false
 		}
 		if passed(c) {

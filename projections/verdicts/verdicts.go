@@ -129,6 +129,9 @@ func Latest(all []Case) []Case {
 	return kept
 }
 
+// UserLabel names the user of a run, where one host's daemon has recorded for several.
+const UserLabel = "recorded-by"
+
 // Where names the host of a case's run, with its labels.
 func (c *Case) Where() string {
 	return strings.Join(append([]string{c.Host}, naming.Labels(c.Labels)...), " ")

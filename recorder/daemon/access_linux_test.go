@@ -147,3 +147,22 @@ func (p *Puppet) Listen(socket string, _ *None) (err error) {
 	}
 	return os.Chmod(socket, 0o666)
 }
+
+func TestASurvivorsFilesAreOpenedWithItsUsersRights(t *testing.T) {
+	m := newMachine(t)
+	// Codex's daemon is idle if the log that it holds ends a turn, which would tell of a file that is closed to the user.
+	const release = "packages/app-server-daemon/releases/1"
+	log := m.work + "/rollout-1"
+	check(t, os.MkdirAll(filepath.Join(m.work, release), 0o755), os.WriteFile(log, []byte(`"payload":{"type":"task_complete"`), 0o644))
+	check(t, os.WriteFile(m.work+"/app-server", []byte("exec 3<rollout-1; : >\"$2\"; read -r _ <fifo"), 0o644), unix.Mkfifo(m.work+"/fifo", 0o644))
+	codex := m.install(release+"/codex", "/bin/sh", 0o755)
+	for mode, want := range map[os.FileMode][]event.GapKind{0o644: nil, 0o600: {event.GapSurvivors}} {
+		a := m.connect(alice)
+		a.begin()
+		check(t, os.Chmod(log, 0o644))
+		a.do("StartProgram", []string{codex, "app-server", "--managed-daemon", mode.String()})
+		m.awaitFile(mode.String())
+		check(t, os.Chmod(log, mode))
+		wantGaps(t, a.end("Seal"), want...)
+	}
+}

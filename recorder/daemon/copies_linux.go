@@ -68,7 +68,7 @@ const (
 )
 
 func newCopies(s *session, prompts agents.Prompts) (*copies, error) {
-	c := &copies{session: s, withholder: newWithholder()}
+	c := &copies{session: s, withholder: newWithholder(s.caller.gid)}
 	c.own.store, c.withheld.store = c.publish, c.publishWithheld
 	c.own.masker.Prompts, c.withheld.masker.Prompts = prompts, prompts
 	if err := c.reserve(streamSize); err != nil {
@@ -88,7 +88,7 @@ func newCopies(s *session, prompts agents.Prompts) (*copies, error) {
 func (c *copies) begin(start event.RunStart) {
 	c.whole.StartInBackground(start, func(run string, frame []byte) {
 		if c.server.Frames != nil {
-			c.server.Frames(run, frame)
+			c.guard(func() { c.server.Frames(run, frame) })
 		}
 		if c.forked.Load() {
 			c.count(frame)
@@ -148,7 +148,9 @@ func (c *copies) divide(e *event.Event, keep func(*event.Event) bool) {
 	if e.Flags&event.OtherCredentials != 0 {
 		e = new(*e)
 		e.Flags &^= event.OtherCredentials
-		c.withheld.repeats.IsRepeat(e, c.withheld.mask) // it is an exit, which that filter must hear of too
+		if e.Kind == event.KindExit {
+			c.withheld.repeats.IsRepeat(e, c.withheld.mask) // that filter must hear of it too
+		}
 	}
 	if keep(e) {
 		c.own.publish(e)

@@ -71,7 +71,7 @@ func (in *inbox) pidfd(descriptors int) (*os.File, error) {
 
 func (in *inbox) closeDescriptors() {
 	for _, fd := range in.descriptors {
-		unix.Close(fd)
+		withoutLingering(func() { unix.Close(fd) })
 	}
 	in.descriptors = nil
 }

@@ -45,6 +45,13 @@ func (k *keeper) index(start *event.RunStart, live bool) {
 	}
 }
 
+func (k *keeper) unindex(start *event.RunStart) {
+	locks := k.locksOf(uint32(start.Daemon.UID))
+	locks.indexing.Lock()
+	defer locks.indexing.Unlock()
+	k.folder.Unindex(start)
+}
+
 func (k *keeper) sealed(uid uint32, path string) {
 	seal, err := archive.Open(path).Seal()
 	if err != nil {
@@ -63,7 +70,7 @@ func (k *keeper) mayDiscard(start *event.RunStart) bool {
 	if !k.sender.withdraw(start.ID) {
 		return false
 	}
-	k.folder.Unindex(start)
+	k.unindex(start)
 	return true
 }
 
@@ -173,7 +180,7 @@ func (k *keeper) remove(uid uint32, run *event.Run, why string) error {
 		}
 	}
 	if run.Start.Daemon != nil {
-		k.folder.Unindex(&run.Start)
+		k.unindex(&run.Start)
 	}
 	if err := whole.Remove(whole.Path(id)); err != nil {
 		return err

@@ -106,7 +106,11 @@ func (p *Puppet) Spawn(script string, pid *int) error {
 
 // Start starts a script, which is held until it is watched.
 func (p *Puppet) Start(script string, pid *int) error {
-	p.command = exec.Command("/bin/sh", "-c", `echo; read -r _ && exec /bin/sh -c "$0" </dev/null >/dev/null`, script)
+	return p.StartProgram([]string{"/bin/sh", "-c", script}, pid)
+}
+
+func (p *Puppet) StartProgram(argv []string, pid *int) error {
+	p.command = exec.Command("/bin/sh", append([]string{"-c", `echo; read -r _ && exec "$0" "$@" </dev/null >/dev/null`}, argv...)...)
 	release, _ := p.command.StdinPipe()
 	ready, _ := p.command.StdoutPipe()
 	if err := p.command.Start(); err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 
 	"github.com/acrec/acrec/bus/store"
 )
@@ -29,19 +30,34 @@ func newQuota(s *Server, uid uint32) *quota { return &quota{server: s, uid: uid}
 func (q *quota) reserve(bytes int64) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	short := func() int64 { return q.sealed + q.reserved + bytes - q.server.Limits.Disk }
+	limit := q.limit()
+	short := func() int64 { return q.sealed + q.reserved + bytes - limit }
 	if !q.measured || short() > 0 {
 		q.measure()
 	}
 	if short() > 0 && q.server.MakeRoom != nil {
 		q.server.MakeRoom(q.uid, short())
 		q.measure()
+		limit = q.limit()
+	}
+	if short() > 0 && limit < q.server.Limits.Disk {
+		return fmt.Errorf("the daemon's disk has only %d MiB free, and no user's runs may take more than is free", limit>>20)
 	}
 	if short() > 0 {
 		return fmt.Errorf("your runs take all of the %d MiB that the daemon keeps for one user", q.server.Limits.Disk>>20)
 	}
 	q.reserved += bytes
 	return nil
+}
+
+// limit lets no user take more than is left free. So any number of them cannot fill the
+// file system, and when it runs low, the one who has taken most is the first to be refused.
+func (q *quota) limit() int64 {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(string(q.server.Folder), &disk) != nil || disk.Blocks == 0 { // it may not know its size
+		return q.server.Limits.Disk
+	}
+	return min(q.server.Limits.Disk, int64(disk.Bavail)*disk.Frsize)
 }
 
 func (q *quota) release(bytes int64) {

@@ -103,11 +103,11 @@ func (s *Server) serve(ctx context.Context, socket *net.UnixConn) {
 	newSession(ctx, s, u, caller, socket).serve()
 }
 
-// turnAway cannot block, as the socket is new and the message short.
+// turnAway cannot block on its write, as the socket is new and the message short.
 func turnAway(socket *net.UnixConn, why error) {
 	data, _ := protocol.Encode(&protocol.Message{Goodbye: why.Error()})
 	_, _ = socket.Write(data) // the caller may have gone
-	socket.Close()
+	withoutLingering(func() { socket.Close() })
 }
 
 func passCredentials(socket syscall.Conn) (err error) {

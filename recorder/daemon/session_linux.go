@@ -67,7 +67,7 @@ func (s *session) serve() {
 	}
 	s.catchUp()
 	s.out.close(why)
-	s.socket.Close()
+	withoutLingering(func() { s.socket.Close() })
 	s.fetching.Close()
 	s.user.kept.Release(s.startWeight + s.serversWeight)
 }

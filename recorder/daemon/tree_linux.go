@@ -238,10 +238,20 @@ func (t *tree) reportLeft() {
 		if slices.Contains(hidden, int32(pid)) {
 			left = append(left, event.Survivor{PID: int32(pid), Program: "a process with other credentials"})
 		} else {
-			left = append(left, t.programs.Survivor(int32(pid)))
+			left = append(left, t.survivor(int32(pid)))
 		}
 	}
 	if left = event.Busy(left); len(left) > 0 {
 		t.Publish(sysmon.LeftRunning("was left running", left))
 	}
+}
+
+// survivor looks with the user's rights, since it may open a file that the process has chosen.
+func (t *tree) survivor(pid int32) event.Survivor {
+	found := event.Survivor{PID: pid, Program: "a process"}
+	_ = sysmon.AsOwner(t.run.caller.owner(), func() error { // or else it counts as busy
+		found = t.programs.Survivor(pid)
+		return nil
+	})
+	return found
 }

@@ -18,17 +18,27 @@ type withholder struct {
 	told map[int32]bool
 	// lately means that an event has been withheld since setCutting.
 	lately bool
+	agents sshAgents
 }
 
-func newWithholder() *withholder {
-	return &withholder{hidden: map[int32]bool{}, known: map[int32]bool{}, told: map[int32]bool{}}
+// newWithholder takes the user's group.
+func newWithholder(gid uint32) *withholder {
+	return &withholder{hidden: map[int32]bool{}, known: map[int32]bool{}, told: map[int32]bool{}, agents: sshAgents{gid, map[int32]sshAgent{}}}
 }
 
 // see reports whether an event is withheld, and returns the gap for that unless there has been one.
 func (w *withholder) see(e *event.Event) (withheld bool, gap *event.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	withheld = e.Flags&event.OtherCredentials != 0
+	if withheld = e.Flags&event.OtherCredentials != 0; withheld {
+		treatment := w.agents.treat(e)
+		if treatment == withheldAsRoutine {
+			return true, nil
+		}
+		withheld = treatment != handedOver
+	} else if !w.hidden[e.PID] {
+		w.agents.follow(e)
+	}
 	switch e.Kind {
 	case event.KindFork:
 		delete(w.hidden, e.PID) // the exit of an earlier process with this pid may have been lost

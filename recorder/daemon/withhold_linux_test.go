@@ -22,7 +22,7 @@ func TestWhatIsWithheld(t *testing.T) {
 		"f1 o1! ( ) o1! x1 ( ) ( )":         "f1 g1 ( ) g0 g1 x1 ( ) ( )",
 		"f1 f2<1 o2! ( o2! x2 ) o1 ( ) o0!": "f1 f2<1 g2 ( g2 x2 ) g0 o1 ( ) g0",
 	} {
-		w := newWithholder()
+		w := newWithholder(alice)
 		var got []string
 		for word := range strings.FieldsSeq(script) {
 			var gap *event.Event

@@ -202,3 +202,19 @@ func TestTheDaemonSendsEveryRunToAHub(t *testing.T) {
 	awaitOnHub(u.Runs("last")[0].ID, "sealed")
 	admin.via(address, "project compliance").Exits(0).Says("2 runs")
 }
+
+func TestOneUsersPassHidesNoOthersFailure(t *testing.T) {
+	t.Parallel()
+	d := rig.StartDaemon(t)
+	u, other, root := d.User(t), d.User(t), d.Root(t)
+	for _, each := range []*rig.User{u, other} {
+		each.Write("a.case.yaml", "version: 1\nname: a\nrun: [sh, -c, 'test $MENDED']\nenv: {MENDED: ''}\nexpect: {exit: 0}\n")
+	}
+	const mend = `sed -i "s/''/'yes'/" a.case.yaml; acrec test`
+	u.Acrec("test").Exits(1)
+	other.Sh(mend).Exits(0)
+	rig.Await(t, "both runs are stored", func() bool { return root.Acrec("verify", "--store", d.Dir).Code == 0 })
+	root.Acrec("project", "verdicts", "--store", d.Dir).Exits(1).Says("1 passed, 1 failed", "recorded-by=nobody")
+	u.Sh(mend).Exits(0)
+	rig.Await(t, "both pass", func() bool { return root.Acrec("project", "verdicts", "--store", d.Dir).Code == 0 })
+}

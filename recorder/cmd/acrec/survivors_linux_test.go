@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -162,10 +161,6 @@ func TestIdleHelpersSpoilNothing(t *testing.T) {
 	need.Program(t, "ssh-agent")
 	underBothMonitors(t, func(t *testing.T, u *rig.User, monitor string) {
 		const agent = "ssh-agent -a agent.sock"
-		if path.Base(t.Name()) == "daemon" { // Debian's is setgid, so the daemon does not show it to the user
-			u.Sh("acrec record --check --survivors kill -- " + agent).Exits(3).Says("withheld")
-			return
-		}
 		u.Acrec("record", "--monitor", monitor, "--check", "--survivors", "kill", "--", "ssh-agent", "-a", "ended.sock").Exits(0).Says("which was idle")
 		b := backgroundOf(t, u.Sh("acrec record --check --monitor "+monitor+" -- "+agent).Exits(0).Says("and idle: ssh-agent"))
 		u.Sh("SSH_AUTH_SOCK=agent.sock acrec record --check -- ssh-add -D").Exits(0)

@@ -101,10 +101,11 @@ func makeFolder(path string, mode fs.FileMode) error {
 	return os.Chmod(path, mode)
 }
 
-// Unindex takes a run out of the index. Call it before the run is deleted.
+// Unindex takes a run out of the index. Call it before the run is deleted, and not at the same time as Index.
 func (f Folder) Unindex(start *event.RunStart) {
 	os.Remove(f.entryOf(start))
 	os.Remove(f.entryOf(start) + liveSuffix)
+	os.Remove(filepath.Dir(f.entryOf(start))) // if it is empty, as no quota counts it
 }
 
 // MendIndex brings a user's entries into line with their runs, after a crash or a deletion by hand.

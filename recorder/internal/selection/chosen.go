@@ -80,6 +80,9 @@ func (q Query) choose(source source) (Chosen, error) {
 			c.Runs[i].AddGap(event.GapMissingRun, c.Missing)
 		}
 	}
+	if q.Mode >= JudgeRuns {
+		c.labelUsers()
+	}
 	return c, err
 }
 

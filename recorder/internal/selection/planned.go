@@ -56,6 +56,7 @@ func slotOf(start *event.RunStart, name string) slot {
 func standIn(first *event.RunStart, planned event.Planned) event.Run {
 	start := event.RunStart{
 		Time: first.Time, Host: first.Host, Case: planned.Case, Labels: first.Labels, Revision: first.Revision, Job: first.Job, UID: first.UID,
+		Daemon: first.Daemon,
 	}
 	problem := "it was planned in the batch that began with run " + first.ID + ", but has no whole run; record it again"
 	described := &event.Case{Definition: string(unrecorded), File: planned.File, Fixes: planned.Fixes}

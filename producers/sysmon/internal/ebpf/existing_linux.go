@@ -59,7 +59,7 @@ func (a *attachment) publishProcess(f foundThread) {
 		env, err = os.ReadFile(proc + "environ")
 		return err
 	}
-	err := asOwner(a.owner, read)
+	err := AsOwner(a.owner, read)
 	if a.owner != nil && (errors.Is(err, os.ErrPermission) || a.undumpable[f.parent]) {
 		a.undumpable[pid] = true
 	}

@@ -3,7 +3,9 @@ package ebpf
 import (
 	"errors"
 	"fmt"
+	"log"
 	"os"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -215,10 +217,24 @@ func (m *monitor) dispatch(raw []byte) {
 	r := &m.record
 	r.reset(raw)
 	if t := m.trees[r.Tree]; t != nil {
+		defer t.surviveBug()
 		t.choose(t.withholds(r))
 		t.decoder.At(m.epoch + event.Time(r.Time))
 		t.handle(r)
 	}
+}
+
+// surviveBug makes a gap of a panic. A program chooses the bytes in its records, and must not end others' recordings with them.
+func (t *tree) surviveBug() {
+	fault := recover()
+	if fault == nil {
+		return
+	}
+	if !t.metBug {
+		log.Printf("acrec: a bug lost a record: %v\n%s", fault, debug.Stack())
+	}
+	t.metBug = true
+	t.pub.Publish(event.NewGap(event.SourceKernel, event.GapLostEvents, "a record was lost to a bug in acrec", event.KernelEvidence()...))
 }
 
 func (m *monitor) housekeeping() {

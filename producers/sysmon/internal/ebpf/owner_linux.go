@@ -3,6 +3,7 @@ package ebpf
 import (
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"runtime"
 	"unsafe"
@@ -12,9 +13,9 @@ import (
 	"github.com/acrec/acrec/producers/sysmon/internal/backend"
 )
 
-// asOwner runs read with an owner's rights, or with this process's if there is none. Only one thread's
+// AsOwner runs read with an owner's rights, or with this process's if there is none. Only one thread's
 // effective ids change, so the owner can neither signal nor trace it.
-func asOwner(owner *backend.Owner, read func() error) error {
+func AsOwner(owner *backend.Owner, read func() error) error {
 	if owner == nil {
 		return read()
 	}
@@ -31,13 +32,15 @@ func asOwner(owner *backend.Owner, read func() error) error {
 	if err := setGroups(owner); err != nil {
 		return fmt.Errorf("taking a user's groups: %w", err)
 	}
-	if err = setEffective(unix.SYS_SETRESUID, owner.UID); err == nil {
-		err = read()
+	defer func() { // read may panic
+		if err := errors.Join(setEffective(unix.SYS_SETRESUID, own.UID), setGroups(&own)); err != nil {
+			log.Fatal("a thread is left with a user's credentials: ", err)
+		}
+	}()
+	if err := setEffective(unix.SYS_SETRESUID, owner.UID); err != nil {
+		return err
 	}
-	if err := errors.Join(setEffective(unix.SYS_SETRESUID, own.UID), setGroups(&own)); err != nil {
-		panic(fmt.Sprint("a thread is left with a user's credentials: ", err))
-	}
-	return err
+	return read()
 }
 
 // These make the calls themselves, as package syscall would change every thread.

@@ -73,7 +73,7 @@ func (r *resolver) file(o *operand, c *calls.Call, follow bool) calls.File {
 // isClosed reports whether the owner may not even learn what kind of file is at a path.
 func (r *resolver) isClosed(path string) bool {
 	lstat := func() error { return unix.Lstat(path, new(unix.Stat_t)) }
-	return r.owner != nil && errors.Is(asOwner(r.owner, lstat), os.ErrPermission)
+	return r.owner != nil && errors.Is(AsOwner(r.owner, lstat), os.ErrPermission)
 }
 
 // walkEnd is where the kernel's walk ended, with the rest of the path appended.
@@ -158,7 +158,7 @@ func (r *resolver) inMount(m *mount, below string) calls.File {
 	}
 	shadows := true
 	if r.owner != nil {
-		_ = asOwner(r.owner, func() error { shadows = mounts.Shadows(point, seen); return nil }) // else the mark must stay
+		_ = AsOwner(r.owner, func() error { shadows = mounts.Shadows(point, seen); return nil }) // else the mark must stay
 	}
 	if shadows {
 		f.Flags |= event.Shadowed

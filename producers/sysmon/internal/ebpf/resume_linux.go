@@ -100,7 +100,7 @@ func (w *walk) readLink(seen string) (text string, ok bool) {
 	if f.Path == "" || f.Flags&event.Private != 0 {
 		return "", !w.exact
 	}
-	err := asOwner(w.owner, func() (err error) {
+	err := AsOwner(w.owner, func() (err error) {
 		text, err = os.Readlink(f.Path)
 		return err
 	})
@@ -148,7 +148,7 @@ func (l *links) noteRead(file string) {
 	// A change is stamped when its call returns, a little after it is made.
 	const slack = uint64(2 * time.Millisecond)
 	until := monotonic() + slack
-	for ; file != "/"; file = path.Dir(file) {
+	for ; file != path.Dir(file); file = path.Dir(file) {
 		l.lastRead.Add(file, until)
 	}
 }

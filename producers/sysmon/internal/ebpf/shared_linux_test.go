@@ -3,6 +3,7 @@ package ebpf
 import (
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"os"
 	"os/exec"
@@ -49,6 +50,7 @@ func TestShared(t *testing.T) {
 		"ClosedFoldersStayClosed":              closedFoldersStayClosed,
 		"WithheldNamesStayWithheld":            withheldNamesStayWithheld,
 		"AFullQuotaIsOneUsersLoss":             aFullQuotaIsOneUsersLoss,
+		"ABugIsOneTreesGap":                    aBugIsOneTreesGap,
 		"TreesNest":                            treesNest,
 		"AttachingWithholdsWhatIsClosed":       attachingWithholdsWhatIsClosed,
 		"TheProgramsRestAndWakeForTheNextTree": theProgramsRestAndWake,
@@ -392,4 +394,25 @@ func theProgramsRestAndWake(b sharedBed) {
 	survivor.finish(tree)
 	b.expectNoGap(j)
 	b.expect(j, event.KindFile, "a", "shown")
+}
+
+func aBugIsOneTreesGap(b sharedBed) {
+	log.SetOutput(io.Discard)
+	defer log.SetOutput(os.Stderr)
+	s, j := b.shell(alice), new(journal)
+	tree := s.watch(b.monitor(), event.PublisherFunc(func(e *event.Event) {
+		if filepath.Base(e.Path) == "fatal" {
+			_ = AsOwner(alice, func() error { panic("a bug") })
+		}
+		if os.Geteuid() != 0 {
+			b.Error("the reader is left with the user's rights")
+		}
+		j.Publish(e)
+	}))
+	s.run("cat fatal later 2>/dev/null")
+	s.finish(tree)
+	hasGap := slices.ContainsFunc(j.events, func(e event.Event) bool { return e.Gap != nil && e.Gap.Kind == event.GapLostEvents })
+	if later := j.flagsOf(event.KindFile, "later"); !hasGap || later != "shown" {
+		b.Errorf("there is a gap: %v, and the next call is %q", hasGap, later)
+	}
 }

@@ -45,6 +45,7 @@ type tree struct {
 	// reported is the kernel's counts as far as gaps tell of them.
 	reported  losses
 	forgotten atomic.Bool
+	metBug    bool
 }
 
 // A command is a tree that acrec started.
