@@ -46,11 +46,11 @@ func TestALingeringSocketHoldsNoThread(t *testing.T) {
 	deaf := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer deaf.Close()
 	lingering := must(net.DialTCP("tcp", nil, deaf.Addr().(*net.TCPAddr)))(t)
-	check(t, lingering.SetLinger(3600), lingering.SetWriteBuffer(4096))
+	check(t, lingering.SetLinger(3600))
 	file := must(lingering.File())(t)
 	pair := must(syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0))(t)
-	for syscall.Sendto(int(file.Fd()), make([]byte, 1<<16), syscall.MSG_DONTWAIT, nil) == nil {
-		time.Sleep(time.Millisecond) // so that what the other end has room for gets there
+	for isFull := false; !isFull; {
+		isFull = syscall.Sendto(int(file.Fd()), make([]byte, 1<<16), syscall.MSG_DONTWAIT, nil) != nil
 	}
 	check(t, syscall.Sendmsg(pair[0], []byte{0}, syscall.UnixRights(int(file.Fd())), nil, 0), syscall.Close(pair[0]), file.Close(), lingering.Close())
 	accepted := os.NewFile(uintptr(pair[1]), "socket")
