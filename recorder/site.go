@@ -79,6 +79,12 @@ func OpenSite(storeDir string) (*Site, error) {
 	return s, nil
 }
 
+// WithStore returns the same site with another store.
+func (s Site) WithStore(dir string) *Site {
+	s.Store, s.storeName = store.At(runner.Real(dir)), dir
+	return &s
+}
+
 // Find returns the path of one of the project's files, such as
 // acrec.policy.yaml: the nearest from the current folder up to the project's
 // root. If there is none, it returns where one would be at the root.

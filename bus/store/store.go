@@ -5,6 +5,7 @@
 //	live/ID/        the stream of a run in progress, locked by its recorder
 //	damaged/ID/     a stream that could not be read whole, kept for inspection
 //	incomplete/ID   a note that an import has not brought in all of its runs
+//	search-index/   a cache, which only a search writes
 package store
 
 import (
@@ -27,10 +28,25 @@ import (
 // A Store is a folder of runs. It need not exist until something is written.
 type Store struct {
 	dir string
+	// entry lists a sealed file.
+	entry func(path string, trust token.Trust) archive.Entry
 }
 
 // At refers to the store in dir, an absolute path.
-func At(dir string) *Store { return &Store{dir} }
+func At(dir string) *Store {
+	return &Store{dir, func(path string, trust token.Trust) archive.Entry { return archive.Open(path).Entry(trust) }}
+}
+
+// ListedBy returns the same store, with another way for List to describe a sealed file.
+func (s *Store) ListedBy(entry func(path string, trust token.Trust) archive.Entry) *Store {
+	return &Store{s.dir, entry}
+}
+
+// ListedLike returns the same store, listed as another is.
+func (s *Store) ListedLike(other *Store) *Store { return s.ListedBy(other.entry) }
+
+// IndexDir returns the folder of the search index.
+func (s *Store) IndexDir() string { return filepath.Join(s.dir, "search-index") }
 
 // Dir returns the store's folder.
 func (s *Store) Dir() string { return s.dir }
@@ -80,8 +96,9 @@ func (s *Store) List(prefix string, trust token.Trust) ([]archive.Entry, error) 
 		return nil, err
 	}
 	entries := s.incompleteEntries(slices.Concat(before, after))
+	entries = slices.Grow(entries, len(sealed)+len(live))
 	for _, id := range sealed {
-		entries = append(entries, archive.Open(s.Path(id)).Entry(trust))
+		entries = append(entries, s.entry(s.Path(id), trust))
 	}
 	for _, id := range live {
 		if _, found := slices.BinarySearch(sealed, id); found {

@@ -105,12 +105,7 @@ func choose(site *recorder.Site, request selection.Request) (selection.Chosen, e
 	if err != nil {
 		return chosen, err
 	}
-	if n := len(chosen.Restored); n > 0 {
-		say("the store lacked the daemon's copy of %s, now fetched: %s", render.Count(n, "run"), render.Shorten(strings.Join(chosen.Restored, " "), 200))
-	}
-	if len(chosen.LeftOut) > 0 {
-		say("%s", chosen.LeftOut)
-	}
+	sayChosen(chosen)
 	switch {
 	case len(chosen.Cases()) > 0:
 	case len(chosen.LeftOut) > 0 || request.Hub != nil:
@@ -123,6 +118,16 @@ func choose(site *recorder.Site, request selection.Request) (selection.Chosen, e
 	}
 	reading.watch(chosen.Runs)
 	return chosen, nil
+}
+
+// sayChosen says which runs were fetched from the daemon, and which were left out.
+func sayChosen(chosen selection.Chosen) {
+	if n := len(chosen.Restored); n > 0 {
+		say("the store lacked the daemon's copy of %s, now fetched: %s", render.Count(n, "run"), render.Shorten(strings.Join(chosen.Restored, " "), 200))
+	}
+	if len(chosen.LeftOut) > 0 {
+		say("%s", chosen.LeftOut)
+	}
 }
 
 // shown ends a command that shows runs without judging them. It warns of each

@@ -45,7 +45,7 @@ func (q Query) choose(source source) (Chosen, error) {
 	}
 	for _, entry := range c.Entries {
 		switch hasSeal := entry.Run.Signer != ""; {
-		case hasSeal && q.Mode == List && !c.Named:
+		case hasSeal && q.Mode == Search, hasSeal && q.Mode == List && !c.Named:
 			c.Stored = append(c.Stored, entry.Run)
 		case entry.Run.Series() != "":
 			c.Stored = append(c.Stored, checkFileName(entry.LoadSegment(), source))

@@ -7,16 +7,17 @@ import (
 
 	"github.com/acrec/acrec/bus/archive"
 	"github.com/acrec/acrec/bus/follow"
+	"github.com/acrec/acrec/bus/store"
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/recorder/daemon/folder"
 )
 
 // machineSource is all the users' stores in the daemon's folder, as one.
-func machineSource(daemon folder.Folder, trust token.Trust) source {
+func machineSource(daemon folder.Folder, like *store.Store, trust token.Trust) source {
 	list := func(prefix string, trust token.Trust) (all []archive.Entry, err error) {
 		stores, err := daemon.Stores()
 		for _, s := range stores {
-			entries, failure := s.List(prefix, trust)
+			entries, failure := s.ListedLike(like).List(prefix, trust)
 			all, err = append(all, entries...), errors.Join(err, failure)
 		}
 		return all, err

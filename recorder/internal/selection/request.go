@@ -34,12 +34,18 @@ func (r Request) Choose(site *recorder.Site) (Chosen, error) {
 	}
 	chosen, err := query.choose(source)
 	chosen.site = site
-	if held := source.restorer; held != nil {
-		if chosen.Restored = held.restored; len(held.pruned) > 0 && !chosen.Named {
-			chosen.LeftOut.add(prunedButHeld, len(held.pruned))
-		}
-	}
+	chosen.noteRestored(source.restorer)
 	return chosen, err
+}
+
+// noteRestored takes a restorer that may be nil.
+func (c *Chosen) noteRestored(held *restorer) {
+	if held == nil {
+		return
+	}
+	if c.Restored = append(c.Restored, held.restored...); len(held.pruned) > 0 && !c.Named {
+		c.LeftOut.add(prunedButHeld, len(held.pruned))
+	}
 }
 
 // Follow sets a follower to the runs that are named or else to the live and later ones that fit, at any commit.

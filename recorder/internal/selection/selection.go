@@ -26,6 +26,8 @@ const (
 	// List is All for a command that needs no events. It takes a run as its seal
 	// describes it unless it is named, as checking the rest hashes every byte.
 	List
+	// Search takes every run as its seal describes it. A window takes each run that lasted into it.
+	Search
 	// Current takes the runs of the checked-out code or, outside git, every run.
 	Current
 	// JudgeRuns is Current for a command that judges the runs together.

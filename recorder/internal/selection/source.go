@@ -34,7 +34,7 @@ func siteSource(site *recorder.Site, trust token.Trust) source {
 	from := storeSource(site.Store, trust)
 	switch daemon := folder.Around(site.Store.Dir()); {
 	case string(daemon) == site.Store.Dir():
-		return machineSource(daemon, trust)
+		return machineSource(daemon, site.Store, trust)
 	case daemon == "":
 		if from.restorer = newRestorer(site, trust); from.restorer != nil {
 			from.list = from.restorer.list

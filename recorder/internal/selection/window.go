@@ -94,10 +94,11 @@ func (q Query) whyNotSegments(segments []event.Run, asked ends, source source) [
 // outsideWindow gives the reason to leave a run out for its time, if there is one.
 // A segment is in the window if any part of it is.
 func (q Query) outsideWindow(run *event.Run) reason {
+	lastsIntoWindow := reaches(run, q.Since) || q.Mode == Search && outlasts(run, q.Since)
 	switch {
 	case isUnreadable(run):
 		return ""
-	case run.Start.Time < q.Since && !reaches(run, q.Since):
+	case run.Start.Time < q.Since && !lastsIntoWindow:
 		return tooOld
 	case q.Until != 0 && run.Start.Time > q.Until:
 		return tooNew
@@ -109,13 +110,11 @@ func (q Query) outsideWindow(run *event.Run) reason {
 }
 
 // reaches reports whether a run is a segment that was still being recorded after a time.
-func reaches(run *event.Run, t event.Time) bool {
-	switch {
-	case run.Series() == "":
-		return false
-	case run.End != nil:
+func reaches(run *event.Run, t event.Time) bool { return run.Series() != "" && outlasts(run, t) }
+
+func outlasts(run *event.Run, t event.Time) bool {
+	if run.End != nil {
 		return run.End.Time > t
-	default:
-		return run.State == event.Live
 	}
+	return run.State == event.Live
 }
