@@ -1,0 +1,153 @@
+package digests
+
+import (
+	"path"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/pattern"
+)
+
+// maxInputSize is hashed in a few seconds.
+const maxInputSize = 2 << 30
+
+type inputKey struct {
+	path    string
+	private bool
+}
+
+// An input is a file that the command read or ran.
+type input struct {
+	inputKey
+	use       event.Use
+	firstUsed event.Time
+	folder    *folder
+	// spellings are the other paths by which it was reached, and may be a credential's.
+	spellings []string
+	// changed is what the events say. The file's own times are asked at the end.
+	changed               bool
+	generated, credential bool
+	reading
+}
+
+func (w *Witness) use(e *event.Event, use event.Use) {
+	const maxSpellings = 16
+	key := inputKey{e.Path, w.isPrivate(e)}
+	in := w.inputs[key]
+	if in == nil {
+		if w.tooMany = len(w.inputs) >= maxInputs; w.tooMany {
+			return
+		}
+		in = w.newInput(key, e.Time)
+	}
+	if in.use != event.UseProgram {
+		in.use = use
+	}
+	switch {
+	case e.Given == "" || slices.Contains(in.spellings, e.Given):
+	case len(in.spellings) < maxSpellings:
+		in.spellings = append(in.spellings, e.Given)
+	default:
+		in.credential = in.credential || w.isCredential(in.path, e.Given)
+	}
+}
+
+func (w *Witness) newInput(key inputKey, at event.Time) *input {
+	in := &input{inputKey: key, firstUsed: at}
+	w.inputs[key] = in
+	if !key.private {
+		history := w.files.content(key.path)
+		in.generated, in.changed = history.wasOpenedForWriting(), history.mayBeMapped()
+		in.folder = w.folders.at(path.Dir(key.path))
+	}
+	return in
+}
+
+func (w *Witness) hashInputs(made *outputs) (events []*event.Event) {
+	inputs := w.sortedInputs()
+	// A tool that reads back what it is writing does not make that an input.
+	inputs = slices.DeleteFunc(inputs, func(in *input) bool {
+		return in.generated && in.use == event.UseInput && made.byPath[in.path].SHA256 != ""
+	})
+	w.readInputs(inputs)
+	w.folders.lookAgain()
+	setBack := w.clockSetBack()
+	for _, in := range inputs {
+		if in.state != nil && in.state.isFolder() {
+			continue
+		}
+		changedSinceUse := func(s *fileState) bool { return s.mayHaveChangedSince(event.At(w.began), in.firstUsed, setBack) }
+		if in.sha256 != "" && (changedSinceUse(in.state) || !in.folder.stayed(changedSinceUse)) {
+			in.reading = reading{unhashed: event.UnhashedChanged}
+		}
+		digest := in.digest(in.use)
+		digest.Generated = in.generated
+		events = append(events, digestEvent(in.path, digest))
+	}
+	return events
+}
+
+// readInputs hashes on every processor.
+func (w *Witness) readInputs(inputs []*input) {
+	queue := make(chan *input, len(inputs))
+	for _, in := range inputs {
+		if in.reading = w.examine(in); in.unhashed == "" {
+			in.unhashed = event.UnhashedUnreadable // until it is read
+			queue <- in
+		}
+	}
+	close(queue)
+	var readers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		readers.Go(func() {
+			_ = asUser(w.opts.User, func() { // it has just worked for the caller
+				for in := range queue {
+					in.reading = read(in.path, in.state)
+				}
+			})
+		})
+	}
+	readers.Wait()
+}
+
+// examine says why an input is not to be read, if it is not.
+func (w *Witness) examine(in *input) reading {
+	if in.private {
+		return reading{unhashed: event.UnhashedPrivate}
+	}
+	found := examine(in.path, maxInputSize)
+	isCredential := func(given string) bool { return w.isCredential(in.path, given) }
+	switch {
+	case in.credential, isCredential(""), slices.ContainsFunc(in.spellings, isCredential):
+		found.unhashed = event.UnhashedCredential
+	case found.unhashed != "":
+	case in.changed:
+		found.unhashed = event.UnhashedChanged
+	case w.isKeptSecret(in, found.state):
+		found.unhashed = event.UnhashedCredential
+	}
+	return found
+}
+
+// isKeptSecret recognises a credential that no list names: a file outside the project, not a
+// program, that somebody has closed to other users although new files are open to them.
+func (w *Witness) isKeptSecret(in *input, state *fileState) bool {
+	const othersRead, anyoneRuns = 0o004, 0o111
+	start := w.opts.Start
+	inProject := pattern.Within(in.path, start.Project) || pattern.Within(in.path, start.Workspace)
+	closed := state.mode&(othersRead|anyoneRuns) == 0 && w.umask&othersRead == 0
+	return closed && !inProject && !in.generated
+}
+
+// clockSetBack is how far the wall clock has been set back since the command began.
+func (w *Witness) clockSetBack() time.Duration {
+	const jitter = time.Millisecond
+	now := time.Now()
+	if lost := now.Sub(w.began) - now.Round(0).Sub(w.began.Round(0)); lost > jitter {
+		return lost
+	}
+	return 0
+}
