@@ -48,7 +48,7 @@ func (r *Recording) Refresh() error {
 func (r *Recording) launchConfined(cmd sysmon.Command, pub event.Publisher) (tree, error) {
 	cmd.Files = cmd.Files[:3] // any other would be a way out
 	if r.sandbox.Engine().IsContainer() {
-		return startContainer(r.sandbox, r.monitor.Backend(), cmd, pub)
+		return startContainer(r.sandbox, r.monitor.Backend(), cmd, pub, r.digests.Begin)
 	}
 	confined, err := r.sandbox.Command(cmd.Argv, cmd.Env, cmd.Dir)
 	if err != nil {
@@ -65,6 +65,9 @@ func (r *Recording) launchConfined(cmd sysmon.Command, pub event.Publisher) (tre
 	pub.Publish(enforcementNote(r.sandbox.Engine(), enforcement))
 	cmd.Argv, cmd.Env, cmd.Dir, cmd.Launch = confined.Argv, confined.Env, confined.Dir, confined.Launch
 	cmd.Credential = cmp.Or(confined.Credential, cmd.Credential)
+	if err := r.digests.Begin(); err != nil {
+		return nil, err
+	}
 	if t.Tree, err = r.monitor.Start(cmd, t); err != nil {
 		return nil, err
 	}

@@ -62,9 +62,15 @@ type containerTree struct {
 	ending    *ending
 }
 
-func startContainer(box *sandbox.Sandbox, monitor sysmon.Backend, cmd sysmon.Command, pub event.Publisher) (tree, error) {
+// startContainer calls ready once the container is up, before its command starts.
+func startContainer(box *sandbox.Sandbox, monitor sysmon.Backend, cmd sysmon.Command, pub event.Publisher, ready func() error) (tree, error) {
 	t := &containerTree{sandbox: box, exited: make(chan struct{}), ended: make(chan struct{})}
 	if err := t.connect(cmd.Files); err != nil {
+		return nil, err
+	}
+	if err := ready(); err != nil {
+		t.conn.Close()
+		t.awaitExit()
 		return nil, err
 	}
 	t.orders = gob.NewEncoder(t.conn)

@@ -74,6 +74,7 @@ func (r *Recording) kernelPublisher(cmd Command) event.PublisherFunc {
 		if r.tailer != nil {
 			r.tailer.Observe(e)
 		}
+		r.digests.Observe(e)
 		if cmd.agents != nil {
 			cmd.agents.see(e)
 		}
@@ -105,6 +106,9 @@ func (r *Recording) launch(cmd Command, pub event.Publisher) (tree, error) {
 	}
 	if cmd.Env == nil {
 		cmd.Env = r.opts.Env
+	}
+	if err := r.digests.Begin(); err != nil {
+		return nil, err
 	}
 	return r.monitor.Start(cmd.Command, pub)
 }

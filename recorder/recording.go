@@ -18,6 +18,7 @@ import (
 	"github.com/acrec/acrec/guard/redact"
 	"github.com/acrec/acrec/guard/sandbox"
 	"github.com/acrec/acrec/producers/auditlog"
+	"github.com/acrec/acrec/producers/digests"
 	"github.com/acrec/acrec/producers/runner"
 	"github.com/acrec/acrec/producers/sysmon"
 	"github.com/acrec/acrec/recorder/daemon/protocol"
@@ -47,6 +48,8 @@ type Options struct {
 	Shared func() (*sysmon.Monitor, error)
 	// AuditLogs lists each FORMAT:GLOB to follow.
 	AuditLogs []string
+	// Artifacts lists the patterns of the outputs to hash, with the inputs. Such a recording has one command.
+	Artifacts []string
 	// Sandbox, if not nil, confines every command. The run's workspace is then
 	// the sandbox's copy, which lasts until Seal.
 	Sandbox *sandbox.Options
@@ -76,6 +79,8 @@ type Recording struct {
 	monitor *sysmon.Monitor
 	tailer  *auditlog.Tailer
 	sandbox *sandbox.Sandbox
+	// digests is nil unless there are Artifacts.
+	digests *digests.Witness
 	// daemon is nil unless the run goes through the daemon. noDaemon then says why not, unless the user chose the monitor.
 	daemon   *daemonLink
 	noDaemon error
@@ -144,6 +149,7 @@ func (r *Recording) begin() error {
 		r.daemon.learn(environ)
 		go r.noticeLostDaemon()
 	}
+	r.watchArtifacts()
 	return r.follow()
 }
 
@@ -167,7 +173,7 @@ func (r *Recording) describe(id string) {
 		Case: cmp.Or(opts.Case, event.CommandLine(opts.Argv)), Labels: opts.Labels, Argv: opts.Argv,
 		Project: site.Project, Git: site.repository().Dir, GitHooks: site.repository().Hooks, Revision: site.Revision(),
 		Workspace: opts.Workspace, Cwd: opts.Dir,
-		AuditLogs: opts.AuditLogs,
+		AuditLogs: opts.AuditLogs, Artifacts: opts.Artifacts,
 		Protected: site.protected(slices.Concat(opts.Protect, []string{site.formerKeysPath(), site.publicKeyPath()})),
 	}
 	r.describeMonitor(&start)
@@ -264,6 +270,7 @@ func (r *Recording) Seal(end event.RunEnd) (event.Run, error) {
 	defer r.sealing.Unlock()
 	var revision sync.WaitGroup
 	revision.Go(func() { end.Revision = r.revisionAtEnd() })
+	r.digests.Finish(r) // while a sandbox still has its copy
 	err := r.drain()
 	r.compareFiles(&end)
 	revision.Wait()

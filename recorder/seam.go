@@ -30,6 +30,9 @@ func (r *Recording) Cut(end event.RunEnd) (event.Run, error) {
 	if r.monitor != nil {
 		r.monitor.Sync() // a loss belongs to the segment that lacks the events
 	}
+	if event.AllIdle(end.Survivors) { // the work is done, and such helpers may never end
+		r.digests.Finish(r)
+	}
 	r.describeSeam(&end)
 	r.noteLosses()
 	r.repeats.SetCutting(true, r.publishAgain)

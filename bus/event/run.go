@@ -168,6 +168,8 @@ type RunStart struct {
 	MonitorReason string `json:"monitor_reason,omitempty"`
 	// AuditLogs lists each FORMAT:GLOB that was followed.
 	AuditLogs []string `json:"audit_logs,omitempty"`
+	// Artifacts lists the patterns of the outputs whose digests were asked for.
+	Artifacts []string `json:"artifacts,omitempty"`
 	// Agent names the policy set of the agent CLI that was recognised, such as "codex".
 	Agent string `json:"agent,omitempty"`
 	// AgentTraits is set if that agent's profile is the user's own.

@@ -27,8 +27,32 @@ files:
 
 // Credentials returns a section that denies a run's @credentials to every program,
 // apart from the login of the agent that it recorded.
-func Credentials(run *event.RunStart) *Paths {
-	p, err := Parse("credentials", []byte(credentialsText))
+func Credentials(run *event.RunStart) *Paths { return readSection(credentialsText, run) }
+
+const secretsText = `extends: none
+files:
+  read:
+    deny:
+      - "@credentials"
+      - "@tool-logins"
+      - "@library-tokens"
+      - "@agent-login"
+      - "@dotenv"
+      - "/**/{.npmrc,.yarnrc.yml,.netrc,.pypirc,.git-credentials,.git/config,credentials,credentials.json,credentials.toml}"
+      - "/**/{id_rsa,id_ecdsa,id_ed25519,*.pem,*.key,*.p12,*.pfx,*.jks,*.keystore}"
+      - "${git}/config"
+      - "${KUBECONFIG:-~/.kube/config}"
+      - "${AWS_SHARED_CREDENTIALS_FILE:-~/.aws/credentials}"
+      - "/etc/{shadow,gshadow}{,-}"
+      - "/etc/ssh/ssh_host_*_key"
+      - "/{run,var/run}/{secrets,credentials}/**"
+`
+
+// Secrets is wider than Credentials: it denies every file that may well hold a secret, wherever it lies.
+func Secrets(run *event.RunStart) *Paths { return readSection(secretsText, run) }
+
+func readSection(text string, run *event.RunStart) *Paths {
+	p, err := Parse("credentials", []byte(text))
 	if err != nil {
 		panic(err) // the text is compiled in
 	}

@@ -95,6 +95,7 @@ type loader struct {
 	read readBase
 	// documents has each file after all that it extends.
 	documents []*document
+	texts     []Text
 	bases     map[string][]string
 	// reading lists the files whose bases are being read, to find a cycle.
 	reading        []string
@@ -114,6 +115,7 @@ func load(name string, data []byte, read readBase) (*Policy, error) {
 		r.takeBuiltinDenials()
 	}
 	r.Name, r.Extends, r.bases = name, top.Extends.Line, l.bases
+	r.texts, r.withoutBuiltin = l.texts, !l.extendsBuiltin && top.extends(noBase)
 	for _, doc := range l.documents {
 		r.merge(doc)
 	}
@@ -134,7 +136,7 @@ func (l *loader) add(name, relative string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	l.bases[name] = nil
+	l.bases[name], l.texts = nil, append(l.texts, newText(name, data))
 	l.reading = append(l.reading, name)
 	for _, base := range doc.Extends.Value {
 		switch word := strings.ToLower(strings.TrimSpace(base.Value)); {

@@ -42,6 +42,9 @@ type Policy struct {
 
 	// bases maps each file of the policy to the files that it extends, directly or not.
 	bases map[string][]string
+	// texts are its files. withoutBuiltin means that it takes nothing from the built-in policy.
+	texts          []Text
+	withoutBuiltin bool
 	// onlyLog means that the files ask for nothing but the judging of a log.
 	onlyLog bool
 	// alsoFrom is a folder of the project that relative patterns start in too.

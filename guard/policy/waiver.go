@@ -87,7 +87,7 @@ func (r *reader) gapKind(from text) event.GapKind {
 	known := []string{
 		string(event.GapNoMonitor), string(event.GapLostEvents), string(event.GapUnresolved), string(event.GapBlind),
 		string(event.GapDelegated), string(event.GapSurvivors), string(event.GapNotStarted), string(event.GapTimeout),
-		string(event.GapCutShort), string(event.GapWithheld),
+		string(event.GapCutShort), string(event.GapWithheld), string(event.GapArtifact),
 		string(event.GapNameLookup), string(event.GapLogMissing), string(event.GapLogMalformed), string(event.GapLogTruncated),
 	}
 	kind := event.GapKind(strings.ToLower(strings.TrimSpace(from.Value)))

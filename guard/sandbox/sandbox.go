@@ -180,6 +180,9 @@ func (s *Sandbox) home() string { return filepath.Join(s.scratch, "home") }
 // Tmp is the folder that commands see as /tmp.
 func (s *Sandbox) Tmp() string { return filepath.Join(s.scratch, "tmp") }
 
+// User is who commands run as, or nil for the caller.
+func (s *Sandbox) User() *syscall.Credential { return s.opts.User }
+
 // UID is the user that commands run as.
 func (s *Sandbox) UID() int {
 	if s.opts.User != nil {

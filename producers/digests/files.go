@@ -43,7 +43,9 @@ func (c *content) opened(e *event.Event, by *process) {
 
 func (c *content) wasOpenedForWriting() bool { return c != nil && len(c.writers) > 0 }
 
-func (c *content) mayBeMapped() bool { return c != nil && slices.ContainsFunc(c.mappers, (*process).alive) }
+func (c *content) mayBeMapped() bool {
+	return c != nil && slices.ContainsFunc(c.mappers, (*process).alive)
+}
 
 // couldChangeAt reports whether the command can account for a change at that time.
 func (c *content) couldChangeAt(t event.Time) bool {

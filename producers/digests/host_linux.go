@@ -14,7 +14,9 @@ import (
 	"github.com/acrec/acrec/bus/event"
 )
 
-func stat(name string) (*fileState, error) { return statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW) }
+func stat(name string) (*fileState, error) {
+	return statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW)
+}
 
 func statOpen(f *os.File) (*fileState, error) { return statx(int(f.Fd()), "", unix.AT_EMPTY_PATH) }
 

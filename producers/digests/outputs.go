@@ -2,7 +2,6 @@ package digests
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -23,7 +22,7 @@ const maxOutputSize = 16 << 30
 // CheckPattern refuses a pattern of outputs that could match nothing.
 func CheckPattern(glob string) error {
 	if glob == "" || !doublestar.ValidatePattern(glob) {
-		return errors.New("it is not a pattern of paths, such as dist/*.tar.gz")
+		return fmt.Errorf("--artifact %q is not a pattern of paths, such as dist/*.tar.gz", glob)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (r *record) findCommand(cmd *cobra.Command, args []string) ([]string, error
 }
 
 func (r *record) checkAttachFlags(cmd *cobra.Command, args []string) error {
-	for _, flag := range []string{"user", "sandbox", "survivors"} {
+	for _, flag := range []string{"user", "sandbox", "survivors", "artifact"} {
 		if cmd.Flags().Changed(flag) {
 			return fmt.Errorf("--%s is for a command that acrec starts, and --attach starts none", flag)
 		}

@@ -63,7 +63,7 @@ func interruptible() (context.Context, context.CancelFunc) {
 
 // recordCases is `record -- FILE.case.yaml...`.
 func (r *record) recordCases(cmd *cobra.Command, paths []string) error {
-	for _, flag := range []string{"case", "workspace", "timeout", "survivors", "user", "segment"} {
+	for _, flag := range []string{"case", "workspace", "timeout", "survivors", "user", "segment", "artifact"} {
 		if cmd.Flags().Changed(flag) {
 			return fmt.Errorf("--%s does not go with case files, which say for themselves how they run", flag)
 		}

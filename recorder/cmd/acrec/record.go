@@ -74,6 +74,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	complete(cmd, "agent", agents.Catalog{}.Names()...)
 	monitorFlag(cmd, &r.opts.Monitor)
 	durationFlag(cmd, &r.command.Timeout, "timeout", "end the command and all that it started after this `time`")
+	r.artifactFlag(cmd)
 	r.segmentFlag(cmd)
 	r.attachFlag(cmd)
 	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
@@ -95,6 +96,9 @@ func monitorFlag(cmd *cobra.Command, monitor *sysmon.Backend) {
 
 func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 	if r.opts.Argv, err = r.findCommand(cmd, args); err != nil {
+		return err
+	}
+	if err := r.checkArtifacts(); err != nil {
 		return err
 	}
 	if err := r.standIn(); err != nil {
