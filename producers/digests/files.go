@@ -27,7 +27,8 @@ type content struct {
 	// writers opened it for writing. mappers opened it for reading too, as a shared mapping
 	// needs; a write to such a mapping may leave the change time as it was.
 	writers, mappers []*process
-	emptied          bool
+	// emptied and created mean that it was opened with O_TRUNC, and with O_CREAT.
+	emptied, created bool
 	// lastOpened is the last open for writing, and lastTouched the last call of any kind that changed it.
 	lastOpened, lastTouched event.Time
 }
@@ -38,10 +39,13 @@ func (c *content) opened(e *event.Event, by *process) {
 		c.mappers = slices.Compact(append(c.mappers, by))
 	}
 	c.emptied = c.emptied || e.Flags&event.Truncating != 0
+	c.created = c.created || e.Op == event.OpCreate
 	c.lastOpened, c.lastTouched = e.Time, e.Time
 }
 
 func (c *content) wasOpenedForWriting() bool { return c != nil && len(c.writers) > 0 }
+
+func (c *content) mayBeGenerated() bool { return c != nil && (c.emptied || c.created) }
 
 func (c *content) mayBeMapped() bool {
 	return c != nil && slices.ContainsFunc(c.mappers, (*process).alive)

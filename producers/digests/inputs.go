@@ -28,8 +28,10 @@ type input struct {
 	// spellings are the other paths by which it was reached, and may be a credential's.
 	spellings []string
 	// changed is what the events say. The file's own times are asked at the end.
-	changed               bool
-	generated, credential bool
+	changed    bool
+	credential bool
+	// generated means that the command may have made it before its use, and emptied that it surely did.
+	generated, emptied bool
 	reading
 }
 
@@ -60,7 +62,8 @@ func (w *Witness) newInput(key inputKey, at event.Time) *input {
 	w.inputs[key] = in
 	if !key.private {
 		history := w.files.content(key.path)
-		in.generated, in.changed = history.wasOpenedForWriting(), history.mayBeMapped()
+		in.generated, in.changed = history.mayBeGenerated(), history.mayBeMapped()
+		in.emptied = in.generated && history.emptied
 		in.folder = w.folders.at(path.Dir(key.path))
 	}
 	return in
@@ -70,7 +73,8 @@ func (w *Witness) hashInputs(made *outputs) (events []*event.Event) {
 	inputs := w.sortedInputs()
 	// A tool that reads back what it is writing does not make that an input.
 	inputs = slices.DeleteFunc(inputs, func(in *input) bool {
-		return in.generated && in.use == event.UseInput && made.byPath[in.path].SHA256 != ""
+		isNew := in.emptied || in.generated && !w.isOlderThanCommand(made.byPath[in.path].state)
+		return isNew && in.use == event.UseInput && made.byPath[in.path].sha256 != ""
 	})
 	w.readInputs(inputs)
 	w.folders.lookAgain()
@@ -119,6 +123,9 @@ func (w *Witness) examine(in *input) reading {
 		return reading{unhashed: event.UnhashedPrivate}
 	}
 	found := examine(in.path, maxInputSize)
+	if !in.emptied && w.isOlderThanCommand(found.state) {
+		in.generated = false
+	}
 	isCredential := func(given string) bool { return w.isCredential(in.path, given) }
 	switch {
 	case in.credential, isCredential(""), slices.ContainsFunc(in.spellings, isCredential):
@@ -130,6 +137,11 @@ func (w *Witness) examine(in *input) reading {
 		found.unhashed = event.UnhashedCredential
 	}
 	return found
+}
+
+// isOlderThanCommand is false where that is not known.
+func (w *Witness) isOlderThanCommand(state *fileState) bool {
+	return state != nil && state.born != 0 && latest(state.born) <= event.At(w.began)
 }
 
 // isKeptSecret recognises a credential that no list names: a file outside the project, not a

@@ -67,17 +67,17 @@ func (w *Witness) noteEarlierOutputs() {
 
 // outputs are the files that the patterns match when the command has ended.
 type outputs struct {
-	byPath  map[string]event.Digest
+	byPath  map[string]reading
 	remarks []*event.Event
 }
 
 func (w *Witness) outputs() *outputs {
-	all := &outputs{byPath: map[string]event.Digest{}}
+	all := &outputs{byPath: map[string]reading{}}
 	for _, glob := range w.opts.Patterns {
 		paths := w.matches(glob)
 		for _, name := range paths {
 			if _, done := all.byPath[name]; !done {
-				all.byPath[name] = w.readOutput(name).digest(event.UseOutput)
+				all.byPath[name] = w.readOutput(name)
 			}
 		}
 		all.remark(glob, paths)
@@ -116,7 +116,7 @@ func (w *Witness) isCommandsOwn(history *content, now reading) bool {
 	case history.before != "":
 		return now.sha256 != history.before
 	default:
-		return now.state.born == 0 || latest(now.state.born) > event.At(w.began)
+		return !w.isOlderThanCommand(now.state)
 	}
 }
 
@@ -124,7 +124,7 @@ func (w *Witness) isCommandsOwn(history *content, now reading) bool {
 func (o *outputs) remark(glob string, paths []string) {
 	byReason := map[event.Unhashed][]string{}
 	for _, name := range paths {
-		reason := o.byPath[name].Unhashed
+		reason := o.byPath[name].unhashed
 		byReason[reason] = append(byReason[reason], name)
 	}
 	hashed, earlier := byReason[""], byReason[event.UnhashedNotWritten]
@@ -154,7 +154,7 @@ func some(paths []string) string {
 
 func (o *outputs) events() (events []*event.Event) {
 	for _, name := range slices.Sorted(maps.Keys(o.byPath)) {
-		events = append(events, digestEvent(name, o.byPath[name]))
+		events = append(events, digestEvent(name, o.byPath[name].digest(event.UseOutput)))
 	}
 	return append(events, o.remarks...)
 }

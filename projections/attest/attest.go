@@ -86,7 +86,7 @@ func (b *build) addFile(path string, d *event.Digest) {
 		}
 		return
 	}
-	if isScratch := d.Generated && d.Unhashed == event.UnhashedGone; isScratch {
+	if isScratch := d.Generated && d.Use == event.UseInput && d.Unhashed == event.UnhashedGone; isScratch {
 		return
 	}
 	file.URI, file.Annotations = (&url.URL{Scheme: "file", Path: path}).String(), map[string]any{"use": d.Use}
