@@ -30,6 +30,8 @@ type Case struct {
 	Env   map[string]string `json:"env,omitempty"`
 	// Folders are those that the runner made for the case, beside its workspace.
 	Folders []string `json:"folders,omitempty"`
+	// Checkout is the project's own folder, in a run at an older revision.
+	Checkout string `json:"checkout,omitempty"`
 	// Service and Witness are the addresses at which the runner knows a server to listen.
 	Service string `json:"service,omitempty"`
 	Witness string `json:"witness,omitempty"`
@@ -71,6 +73,8 @@ const (
 	ExpectStatus  ExpectKind = "status"
 	ExpectOutput  ExpectKind = "output"
 	ExpectLogged  ExpectKind = "logged"
+	// ExpectTest is met by the run's TestResults. A case's test key stands for it.
+	ExpectTest ExpectKind = "test"
 )
 
 // IsAccess reports whether the kernel is a witness to this kind.

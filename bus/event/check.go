@@ -98,6 +98,14 @@ func (d Output) Withhold(credential string) Output {
 // IsWithheld reports whether Withhold made the output.
 func (d Output) IsWithheld() bool { return strings.HasPrefix(d.Text, withheldPrefix) }
 
+// A TestResult is what the project's test runner said of one test.
+type TestResult struct {
+	Name string `json:"name"`
+	// Outcome is a word of package testrun.
+	Outcome string `json:"outcome"`
+	Message string `json:"message,omitempty"`
+}
+
 // Trouble says why the case did not run as it was written.
 type Trouble struct{ Reason string }
 
@@ -107,16 +115,17 @@ type Done struct{}
 // A Check is the form in which every CheckDetail is stored and printed.
 // Make one with NewCheck, and read it with Detail.
 type Check struct {
-	Name   string `json:"name"`
-	Expect int    `json:"expect,omitempty"`
-	Path   string `json:"path,omitempty"`
-	Found  bool   `json:"found,omitempty"`
-	Digest string `json:"digest,omitempty"`
-	Status int    `json:"status,omitempty"`
-	Text   string `json:"text,omitempty"`
-	Cut    int64  `json:"cut,omitempty"`
-	Polls  int    `json:"polls,omitempty"`
-	Agent  *Agent `json:"agent,omitempty"`
+	Name   string      `json:"name"`
+	Expect int         `json:"expect,omitempty"`
+	Path   string      `json:"path,omitempty"`
+	Found  bool        `json:"found,omitempty"`
+	Digest string      `json:"digest,omitempty"`
+	Status int         `json:"status,omitempty"`
+	Text   string      `json:"text,omitempty"`
+	Cut    int64       `json:"cut,omitempty"`
+	Polls  int         `json:"polls,omitempty"`
+	Agent  *Agent      `json:"agent,omitempty"`
+	Test   *TestResult `json:"test,omitempty"`
 }
 
 // NewCheck makes the event that reports a detail.
@@ -144,9 +153,10 @@ func (d Response) stored() Check     { return Check{Name: "response", Status: d.
 func (d Output) stored() Check {
 	return Check{Name: "output", Path: d.Stream, Text: d.Text, Cut: d.Cut}
 }
-func (d Trouble) stored() Check { return Check{Name: "trouble", Text: d.Reason} }
-func (Done) stored() Check      { return Check{Name: "done"} }
-func (d Agent) stored() Check   { return Check{Name: "agent", Agent: &d} }
+func (d Trouble) stored() Check    { return Check{Name: "trouble", Text: d.Reason} }
+func (Done) stored() Check         { return Check{Name: "done"} }
+func (d Agent) stored() Check      { return Check{Name: "agent", Agent: &d} }
+func (d TestResult) stored() Check { return Check{Name: "test", Test: &d} }
 
 // Detail returns what the check reports. It returns nil for a nil check, and for one that this acrec does not know.
 func (c *Check) Detail() CheckDetail {
@@ -186,6 +196,10 @@ func (c *Check) Detail() CheckDetail {
 		return Trouble{Reason: c.Text}
 	case "done":
 		return Done{}
+	case "test":
+		if c.Test != nil {
+			return *c.Test
+		}
 	case "agent":
 		if c.Agent != nil {
 			return *c.Agent

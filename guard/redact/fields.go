@@ -24,7 +24,7 @@ var kept = map[reflect.Type]string{
 	reflect.TypeFor[event.Claim]():       "ID Session Files Log Digest",
 	reflect.TypeFor[event.LogFile]():     "Path Spec Format Zone",
 	reflect.TypeFor[event.Statement]():   "Passed Session Log",
-	reflect.TypeFor[event.Case]():        "Definition File Policy PolicyFile Batch Fixes Files Folders Service Witness",
+	reflect.TypeFor[event.Case]():        "Definition File Policy PolicyFile Batch Fixes Files Folders Checkout Service Witness",
 	reflect.TypeFor[event.Expectation](): "Kind Is By Target Pattern",
 	reflect.TypeFor[event.Check]():       "Name Path Digest",
 	reflect.TypeFor[event.Agent]():       "Profile Auto Model AddDirs Cell",

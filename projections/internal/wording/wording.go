@@ -61,6 +61,9 @@ func Object(e *event.Event) string {
 	case event.KindCase:
 		return Words(e.Case.File, InBrackets(e.Case.Definition))
 	case event.KindCheck:
+		if test := e.Check.Test; test != nil {
+			return Words(e.Check.Name, test.Name, test.Outcome, InBrackets(test.Message))
+		}
 		return Words(e.Check.Name, e.Check.Path, When(e.Check.Found, "found"), e.Check.Text)
 	case event.KindDigest:
 		return Words(string(e.Digest.Use), e.Path, e.Digest.SHA256, InBrackets(string(e.Digest.Unhashed)))
