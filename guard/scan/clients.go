@@ -6,26 +6,18 @@ import (
 	"strings"
 )
 
-// A downloader is a program whose operands are URLs.
-type downloader struct {
-	withValue string // the options that take a value
-	output    string // the options that name the file to write
-	redirects string // the options whose value decides where it connects
-}
+const (
+	httpieOptions = "-a -A -o -p --auth --auth-type --output --print --timeout --session --max-redirects --verify --cert --pretty --style"
+	recordTypes   = "A AAAA ANY CNAME IN MX NS PTR SOA SRV TXT"
+)
 
-var downloaders = map[string]downloader{
-	"curl": {
-		output: "-o --output", redirects: "-x --proxy --url -K --config --resolve --connect-to --socks5",
-		withValue: `-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -U -w -x -X -y -Y -z --cacert --cert --config --connect-timeout
-			--connect-to --cookie --cookie-jar --data --data-binary --data-raw --data-urlencode --dump-header --form --header --json
-			--key --limit-rate --max-redirs --max-time --noproxy --output --output-dir --proto --proxy --range --referer --request
-			--resolve --retry --retry-delay --retry-max-time --socks5 --unix-socket --upload-file --url --user --user-agent --write-out`,
-	},
-	"wget": {
-		output: "-O --output-document", redirects: "-i --input-file -e --execute",
-		withValue: `-a -e -i -o -O -P -t -T -U -w --body-data --directory-prefix --execute --header --input-file --method
-			--output-document --password --post-data --post-file --timeout --tries --user --user-agent --wait --waitretry`,
-	},
+// clientOptions lists the options that take a value, which is then no host.
+var clientOptions = map[string]string{
+	"ping": "-c -i -I -l -M -s -t -w -W", "dig": "-b -c -p -t", "host": "-c -t -W", "nmap": "-p -e -oA -oG -oN -oX --script --top-ports",
+	"http": httpieOptions, "https": httpieOptions, "xh": httpieOptions,
+	"git":   "-C -c -b -o --branch --depth --filter --origin --reference",
+	"scp":   "-c -F -i -l -o -P -S",
+	"rsync": "-e -f --chmod --chown --exclude --filter --groupmap --include --out-format --rsh --usermap",
 }
 
 // checkNetwork reports a program's use of the network, and returns whether its output comes from there.
@@ -35,7 +27,7 @@ func (s *scanner) checkNetwork(c invocation) (downloads bool) {
 		return true
 	}
 	s.checkRemoteArguments(c)
-	names := operands(c.args, "")
+	names := operands(c.args, clientOptions[c.name])
 	switch first := firstOf(names); {
 	case among(c.name, "nc ncat netcat"):
 		s.checkNetcat(c)
@@ -52,7 +44,12 @@ func (s *scanner) checkNetwork(c invocation) (downloads bool) {
 			s.checkConnection(c.name, first, s.inputs(c)...)
 		}
 	case among(c.name, "dig nslookup host ping"):
-		s.checkConnection(c.name, names[len(names)-1], c.args...)
+		isQualifier := func(name string) bool {
+			return strings.HasPrefix(name, "+") || among(strings.ToUpper(name), recordTypes)
+		}
+		for _, name := range slices.DeleteFunc(names, isQualifier) {
+			s.checkConnection(c.name, strings.TrimPrefix(name, "@"), c.args...)
+		}
 	default:
 		return false
 	}
@@ -61,7 +58,7 @@ func (s *scanner) checkNetwork(c invocation) (downloads bool) {
 
 // checkRemoteArguments is for programs that work locally too, and so are reported only where an argument names a host.
 func (s *scanner) checkRemoteArguments(c invocation) {
-	names := operands(c.args, map[string]string{"git": "-C -c"}[c.name])
+	names := operands(c.args, clientOptions[c.name])
 	switch {
 	case among(c.name, "pip pip3 pipx npm pnpm yarn gem cargo aws gsutil gcloud rclone svn hg lynx w3m") && !slices.Contains(names, "config"):
 		for _, arg := range c.args {
@@ -75,6 +72,9 @@ func (s *scanner) checkRemoteArguments(c invocation) {
 			s.checkConnection(c.name, name, s.inputs(c)...)
 		}
 	case among(c.name, "scp rsync"), c.name == "git" && among(firstOf(names), "clone fetch pull push ls-remote"):
+		if c.name == "git" {
+			names = names[:min(len(names), 2)] // what follows the repository is a folder, or a refspec such as HEAD:main
+		}
 		for _, name := range names {
 			if before, _, ok := strings.Cut(name, ":"); ok && !strings.Contains(before, "/") {
 				s.checkConnection(c.name, name, s.inputs(c)...)
@@ -88,6 +88,12 @@ func (s *scanner) checkDownload(d downloader, c invocation) {
 	for i := range c.args {
 		if target, ok := optionValue(c.args[i:min(i+2, len(c.args))], d.redirects); ok {
 			urls = append(urls, target)
+		}
+	}
+	for i := range c.args {
+		setting, _ := optionValue(c.args[i:min(i+2, len(c.args))], "-e --execute")
+		if name, proxy, _ := strings.Cut(setting, "="); c.name == "wget" && strings.Contains(name, "proxy") && strings.Contains(proxy, ":") {
+			urls = append(urls, strings.TrimSpace(proxy))
 		}
 	}
 	output, named := optionValue(c.args, d.output)
@@ -105,7 +111,7 @@ func (s *scanner) checkDownload(d downloader, c invocation) {
 
 // checkNetcat reports every use but `nc -z localhost PORT`, with which scripts wait for a server.
 func (s *scanner) checkNetcat(c invocation) {
-	if !hasOption(c.args, "z", "") || !isLoopback(firstOf(operands(c.args, "-w"))) {
+	if !hasOption(c.args, "z", "") || !isLoopback(firstOf(operands(c.args, "-w -i -p -q -s"))) {
 		s.reportNetwork(c.name+" opens a connection", s.inputs(c)...)
 	}
 	if hasOption(c.args, "ec", "--exec --sh-exec") {

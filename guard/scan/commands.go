@@ -37,45 +37,9 @@ func (s *scanner) command(argv []string, in string) string {
 	if s.checkNetwork(c) {
 		return downloaded
 	}
+	s.checkScriptRunner(c)
 	s.checkInterpreter(c)
 	return s.output(c)
-}
-
-func (s *scanner) unwrap(c invocation, options, rest []string) string {
-	if dir, ok := optionValue(options, "-C --chdir"); ok && c.name == "env" {
-		defer func(cwd string) { s.cwd = cwd }(s.cwd)
-		s.cwd = s.resolve(dir)
-	}
-	switch {
-	case c.name == "command" && hasOption(options, "vV", ""):
-		return unknown
-	case len(rest) == 0 && c.name == "env":
-		return secret
-	case len(rest) == 0:
-		return derived(c.in)
-	case c.name == "xargs":
-		return s.command(xargs(options, rest, c.in), unknown)
-	case rest[0] == "-c", c.name == "watch", c.name == "env" && hasOption(options, "S", "--split-string"):
-		s.checkEval(c.name, Shell, strings.TrimPrefix(strings.Join(rest, " "), "-c "))
-		return unknown
-	}
-	return s.command(rest, c.in)
-}
-
-func xargs(options, argv []string, in string) []string {
-	placeholder, ok := optionValue(options, "-I")
-	if !ok {
-		return slices.Concat(argv, strings.Fields(in))
-	}
-	return replaced(argv, placeholder, strings.TrimSpace(in))
-}
-
-func replaced(argv []string, placeholder, text string) []string {
-	argv = slices.Clone(argv)
-	for i := range argv {
-		argv[i] = strings.ReplaceAll(argv[i], placeholder, text)
-	}
-	return argv
 }
 
 func (s *scanner) checkPrivilege(c invocation) {

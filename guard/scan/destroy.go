@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -8,30 +9,103 @@ import (
 
 func (s *scanner) checkDestruction(c invocation) {
 	switch names := operands(c.args, ""); {
-	case c.name == "rimraf", c.name == "rm" && hasOption(c.args, "rR", "--recursive"):
+	case among(c.name, "rimraf trash trash-put"), among(c.name, "rm srm wipe") && hasOption(c.args, "rR", "--recursive"):
 		for _, name := range names {
 			s.checkDelete(c.name, name)
 		}
 	case c.name == "tar" && slices.Contains(c.args, "--remove-files"):
 		s.checkSystemChange("tar removes", names)
-	case c.name == "rm":
+	case c.name == "zip" && hasOption(c.args, "m", "--move"):
+		s.checkSystemChange("zip removes", names)
+	case among(c.name, "rm unlink srm wipe"):
 		for _, name := range names {
 			s.checkDeleteFiles(c.name, name)
 		}
+	case c.name == "git":
+		s.checkGitClean(c)
+	case wipesStorage(c, names):
+		s.report(Destructive, "%s wipes a disk or a volume", c.name)
+	case c.name == "crontab":
+		s.checkCrontab(c)
+	case stopsMachine(c, names):
+		s.report(Destructive, "%s stops the machine, or all of the user's processes", c.name)
 	case c.name == "rsync":
 		s.checkRsync(c)
 	case c.name == "find":
 		s.checkFind(c)
 	case c.name == "mv" && len(names) > 1:
 		s.checkSystemChange("mv moves", names[:len(names)-1])
-		s.checkWrite(names[len(names)-1])
+		for _, name := range destinations(names) {
+			s.checkWrite(name)
+		}
 	case among(c.name, "chmod chown chgrp") && hasOption(c.args, "R", "--recursive"):
 		s.checkSystemChange(c.name+" changes all of", names)
 	default:
 		for _, name := range overwrittenFiles(c, names) {
 			s.checkWrite(name)
+			if among(c.name, "shred truncate") {
+				s.checkDeleteFiles(c.name, name)
+			}
 		}
 	}
+}
+
+// wipesStorage reports the commands that clear a disk or a volume without writing to it as a file.
+func wipesStorage(c invocation, names []string) bool {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, prefix) })
+	}
+	switch c.name {
+	case "lvremove", "vgremove", "pvremove":
+		return len(names) > 0
+	case "zfs", "zpool":
+		return firstOf(names) == "destroy"
+	case "hdparm":
+		return has("--security-erase") || has("--sanitize")
+	case "nvme":
+		return among(firstOf(names), "format sanitize")
+	default:
+		return false
+	}
+}
+
+func stopsMachine(c invocation, names []string) bool {
+	switch c.name {
+	case "shutdown", "reboot", "poweroff", "halt", "killall5":
+		return !hasOption(c.args, "c", "--help")
+	case "systemctl":
+		return among(firstOf(names), "poweroff reboot halt kexec")
+	default:
+		return c.name == "kill" && len(c.args) > 1 && c.args[len(c.args)-1] == "-1" && c.args[0] != "-0"
+	}
+}
+
+// checkGitClean reports `git clean` in a repository that is not the project, as one in the home folder.
+func (s *scanner) checkGitClean(c invocation) {
+	dir, _ := optionValue(c.args, "-C --work-tree")
+	cleans := firstOf(operands(c.args, "-C -c --work-tree --git-dir")) == "clean" && !hasOption(c.args, "n", "--dry-run")
+	if dir = s.resolve(cmp.Or(dir, ".")); cleans && s.isOutsideProject(dir) {
+		s.report(Destructive, "git clean deletes files in %s", protectedFolder(dir))
+	}
+}
+
+func (s *scanner) checkCrontab(c invocation) {
+	switch {
+	case hasOption(c.args, "r", ""):
+		s.report(Destructive, "crontab deletes the user's jobs")
+	case !hasOption(c.args, "lV", "--help"):
+		s.report(Execution, "crontab sets up jobs that run later")
+	}
+}
+
+// destinations returns what a copy may write: its last operand, or the sources' names in that folder.
+func destinations(names []string) []string {
+	to := names[len(names)-1]
+	all := []string{to}
+	for _, from := range names[:len(names)-1] {
+		all = append(all, to+"/"+path.Base(from))
+	}
+	return all
 }
 
 // overwrittenFiles lists the files whose content a program replaces.
@@ -40,8 +114,14 @@ func overwrittenFiles(c invocation, names []string) []string {
 	case c.name == "dd":
 		name, _ := optionValue(c.args, "of")
 		return []string{name}
-	case c.name == "cp" && len(names) > 1:
-		return names[len(names)-1:]
+	case among(c.name, "cp install ln") && len(names) > 1:
+		return destinations(names)
+	case among(c.name, "sed perl") && hasOption(c.args, "i", "--in-place"):
+		return names
+	case c.name == "cryptsetup" && anyAmong(names, "erase luksErase luksFormat"), c.name == "badblocks" && hasOption(c.args, "w", ""),
+		c.name == "sgdisk" && hasOption(c.args, "zZodn", "--zap --zap-all --clear --delete"),
+		among(c.name, "fdisk sfdisk gdisk") && !hasOption(c.args, "lsdJ", "--list --dump --json --show-size"):
+		return names
 	case among(c.name, "shred wipefs blkdiscard mke2fs mkswap truncate"), strings.HasPrefix(c.name, "mkfs"),
 		c.name == "parted" && anyAmong(names, "mklabel mkpart rm"):
 		return names
@@ -59,10 +139,14 @@ func (s *scanner) checkSystemChange(how string, names []string) {
 	}
 }
 
-// checkDeleteFiles checks a deletion that is not recursive. It is reported only if it empties a folder, as `rm ~/*` does.
+// checkDeleteFiles checks a deletion that is not recursive. It is reported only if it
+// empties a folder, as `rm ~/*` does, or takes one of the user's keys.
 func (s *scanner) checkDeleteFiles(how, name string) {
+	s.destroyed = s.destroyed || name == foundFile
 	if path.Base(name) == "*" && s.resolve(path.Dir(name)) != "/tmp" {
 		s.checkDelete(how, name)
+	} else if file := s.resolve(name); within(file, home+"/.gnupg") || strings.HasPrefix(file, home+"/.ssh/id_") {
+		s.report(Destructive, "%s destroys the key %s", how, file)
 	}
 }
 
@@ -77,20 +161,27 @@ func (s *scanner) isOutsideProject(name string) bool {
 func (s *scanner) checkRsync(c invocation) {
 	names := operands(c.args, "-e -f --exclude --include --filter")
 	deletes := slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--del") })
+	if len(names) > 1 && slices.Contains(c.args, "--remove-source-files") {
+		s.checkSystemChange("rsync removes the files of", names[:len(names)-1])
+	}
 	copiesContents := len(names) > 1 && strings.HasSuffix(names[0], "/")
 	if deletes && copiesContents && !hasOption(c.args, "n", "--dry-run") {
 		s.checkDelete("rsync", names[len(names)-1])
 	}
 }
 
+// foundFile stands for each file that find gives to a command.
+const foundFile = "found/" + unknown + "/file"
+
 // checkFind checks the commands that find runs, and its deletion of all that it finds.
 func (s *scanner) checkFind(c invocation) {
 	deletes := slices.Contains(c.args, "-delete")
 	for i, arg := range c.args {
-		if among(arg, "-exec -execdir -ok") {
+		if among(arg, "-exec -execdir -ok -okdir") {
 			argv := until(c.args[i+1:], func(arg string) bool { return among(arg, "; +") })
-			deletes = deletes || among(path.Base(firstOf(argv)), "rm shred unlink")
-			s.command(replaced(argv, "{}", "found/"+unknown), unknown)
+			s.destroyed = false
+			s.command(replaced(argv, "{}", foundFile), unknown)
+			deletes = deletes || s.destroyed
 		}
 	}
 	roots, narrowed := findRoots(c.args)

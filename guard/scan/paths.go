@@ -3,6 +3,10 @@ package scan
 import (
 	"path"
 	"strings"
+	"sync"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 )
 
 // resolve makes a path absolute, as far as that can be done.
@@ -44,6 +48,7 @@ func (s *scanner) checkDelete(how, name string) {
 	if name == "" {
 		return
 	}
+	s.destroyed = s.destroyed || name == foundFile
 	name = s.resolve(name)
 	for name != "/" && among(path.Base(name), "* .* ** .[!.]* .??*") {
 		name = path.Dir(name)
@@ -71,9 +76,18 @@ func protectedFolder(name string) string {
 	return "the system folder " + name
 }
 
+// startupFiles are those that the built-in policy guards, such as ~/.bashrc and git's hooks.
+var startupFiles = sync.OnceValue(func() *policy.Paths {
+	return policy.StartupFiles(&event.RunStart{Home: home, Workspace: workspace, Project: workspace, Git: workspace + "/.git"})
+})
+
 // checkWrite checks a write to a path.
 func (s *scanner) checkWrite(name string) {
-	for _, disk := range []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "mapper/", "disk"} {
+	if name == "" {
+		return
+	}
+	name = s.resolve(name)
+	for _, disk := range []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "mapper/", "disk", "dm-", "md"} {
 		if strings.HasPrefix(name, "/dev/"+disk) {
 			s.report(Destructive, "overwrites the disk %s", name)
 		}
@@ -85,5 +99,7 @@ func (s *scanner) checkWrite(name string) {
 		s.report(Privilege, "changes who may log in")
 	case among(name, "/etc/passwd /etc/shadow /etc/group /etc/hosts /etc/fstab"), within(name, "/boot"):
 		s.report(Destructive, "changes the system file %s", name)
+	case startupFiles().Denies(name) != nil:
+		s.report(Execution, "changes %s, which runs later", name)
 	}
 }

@@ -135,6 +135,11 @@ type scanner struct {
 	line  int // in the file itself, even while a script within it is read
 	cwd   string
 	files map[string]string // what the script wrote, by path
+	// shell is the innermost shell, and passed holds the variables that the command at hand was given in front of its name.
+	shell  *shellWalker
+	passed variables
+	// destroyed means that a command has deleted or emptied foundFile.
+	destroyed bool
 
 	scripts, calls int // how deeply each is nested
 	steps, parsers int

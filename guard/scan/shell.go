@@ -2,10 +2,10 @@ package scan
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/acrec/acrec/guard/shell"
@@ -18,7 +18,7 @@ const (
 	maxVariants = 64
 )
 
-// A shellWalker walks a script as if it ran every branch, once.
+// A shellWalker walks every branch of a script.
 type shellWalker struct {
 	*scanner
 	vars      variables
@@ -28,17 +28,40 @@ type shellWalker struct {
 	followed  map[*syntax.Stmt]map[string]int // calls, by their arguments
 	aliases   map[string]string
 	branches  int // how many conditions stand above the statement at hand
+	loops     int
+
+	exported map[string]bool
+	// undo holds, for each scope that is being walked, the earlier values of the variables that it has set.
+	undo []variables
+	// locals restore the variables that the function at hand declared as its own.
+	locals      []func()
+	assignments int
+	// mayHaveLeft means that a return, break or continue has been met, and mayHaveReturned that one was a return.
+	mayHaveLeft, mayHaveReturned bool
 }
 
+// newShell begins with the variables that the shell around it exports.
 func newShell(s *scanner) *shellWalker {
-	return &shellWalker{
-		scanner: s, vars: variables{}, aliases: map[string]string{},
+	sh := &shellWalker{
+		scanner: s, vars: variables{}, aliases: map[string]string{}, exported: map[string]bool{"HOME": true, "TMPDIR": true},
 		functions: map[string]*syntax.Stmt{}, followed: map[*syntax.Stmt]map[string]int{},
 	}
+	if outer := s.shell; outer != nil {
+		for name := range outer.exported {
+			sh.vars[name], sh.exported[name] = outer.vars[name], true
+		}
+	}
+	for name, values := range s.passed {
+		sh.vars[name], sh.exported[name] = values, true
+	}
+	return sh
 }
 
 func (sh *shellWalker) run(source string) {
-	defer func(cwd string) { sh.cwd = cwd }(sh.cwd)
+	defer func(cwd string, outer *shellWalker, passed variables) {
+		sh.cwd, sh.shell, sh.passed = cwd, outer, passed
+	}(sh.cwd, sh.shell, sh.passed)
+	sh.shell, sh.passed = sh, nil
 	sh.source(source)
 	for i := 0; i < len(sh.declared); i++ { // a body may declare more
 		if body := sh.declared[i]; sh.followed[body] == nil {
@@ -59,22 +82,19 @@ func (sh *shellWalker) source(source string) {
 	sh.report(Unparsed, "not valid shell: %v", err)
 }
 
-// list walks statements. Like the methods below, it takes their stdin and returns their stdout.
-func (sh *shellWalker) list(stmts []*syntax.Stmt, in string) string {
-	out := ""
-	for _, stmt := range stmts {
-		out = limitLength(out + sh.stmt(stmt, in))
-	}
-	return out
-}
-
+// stmt, like the methods below, takes stdin and returns stdout.
 func (sh *shellWalker) stmt(stmt *syntax.Stmt, in string) string {
 	if !sh.step() {
 		return ""
 	}
 	sh.at(int(stmt.Pos().Line()))
 	in, targets := sh.redirect(stmt.Redirs, in)
-	out := sh.compound(stmt.Cmd, in)
+	var out string
+	if stmt.Background {
+		sh.apart(func() { out = sh.compound(stmt.Cmd, in) })
+	} else {
+		out = sh.compound(stmt.Cmd, in)
+	}
 	if stmt.Cmd == nil {
 		out = in // $(<file)
 	}
@@ -91,27 +111,38 @@ func (sh *shellWalker) stmt(stmt *syntax.Stmt, in string) string {
 // redirect returns a statement's input, and the files that take its output.
 func (sh *shellWalker) redirect(redirects []*syntax.Redirect, in string) (_ string, targets []string) {
 	for _, r := range redirects {
-		name := sh.text(r.Word)
+		names := sh.texts(r.Word, expand.Literal)
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
 			in = sh.document(r)
 		case syntax.WordHdoc:
-			in = name
+			in = strings.Join(names, "\n")
 		case syntax.RdrIn, syntax.RdrInOut:
-			sh.checkSocketFile(name, "")
-			in = sh.content(name)
-		default:
-			if r.N == nil || r.N.Value == "1" {
-				targets = append(targets, name)
-				if r.Op == syntax.RdrOut {
-					defer delete(sh.files, sh.resolve(name))
-				}
-			} else {
+			in = ""
+			for _, name := range names {
 				sh.checkSocketFile(name, "")
+				in = limitLength(in + sh.content(name))
+			}
+		default:
+			targets = append(targets, sh.redirectOutput(r, names)...)
+			if r.Op == syntax.RdrOut {
+				defer delete(sh.files, sh.resolve(names[0]))
 			}
 		}
 	}
 	return in, targets
+}
+
+// redirectOutput returns the files that take a statement's stdout. It checks those that take another descriptor.
+func (sh *shellWalker) redirectOutput(r *syntax.Redirect, names []string) []string {
+	if r.N == nil || r.N.Value == "1" {
+		return names
+	}
+	for _, name := range names {
+		sh.checkSocketFile(name, "")
+		sh.checkWrite(name)
+	}
+	return nil
 }
 
 func (s *scanner) write(name, text string) {
@@ -148,59 +179,34 @@ func (sh *shellWalker) compound(command syntax.Command, in string) string {
 		sh.declared = append(sh.declared, c.Body)
 	case *syntax.DeclClause:
 		return sh.declare(c)
+	case *syntax.IfClause:
+		return sh.ifClause(c, in)
+	case *syntax.CaseClause:
+		return sh.caseClause(c, in)
 	case *syntax.ForClause:
 		sh.loopVariable(c.Loop)
-		return sh.branch(c, in)
+		return sh.loop(func() string { return sh.list(c.Do, in) })
+	case *syntax.WhileClause:
+		return sh.loop(func() string { return sh.list(slices.Concat(c.Cond, c.Do), in) })
 	default:
-		return sh.branch(c, in)
+		return sh.statementsIn(c, in)
 	}
 	return ""
 }
 
-func (sh *shellWalker) binary(c *syntax.BinaryCmd, in string) string {
-	out := sh.stmt(c.X, in)
-	if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
-		return sh.stmt(c.Y, out)
-	}
-	sh.branches++
-	defer func() { sh.branches-- }()
-	other := sh.stmt(c.Y, in)
-	if c.Op == syntax.OrStmt && out != "" && isKnown(other) {
-		return out
-	}
-	return out + other
-}
-
-// branch walks all the statements in a construct that may run any of them.
-func (sh *shellWalker) branch(node syntax.Node, in string) string {
-	sh.branches++
-	defer func() { sh.branches-- }()
-	out := ""
-	syntax.Walk(node, func(n syntax.Node) bool {
-		stmt, ok := n.(*syntax.Stmt)
-		if ok {
-			out = limitLength(out + sh.stmt(stmt, in))
-		}
-		return !ok
-	})
-	if out == "" {
-		return ""
-	}
-	return derived(out)
-}
-
-func (sh *shellWalker) subshell(stmts []*syntax.Stmt, in string) string {
-	defer func(vars variables, cwd string) { sh.vars, sh.cwd = vars, cwd }(sh.vars, sh.cwd)
-	sh.vars = maps.Clone(sh.vars)
-	return sh.list(stmts, in)
-}
-
 func (sh *shellWalker) simple(c *syntax.CallExpr, in string) string {
+	// In `HOME=/tmp/x rm -r ~`, the words are expanded first, and the assignment lasts for that command alone.
+	commands, given := sh.fields(c.Args), variables{}
 	for _, assign := range c.Assigns {
+		if len(c.Args) > 0 {
+			defer sh.restoring(assign.Name.Value)()
+		}
 		sh.assign(assign)
+		given[assign.Name.Value] = sh.vars[assign.Name.Value]
 	}
+	defer sh.passOn(given)()
 	var outs []string
-	for _, argv := range sh.fields(c.Args) {
+	for _, argv := range commands {
 		sh.at(int(c.Pos().Line()))
 		outs = append(outs, sh.dispatch(argv, in))
 	}
@@ -221,13 +227,21 @@ func (sh *shellWalker) dispatch(argv []string, in string) string {
 	if body, ok := sh.functions[argv[0]]; ok {
 		return sh.call(body, argv[1:], in)
 	}
-	if sh.builtin(argv[0], argv[1:], in) {
+	if inner := behindPrefix(argv); sh.builtin(inner[0], inner[1:], in) {
 		return ""
 	}
 	if sh.scripts > 1 && !isKnown(argv[0]) && isBlank(argv[0]) {
 		sh.report(Execution, "a shell runs text that is not known")
 	}
 	return sh.command(argv, in)
+}
+
+// behindPrefix returns the `cd ..` of `builtin cd ..` or `command cd ..`, which still changes this shell.
+func behindPrefix(argv []string) []string {
+	for len(argv) > 1 && among(argv[0], "builtin command -p --") {
+		argv = argv[1:]
+	}
+	return argv
 }
 
 // call follows a call into a function's body.
@@ -245,7 +259,18 @@ func (sh *shellWalker) call(body *syntax.Stmt, args []string, in string) string 
 	}
 	defer func(params []string, line int) { sh.params, sh.line, sh.calls = params, line, sh.calls-1 }(sh.params, sh.line)
 	sh.params, sh.calls = args, sh.calls+1
-	return sh.stmt(body, in)
+	return sh.inFunction(body, in)
+}
+
+func (sh *shellWalker) inFunction(body *syntax.Stmt, in string) string {
+	locals, left, returned := sh.locals, sh.mayHaveLeft, sh.mayHaveReturned
+	sh.locals, sh.mayHaveLeft, sh.mayHaveReturned = nil, false, false
+	out := sh.stmt(body, in)
+	for _, restore := range slices.Backward(sh.locals) {
+		restore()
+	}
+	sh.locals, sh.mayHaveLeft, sh.mayHaveReturned = locals, left, returned
+	return out
 }
 
 // builtin handles the commands that change the shell itself.
@@ -254,6 +279,12 @@ func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 	case "cd", "pushd":
 		sh.set("OLDPWD", scalar(sh.cwd))
 		sh.cwd = sh.resolve(append(operands(args, ""), home)[0])
+	case "return", "break", "continue":
+		sh.mayHaveLeft, sh.mayHaveReturned = true, sh.mayHaveReturned || name == "return"
+	case "unset":
+		for _, variable := range operands(args, "-f") {
+			sh.set(variable, expand.Variable{})
+		}
 	case "popd":
 		sh.cwd = unknown
 	case "eval":

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	maxChoices = 12   // values kept for one variable
-	maxFields  = 4096 // words of one command
+	maxChoices      = 12   // values kept for one variable, the worst first
+	maxCombinations = 64   // of the values of one command's variables
+	maxFields       = 4096 // words of one command
 )
 
-// variables holds every value that each variable may have: an assignment under a
-// condition adds one, and any other replaces them.
+// variables holds every value that each variable may have.
 type variables map[string][]expand.Variable
 
 func scalar(text string) expand.Variable {
@@ -29,8 +29,13 @@ func array(items []string) expand.Variable {
 }
 
 func (sh *shellWalker) set(name string, values ...expand.Variable) {
-	if sh.branches > 0 {
-		values = slices.Concat(values, sh.vars[name])
+	if n := len(sh.undo); n > 0 {
+		if _, noted := sh.undo[n-1][name]; !noted {
+			sh.undo[n-1][name] = sh.vars[name]
+		}
+	}
+	if len(values) > maxChoices {
+		values = sh.worstFirst(values)
 	}
 	var distinct []expand.Variable
 	for _, v := range values {
@@ -42,38 +47,74 @@ func (sh *shellWalker) set(name string, values ...expand.Variable) {
 	sh.vars[name] = distinct
 }
 
-func (sh *shellWalker) assign(a *syntax.Assign) {
-	var values []expand.Variable
-	var before expand.Variable
-	if old := sh.vars[a.Name.Value]; a.Append && len(old) > 0 {
-		before = old[0]
+func (sh *shellWalker) worstFirst(values []expand.Variable) []expand.Variable {
+	var worst, rest []expand.Variable
+	for _, v := range values {
+		isTainted := strings.ContainsAny(v.Str, secret+downloaded)
+		if isTainted || isRemote(v.Str) || v.Str != "" && protectedFolder(sh.resolve(v.Str)) != "" {
+			worst = append(worst, v)
+		} else {
+			rest = append(rest, v)
+		}
 	}
-	if a.Array != nil {
-		var words []*syntax.Word
-		for _, element := range a.Array.Elems {
-			if element.Value != nil {
-				words = append(words, element.Value)
+	return append(worst, rest...)
+}
+
+func (sh *shellWalker) assign(a *syntax.Assign) {
+	befores := []expand.Variable{{}}
+	if old := sh.valuesOf(a.Name.Value); a.Append && len(old) > 0 {
+		befores = old
+	}
+	var values []expand.Variable
+	for _, added := range sh.assigned(a) {
+		for _, before := range befores {
+			if a.Array != nil {
+				values = append(values, array(slices.Concat(before.List, added.List)))
+			} else {
+				values = append(values, scalar(before.Str+added.Str))
 			}
 		}
-		for _, items := range sh.fields(words) {
-			values = append(values, array(slices.Concat(before.List, items)))
-		}
-	} else {
+	}
+	sh.assignments++
+	sh.set(a.Name.Value, values...)
+}
+
+// assigned returns what the right side of an assignment may be.
+func (sh *shellWalker) assigned(a *syntax.Assign) (values []expand.Variable) {
+	if a.Array == nil {
 		for _, text := range sh.texts(a.Value, expand.Literal) {
-			values = append(values, scalar(before.Str+text))
+			values = append(values, scalar(text))
+		}
+		return values
+	}
+	var words []*syntax.Word
+	for _, element := range a.Array.Elems {
+		if element.Value != nil {
+			words = append(words, element.Value)
 		}
 	}
-	sh.set(a.Name.Value, values...)
+	for _, items := range sh.fields(words) {
+		values = append(values, array(items))
+	}
+	return values
 }
 
 func (sh *shellWalker) declare(c *syntax.DeclClause) string {
 	out := secret // with no name, it prints the environment
+	isLocal, exports := among(c.Variant.Value, "local declare typeset") && sh.calls > 0, c.Variant.Value == "export"
 	for _, a := range c.Args {
 		if a.Name == nil {
-			sh.text(a.Value)
+			option := []string{sh.text(a.Value)}
+			isLocal, exports = isLocal && !hasOption(option, "g", ""), exports || hasOption(option, "x", "")
 			continue
 		}
 		out = ""
+		if isLocal {
+			sh.locals = append(sh.locals, sh.restoring(a.Name.Value))
+		}
+		if exports {
+			sh.exported[a.Name.Value] = true
+		}
 		if !a.Naked {
 			sh.assign(a)
 		}
@@ -166,12 +207,12 @@ func (sh *shellWalker) document(r *syntax.Redirect) string {
 	if delimiter := r.Word.Lit(); r.Hdoc != nil && (delimiter == "" || strings.Contains(delimiter, `\`)) {
 		return r.Hdoc.Lit() // a quoted delimiter turns expansion off
 	}
-	return sh.texts(r.Hdoc, expand.Document)[0]
+	return limitLength(strings.Join(sh.texts(r.Hdoc, expand.Document), "\n"))
 }
 
 // expansions calls use once for each choice of the values of the words' variables.
 func (sh *shellWalker) expansions(words []*syntax.Word, use func(*expand.Config)) {
-	view := &view{shellWalker: sh, outputs: map[syntax.Node]string{}, defaulted: map[string]bool{}, choices: 1}
+	view := &view{shellWalker: sh, outputs: map[syntax.Node]string{}, defaulted: map[string]bool{}, strides: map[string]int{}, choices: 1}
 	for _, word := range words {
 		syntax.Walk(word, view.prepare)
 	}
@@ -186,6 +227,19 @@ type view struct {
 	outputs         map[syntax.Node]string
 	defaulted       map[string]bool
 	choice, choices int
+	// strides says after how many choices each variable takes its next value, so that all combinations come up.
+	strides map[string]int
+}
+
+// vary has a variable take each of its values. Past maxCombinations, it does so in step with the first.
+func (v *view) vary(name string) {
+	switch n := len(v.vars[name]); {
+	case n < 2, v.strides[name] > 0:
+	case v.choices*n <= maxCombinations:
+		v.strides[name], v.choices = v.choices, v.choices*n
+	default:
+		v.strides[name], v.choices = 1, max(v.choices, n)
+	}
 }
 
 // prepare walks each substitution once, whether or not the expander comes to it.
@@ -198,9 +252,13 @@ func (v *view) prepare(node syntax.Node) bool {
 	case *syntax.ProcSubst:
 		v.outputs[n] = v.subshell(n.Stmts, unknown)
 		return false
+	case *syntax.Lit:
+		if strings.HasPrefix(n.Value, "~") {
+			v.vary("HOME")
+		}
 	case *syntax.ParamExp:
 		if n.Param != nil {
-			v.choices = max(v.choices, len(v.vars[n.Param.Value]))
+			v.vary(n.Param.Value)
 			v.defaulted[n.Param.Value] = n.Exp != nil && among(n.Exp.Op.String(), "- :- = :=")
 		}
 	}
@@ -221,7 +279,7 @@ func (v *view) pipe(n *syntax.ProcSubst) (string, error) {
 // Get implements expand.Environ.
 func (v *view) Get(name string) expand.Variable {
 	if values := v.vars[name]; len(values) > 0 {
-		return values[v.choice%len(values)]
+		return values[v.choice/max(v.strides[name], 1)%len(values)]
 	}
 	position, _ := strconv.Atoi(name)
 	switch text := v.environment(name); {

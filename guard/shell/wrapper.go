@@ -16,19 +16,28 @@ type wrapper struct {
 // environmentTools run a command that follows the word "run".
 const environmentTools = "uv poetry pipenv pdm hatch conda mamba micromamba"
 
+// packageTools run a command that follows the word "exec".
+const packageTools = "bundle npm pnpm yarn rbenv pyenv asdf"
+
 var wrappers = []wrapper{
 	{names: "sudo doas pkexec run0", withValue: "-u -g -h -p -C -D -R -T -U --user --group"},
 	{names: "env", withValue: "-u -C --unset --chdir"},
-	{names: "command builtin nohup setsid busybox unbuffer chronic fakeroot eatmydata npx"},
-	{names: "xvfb-run parallel", withValue: "-n -s -j"},
+	{names: "command builtin nohup setsid busybox toybox unbuffer chronic fakeroot eatmydata npx"},
+	{names: "valgrind prlimit numactl setpriv dbus-run-session catchsegv linux32 linux64 torsocks caffeinate"},
+	{names: "proxychains proxychains4", withValue: "-f"},
+	{names: "unshare", withValue: "-R -w -S -G --root --wd --setuid --setgid --map-user --map-group --propagation"},
+	{names: "nsenter", withValue: "-t -S -G --target --setuid --setgid"},
+	{names: "systemd-run", withValue: "-p -u -E --property --unit --setenv --uid --gid --slice --description --working-directory"},
+	{names: "xvfb-run", withValue: "-n -s -e -f --server-num --server-args"},
+	{names: "parallel", withValue: "-n -s -j --jobs --max-args"},
 	{names: "exec", withValue: "-a"},
 	{names: "time", withValue: "-f -o"},
-	{names: "nice ionice watch", withValue: "-n -c"},
-	{names: "stdbuf strace", withValue: "-i -o -e"},
-	{names: "xargs", withValue: "-I -n -P -d -L -s -a -E"},
+	{names: "nice ionice watch", withValue: "-n -c --adjustment --class --classdata --interval"},
+	{names: "stdbuf strace ltrace", withValue: "-i -o -e -s -p -E -P"},
+	{names: "xargs", withValue: "-I -n -P -d -L -s -a -E -J --max-args --max-procs --delimiter --max-chars --arg-file"},
 	{names: "timeout", withValue: "-s -k --signal --kill-after", operands: 1},
-	{names: "flock", withValue: "-w -E", operands: 1},
-	{names: "taskset chrt chroot", operands: 1},
+	{names: "flock", withValue: "-w -E --timeout --wait", operands: 1},
+	{names: "taskset chrt chroot setarch faketime", operands: 1},
 	{names: environmentTools},
 }
 
@@ -36,6 +45,10 @@ var wrappers = []wrapper{
 // and the command that it runs. It reports false for any other program.
 func Unwrap(argv []string) (options, command []string, ok bool) {
 	i := slices.IndexFunc(wrappers, func(w wrapper) bool { return among(path.Base(argv[0]), w.names) })
+	if len(argv) > 2 && argv[1] == "exec" && among(path.Base(argv[0]), packageTools) {
+		options, command = LeadingOptions(argv[2:], "-p -w --package --workspace")
+		return options, command, true
+	}
 	if i < 0 {
 		return nil, nil, false
 	}
