@@ -74,7 +74,7 @@ func showFormat(name string) error {
 }
 
 func ingest(a *app, opts recorder.Options) error {
-	var tally logTally
+	tally := logTally{remarks: remarks{say: say}}
 	opts.Case, opts.Remarks = cmp.Or(opts.Case, "ingest "+strings.Join(opts.AuditLogs, " ")), &tally
 	run, err := recorder.Ingest(opts, os.Stdin)
 	if err != nil {
