@@ -1,9 +1,11 @@
 package hub
 
 import (
+	"context"
 	"net"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -74,6 +76,46 @@ func TestAHubOnTheUsersOwnCluster(t *testing.T) {
 	if got := stream.CachedInfo().Config.Replicas; got != 3 {
 		t.Errorf("the stream has %d replicas", got)
 	}
+
+	// A leader that was cut off answers from the copy that it had then.
+	var cutOff atomic.Bool
+	stale, err := ledger.Open(t.Context(), staleJetStream{js, &cutOff}, 3, nil)
+	check(t, err)
+	check(t, stale.CatalogBarrier(t.Context()))
+	cutOff.Store(true)
+	a.mustPush(newRun("a", "2"))
+	if stale.CatalogBarrier(t.Context()) == nil {
+		t.Error("a list that lacks an acknowledged run was taken for fresh")
+	}
+	cutOff.Store(false)
+	check(t, stale.CatchUp(t.Context()))
+	before := stale.Seen()
+	a.runs()
+	if check(t, stale.CatchUp(t.Context())); stale.Seen() == before {
+		t.Error("a reader was given the list without a write that proves a majority")
+	}
+}
+
+type staleJetStream struct {
+	jetstream.JetStream
+	cutOff *atomic.Bool
+}
+
+type staleStream struct {
+	jetstream.Stream
+	cutOff *atomic.Bool
+}
+
+func (js staleJetStream) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	stream, err := js.JetStream.Stream(ctx, name)
+	return staleStream{stream, js.cutOff}, err
+}
+
+func (s staleStream) GetMsg(ctx context.Context, seq uint64, options ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
+	if s.cutOff.Load() {
+		return nil, jetstream.ErrMsgNotFound
+	}
+	return s.Stream.GetMsg(ctx, seq, options...)
 }
 
 func TestWhoeverRunsTheStorageCannotMakeUpARun(t *testing.T) {

@@ -198,9 +198,17 @@ func TestTheDaemonSendsEveryRunToAHub(t *testing.T) {
 	input.Close()
 	hubCheck(t, record.Wait())
 	rig.Await(t, "the daemon misses the hub", func() bool { return strings.Contains(d.Log(), "runs wait for the hub") })
-	admin.serve(strings.TrimPrefix(address, "nats://"))
+	server, _ = admin.serve(strings.TrimPrefix(address, "nats://"))
 	awaitOnHub(u.Runs("last")[0].ID, "sealed")
 	admin.via(address, "project compliance").Exits(0).Says("2 runs")
+
+	// A hub that has lost what it acknowledged gets it again.
+	d.Stop(syscall.SIGTERM)
+	server.kill()
+	admin.Sh("rm -r hub/data").Exits(0)
+	admin.serve(strings.TrimPrefix(address, "nats://"))
+	d.Start("--hub", address, "--creds", creds)
+	awaitOnHub(before.ID, "sealed")
 }
 
 func TestOneUsersPassHidesNoOthersFailure(t *testing.T) {

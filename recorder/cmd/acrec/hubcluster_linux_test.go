@@ -112,6 +112,12 @@ func TestHubClusterLosesNothing(t *testing.T) {
 
 	cut := c.leader()
 	pushThrough(ci, c.address(cut), func() { c.routes("add", cut) })
+	// It may still think that it leads, and would answer from a list that lacks the last 100 runs.
+	listing := ci.start(hubArgs(c.address(cut)+","+c.address((cut+1)%3), "runs")...)
+	listing.exits(0)
+	if got := strings.Count(listing.output(), "sealed"); got != 220 {
+		t.Errorf("through the node that was cut off, the hub lists %d of 220 runs", got)
+	}
 	c.routes("delete", cut)
 
 	// With another node gone, the one that was cut off is needed for a majority.
@@ -119,6 +125,12 @@ func TestHubClusterLosesNothing(t *testing.T) {
 	ci.fill(1, 100)
 	ci.via(c.address(cut), "push").Exits(0).Says("pushed 1 run", "220 already on the hub")
 	ci.sameAsHub(c.address(cut))
+
+	kept := ci.Runs("last")[0].ID
+	ci.acrec("hub", "hold", "hub", "--run", kept, "--hub", c.address((cut+2)%3)).Exits(0)
+	ci.expire(220, "--hub", c.address(cut))
+	ci.via(c.address((cut+2)%3), "verify").Exits(0).Says(kept, "left out 220 runs that expired")
+	ci.via(c.address((cut+2)%3), "push").Exits(0).Says("1 already", "220 expired there")
 
 	ci.acrec("hub", "revoke", "hub", "--machine", "ci", "--hub", c.address(cut)).Exits(0)
 	ci.via(c.address((cut+2)%3), "push").Exits(2).Says("has been revoked")

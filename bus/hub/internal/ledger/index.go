@@ -58,10 +58,8 @@ func (r *listed) bytes() int64 {
 }
 
 func seriesOf(s *wire.Summary) wire.Name {
-	if s.Segment == nil {
-		return wire.Name{}
-	}
-	return wire.Name{Host: s.Run.Host, ID: s.Segment.Series}
+	series, _ := s.Place()
+	return series
 }
 
 func (x *index) init() {
@@ -161,8 +159,8 @@ func (x *index) expire(e wire.Expiry) {
 		return
 	}
 	if i, ok := x.places[name]; ok {
-		if s := &x.runs[i].summary; s.Segment != nil {
-			x.expiredThrough[seriesOf(s)] = max(x.expiredThrough[seriesOf(s)], s.Segment.Number)
+		if series, number := x.runs[i].summary.Place(); number > 0 {
+			x.expiredThrough[series] = max(x.expiredThrough[series], number)
 		}
 		x.replace(name, nil)
 	}

@@ -66,10 +66,8 @@ func units(runs []*listed, mustStay func(*listed) bool) (all []unit) {
 }
 
 func (r *listed) number() int {
-	if r.summary.Segment == nil {
-		return 0
-	}
-	return r.summary.Segment.Number
+	_, number := r.summary.Place()
+	return number
 }
 
 // plan chooses which of one machine's runs expire now: those past the greatest age, and then

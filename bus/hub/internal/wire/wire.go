@@ -152,6 +152,19 @@ func (s *Summary) End() *event.RunEnd {
 	return &end
 }
 
+// Place returns the run's series and its number there, or nothing. A run that left
+// processes behind learns only at its end that it begins a series.
+func (s *Summary) Place() (series Name, number int) {
+	switch {
+	case s.Segment != nil:
+		return Name{s.Run.Host, s.Segment.Series}, s.Segment.Number
+	case s.Seam != nil:
+		return s.Run, 1
+	default:
+		return Name{}, 0
+	}
+}
+
 // Start gives as much of the run's start as s holds.
 func (s *Summary) Start() event.RunStart {
 	return event.RunStart{
