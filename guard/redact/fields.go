@@ -29,6 +29,7 @@ var kept = map[reflect.Type]string{
 	reflect.TypeFor[event.Check]():       "Name Path Digest",
 	reflect.TypeFor[event.Agent]():       "Profile Auto Model AddDirs Cell",
 	reflect.TypeFor[event.Step]():        "Name Status Digests",
+	reflect.TypeFor[event.Digest]():      "Use SHA256 Unhashed",
 	reflect.TypeFor[event.Gap]():         "Kind Spoils Log",
 	reflect.TypeFor[event.Note]():        "Topic Run",
 }

@@ -1,4 +1,4 @@
-package main
+package main_test
 
 import (
 	"encoding/json"
@@ -103,15 +103,15 @@ func TestProvenanceIsValidForInTotosOwnTypes(t *testing.T) {
 	}
 	const inputs = "buildDefinition.resolvedDependencies."
 	checkFields(t, statement, "https://slsa.dev/provenance/v1", map[string]string{
-		"buildDefinition.externalParameters.command.2": build,
-		"buildDefinition.externalParameters.directory": "src",
-		"runDetails.metadata.invocationId":             u.Runs()[0].ID,
-		inputs + "0.digest.gitCommit":                  strings.TrimSpace(commit),
-		inputs + `#(name=="src/a b").digest.sha256`:    sumOf("one"),
-		inputs + `#(name=="src/a b").uri`:              "file://" + u.Work + "/src/a%20b",
-		inputs + `#(name==".env").annotations.unhashed`: "credential",
-		inputs + `#(name==".env").digest`:              "",
-		inputs + `#(name=="src/scratch")`:              "",
+		"buildDefinition.externalParameters.command.2":    build,
+		"buildDefinition.externalParameters.directory":    "src",
+		"runDetails.metadata.invocationId":                u.Runs()[0].ID,
+		inputs + "0.digest.gitCommit":                     strings.TrimSpace(commit),
+		inputs + `#(name=="src/a b").digest.sha256`:       sumOf("one"),
+		inputs + `#(name=="src/a b").uri`:                 "file://" + u.Work + "/src/a%20b",
+		inputs + `#(name==".env").annotations.unhashed`:   "credential",
+		inputs + `#(name==".env").digest`:                 "",
+		inputs + `#(name=="src/scratch")`:                 "",
 		inputs + `#(name=="/usr/bin/cp").annotations.use`: "program",
 	})
 	if times := p.GetRunDetails().GetMetadata(); !times.GetFinishedOn().AsTime().After(times.GetStartedOn().AsTime()) {
