@@ -135,7 +135,7 @@ func (o *outputs) remark(glob string, paths []string) {
 		o.remarks = append(o.remarks, gap("--artifact %s: no digest for %s (%s)", glob, some(byReason[reason]), reason))
 	}
 	switch {
-	case len(earlier) > 0 && len(hashed) > 0:
+	case len(earlier) > 0 && len(hashed)+len(byReason) > 0:
 		text := fmt.Sprintf("--artifact %s: leaving out %s, which the command did not write", glob, some(earlier))
 		o.remarks = append(o.remarks, event.NewNote(event.SourceRunner, "artifact", text))
 	case len(earlier) > 0:

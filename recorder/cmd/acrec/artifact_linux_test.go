@@ -59,8 +59,8 @@ func inEveryWay(t *testing.T, test func(t *testing.T, u *rig.User, monitor strin
 
 // recordBeside records a script, which waits at `meanwhile` for a script that is not recorded.
 func recordBeside(u *rig.User, flags, recorded, outside string) rig.Result {
-	u.Write("recorded.sh", "meanwhile() { echo >../there; read _ <../back; }\n"+recorded)
-	return u.Sh("mkfifo ../there ../back; (read _ <../there; " + outside + "\necho >../back) >/dev/null 2>&1 &\nacrec record " + flags + " -- sh -e recorded.sh")
+	u.Write("recorded.sh", "meanwhile() { echo >there; read _ <resume; }\n"+recorded)
+	return u.Sh("mkfifo there resume; (read _ <there; " + outside + "\necho >resume) >/dev/null 2>&1 &\nacrec record " + flags + " -- sh -e recorded.sh")
 }
 
 func TestAnInputHasItsDigestOrAMark(t *testing.T) {
