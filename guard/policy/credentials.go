@@ -46,6 +46,7 @@ files:
       - "/etc/{shadow,gshadow}{,-}"
       - "/etc/ssh/ssh_host_*_key"
       - "/{run,var/run}/{secrets,credentials}/**"
+    except: ["/etc/ssl/certs/*.pem", "/**/{cacert,ca-bundle}.pem"]
 `
 
 // Secrets is wider than Credentials: it denies every file that may well hold a secret, wherever it lies.

@@ -43,16 +43,18 @@ type Witness struct {
 	began    time.Time
 	finished bool
 	inputs   map[inputKey]*input
-	tooMany  bool
-	folders  folders
-	files    fileTree
+	// updated were opened to be read, written and perhaps made. Only one that was there before is an input.
+	updated map[string]bool
+	tooMany bool
+	folders folders
+	files   fileTree
 	// processes holds the live ones.
 	processes map[int32]*process
 }
 
 // New returns a witness that has not begun.
 func New(opts Options) *Witness {
-	return &Witness{opts: opts, umask: umask(), inputs: map[inputKey]*input{}, processes: map[int32]*process{}}
+	return &Witness{opts: opts, umask: umask(), inputs: map[inputKey]*input{}, updated: map[string]bool{}, processes: map[int32]*process{}}
 }
 
 // Begin notes what the outputs hold before the command can change them. On a nil Witness,

@@ -45,6 +45,8 @@ func (c *content) opened(e *event.Event, by *process) {
 
 func (c *content) wasOpenedForWriting() bool { return c != nil && len(c.writers) > 0 }
 
+func (c *content) wasEmptied() bool { return c != nil && c.emptied }
+
 func (c *content) mayBeGenerated() bool { return c != nil && (c.emptied || c.created) }
 
 func (c *content) mayBeMapped() bool {

@@ -1,6 +1,7 @@
 package digests
 
 import (
+	"cmp"
 	"path"
 	"runtime"
 	"slices"
@@ -40,7 +41,7 @@ func (w *Witness) use(e *event.Event, use event.Use) {
 	key := inputKey{e.Path, w.isPrivate(e)}
 	in := w.inputs[key]
 	if in == nil {
-		if w.tooMany = len(w.inputs) >= maxInputs; w.tooMany {
+		if w.isFull() {
 			return
 		}
 		in = w.newInput(key, e.Time)
@@ -57,19 +58,36 @@ func (w *Witness) use(e *event.Event, use event.Use) {
 	}
 }
 
+// isFull is asked before a file is added.
+func (w *Witness) isFull() bool {
+	w.tooMany = len(w.inputs)+len(w.updated) >= maxInputs
+	return w.tooMany
+}
+
+func (w *Witness) addUpdatedInputs() {
+	for name := range w.updated {
+		if state, _ := stat(name); w.isOlderThanCommand(state) {
+			key := inputKey{path: name}
+			w.inputs[key] = cmp.Or(w.inputs[key], &input{inputKey: key, use: event.UseInput})
+			w.inputs[key].changed = true
+		}
+	}
+}
+
 func (w *Witness) newInput(key inputKey, at event.Time) *input {
 	in := &input{inputKey: key, firstUsed: at}
 	w.inputs[key] = in
 	if !key.private {
 		history := w.files.content(key.path)
 		in.generated, in.changed = history.mayBeGenerated(), history.mayBeMapped()
-		in.emptied = in.generated && history.emptied
+		in.emptied = history.wasEmptied()
 		in.folder = w.folders.at(path.Dir(key.path))
 	}
 	return in
 }
 
 func (w *Witness) hashInputs(made *outputs) (events []*event.Event) {
+	w.addUpdatedInputs()
 	inputs := w.sortedInputs()
 	// A tool that reads back what it is writing does not make that an input.
 	inputs = slices.DeleteFunc(inputs, func(in *input) bool {

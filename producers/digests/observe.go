@@ -96,8 +96,12 @@ func (w *Witness) observeOpen(e *event.Event) {
 	if e.Access&event.Write != 0 && !w.isPrivate(e) {
 		w.observeWrite(e)
 	}
-	if e.Access&event.Read != 0 && e.Flags&event.Truncating == 0 {
+	switch {
+	case e.Access&event.Read == 0, e.Flags&event.Truncating != 0:
+	case e.Op != event.OpCreate:
 		w.use(e, event.UseInput)
+	case !w.isPrivate(e) && !w.files.content(e.Path).wasEmptied() && !w.isFull():
+		w.updated[e.Path] = true
 	}
 }
 

@@ -69,7 +69,7 @@ func TestAnInputHasItsDigestOrAMark(t *testing.T) {
 		u.Write("tool", script)
 		u.Write("../home/.aws/credentials", "dummy")
 		u.Sh(`mkdir src lib lib2 vendor vendor2 back back2
-			for f in src/same edited backdated replaced gone own own-replaced lib/a vendor/a back/a .env ../token ../dependency moved.pem stdin; do printf one >$f; done
+			for f in src/same edited backdated replaced gone own own-replaced lib/a vendor/a back/a .env ../token ../dependency moved.pem stdin updated; do printf one >$f; done
 			for f in older older2 lib2/a vendor2/a back2/a; do printf two >$f; done
 			chmod 600 ../token; ln -s ~/.aws/credentials innocent; truncate -s 3G huge; mkfifo fifo; cp -p backdated times`).Exits(0)
 		u.Sh("acrec record --artifact out --monitor " + monitor + " -- cp /dev/stdin out <stdin").Exits(0)
@@ -78,7 +78,7 @@ func TestAnInputHasItsDigestOrAMark(t *testing.T) {
 		recordBeside(u, "--artifact out --monitor "+monitor, `
 			./tool; mv moved.pem moved; printf made >generated; sleep 0.1
 			cat src/same edited backdated replaced gone own own-replaced lib/a vendor/a back/a .env innocent ../token ../dependency moved generated >/dev/null
-			: <huge; : <>fifo; printf new >src/same.o
+			: <huge; : <>fifo; printf two 1<>updated; printf new 1<>created; printf new >src/same.o
 			printf first >rewritten; cat rewritten; printf again >rewritten
 			exec 3>>growing; printf a >&3; cat growing; printf b >&3
 			printf two >own; mv older2 own-replaced; mv vendor vendor.old; mv vendor2 vendor
@@ -94,6 +94,7 @@ func TestAnInputHasItsDigestOrAMark(t *testing.T) {
 			"program tool": sumOf(script), "program /usr/bin/cat": sumOf(string(cat)), "output out": sumOf("\n"),
 			"input edited": "changed", "input backdated": "changed", "input replaced": "changed", "input lib/a": "changed",
 			"input own": "changed", "input own-replaced": "changed", "input vendor/a": "changed", "input back/a": "changed",
+			"input updated": "changed", "input created": "",
 			"input rewritten": "changed", "input growing": "changed", "input gone": "gone", "input huge": "too-large", "input fifo": "special",
 			"input .env": "credential", "input " + u.Home + "/.aws/credentials": "credential", "input moved": "credential",
 			"input " + u.Base + "/token": "credential",
