@@ -44,6 +44,10 @@ func TestHubExpiryIsNeitherLossNorAGap(t *testing.T) {
 	admin.fill(1, 100)
 	admin.via(address, "push").Exits(2).Says("read-only")
 	a.via(address, "push").Exits(0).Says("pushed 0 runs", "2 expired there")
+
+	admin.acrec("hub", "hold", "hub", "--run", segments[2].ID, "--release").Exits(0)
+	admin.expire(len(segments))
+	admin.via(address, "verify", "series:"+segments[0].ID).Exits(2).Says("expired on")
 }
 
 func TestHubTakesAMachineThatRotatedItsKey(t *testing.T) {

@@ -57,6 +57,7 @@ var documented = map[string]any{
 	"script": adversarial.Script{}, "file's pattern": adversarial.Pattern{},
 	"scan": scanResult{}, "scanned file": scan.Report{}, "pattern": scan.Pattern{},
 	"runs": runList{}, "listed run": listedRun{}, "push": transfer.Pushed{}, "machine": hub.Machine{},
+	"hub retain": shownRetention{}, "hold": hub.Hold{}, "machine's usage": hub.Usage{}, "expiry": hub.Expiry{},
 	"policy": policy.Expansion{}, "list": policy.Entries{}, "entry": policy.Entry{}, "written waiver": policy.Waiver{}, "set": policy.Set{},
 	"policy check": checkedPolicies{}, "checked policy": checkedPolicy{}, "doctor": doctor.Report{}, "doctor's check": doctor.Check{},
 

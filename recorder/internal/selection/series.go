@@ -100,7 +100,8 @@ func (q Query) wholeSeries(source source, prefix string) (found Chosen, err erro
 	}
 	switch n := len(found.asked); {
 	case n == 0:
-		return found, fmt.Errorf("no series is called %q (`acrec runs` lists the runs, and the series that each is in)", prefix)
+		unknown := fmt.Errorf("no series is called %q (`acrec runs` lists the runs, and the series that each is in)", prefix)
+		return found, cmp.Or(q.checkExpired(source, prefix), unknown)
 	case n > 1:
 		return found, fmt.Errorf("%d series have an id that starts with %q; give more of it, or --host", n, prefix)
 	}
