@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/rpc"
 	"os"
@@ -91,6 +92,7 @@ func (p *Puppet) Seen(_ None, seen *Seen) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	*seen = p.seen
+	seen.Frames = maps.Clone(p.seen.Frames) // it is encoded after the lock is let go
 	return nil
 }
 

@@ -191,6 +191,8 @@ func (t *tree) post() {
 }
 
 func (r *run) members(id protocol.TreeID) []int {
+	r.user.listing.Lock() // it goes through every user's threads
+	defer r.user.listing.Unlock()
 	if t := r.trees[id]; t != nil {
 		return t.attachment.Members()
 	}

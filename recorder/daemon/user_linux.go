@@ -30,7 +30,7 @@ type user struct {
 	// sessions holds, for each *session, a channel that is closed when it has ended.
 	sessions sync.Map
 	// These let only one of a user's connections at a time do work that takes much memory or time.
-	carrying, reading sync.Mutex
+	carrying, reading, listing sync.Mutex
 	// inHand and kept count the memory of requests.
 	inHand, kept *semaphore.Weighted
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,8 @@ type Stream struct {
 	// failed ends when the server logs an error. After one, such as a full
 	// disk, it may run on without ever answering.
 	failed context.Context
+	// replyLimit is the time.Duration that callAPI last gave the server, which reads it with no lock.
+	replyLimit atomic.Int64
 }
 
 // Create starts an empty stream in dir.
@@ -126,8 +129,11 @@ func (s *Stream) request(do func(context.Context) error) error {
 func (s *Stream) callAPI(do func(context.Context) error) error {
 	return s.request(func(ctx context.Context) error {
 		for limit := 250 * time.Millisecond; ; limit *= 2 {
-			if err := s.server.SystemAccount().SetServiceExportResponseThreshold("$JS.API.>", limit); err != nil {
-				return err
+			if int64(limit) > s.replyLimit.Load() {
+				if err := s.server.SystemAccount().SetServiceExportResponseThreshold("$JS.API.>", limit); err != nil {
+					return err
+				}
+				s.replyLimit.Store(int64(limit))
 			}
 			attempt, cancel := context.WithTimeout(ctx, limit)
 			err := do(attempt)
