@@ -158,16 +158,13 @@ func (x *Index[S]) Add(key string, summary S, terms []string) error {
 
 // Commit stores what was added, and drops the runs that are no longer wanted.
 func (x *Index[S]) Commit(wanted func(key string) bool) error {
+	err := x.flush()
 	for key, d := range x.docs {
 		if d.dead = !wanted(key); d.dead {
 			delete(x.docs, key)
 		}
 	}
-	if !x.Writable() {
-		return nil
-	}
-	err := x.flush()
-	if err == nil {
+	if err == nil && x.Writable() {
 		err = x.merge(x.dueForMerging())
 	}
 	return x.stopOn(err)

@@ -106,7 +106,7 @@ func (r *Result) Document() render.Document {
 }
 
 func (m *Match) row() []string {
-	run, program, what := m.Run, cmp.Or(m.Program, "-"), m.How+" "+m.Target
+	run, program, what := m.Run, cmp.Or(m.Program, "-"), m.How+" "+m.short(m.Target)
 	if !m.Authentic {
 		run += " (unconfirmed)"
 	}
@@ -119,8 +119,8 @@ func (m *Match) row() []string {
 			remarks = append(remarks, words+text)
 		}
 	}
-	remark("as ", m.Given)
-	remark("with ", m.Other)
+	remark("as ", m.short(m.Given))
+	remark("other name ", m.short(m.Other))
 	remark("at ", m.Address)
 	if m.Outcome != event.OK {
 		remark("", m.Outcome.String())
@@ -129,6 +129,14 @@ func (m *Match) row() []string {
 		what += " (" + strings.Join(remarks, ", ") + ")"
 	}
 	return []string{m.Time.UTC().Format(timeLayout), run, m.User + "@" + m.Host, path.Base(m.Project), program, strconv.FormatUint(m.Count, 10), what}
+}
+
+// short writes a path in the run's project as "./go.mod".
+func (m *Match) short(name string) string {
+	if rest, ok := strings.CutPrefix(name, m.Project+"/"); ok && m.Project != "" {
+		return "./" + rest
+	}
+	return name
 }
 
 // notes say what was searched.
