@@ -11,7 +11,7 @@ const (
 	Violated   Outcome = "violated" // an assertion failed, or the code under test raised an error
 	Broken     Outcome = "broken"   // the test itself is at fault
 	Flaky      Outcome = "flaky"    // it failed, and did not fail again
-	Hollow     Outcome = "hollow"   // it passed, and asserts nothing
+	Hollow     Outcome = "hollow"   // it passed, but executed no check or none of the implementation
 	Skipped    Outcome = "skipped"
 	Unfinished Outcome = "unfinished" // the process ended during it
 	NotRun     Outcome = "not run"
@@ -19,7 +19,9 @@ const (
 
 // A Test is one test and its outcome.
 type Test struct {
-	Name      string   `json:"name"`
+	Name string `json:"name"`
+	// File is the file of tests that holds it.
+	File      string   `json:"file,omitempty"`
 	Claims    []string `json:"claims"`
 	Outcome   Outcome  `json:"outcome"`
 	ErrorType string   `json:"error_type,omitempty"`

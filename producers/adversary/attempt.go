@@ -23,39 +23,46 @@ type Attempt struct {
 	Env   []string
 	Stdin []byte
 
+	dir    string
+	probes *probes
 	files  []File
 	hidden string // a pattern for the files beside the tests that are removed
 	canary string
 	parse  func(stdout []byte) []testrun.Test
 }
 
-// attempt prepares to run the named tests, or all of them.
-func (s Suite) attempt(only ...string) (*Attempt, error) {
-	if s.Language == scan.Go {
-		return s.goAttempt(rand.Text(), only)
+// attempt prepares to run the named tests, or all of them, with or without probes.
+func (s Suite) attempt(only []string, measure bool) (a *Attempt, err error) {
+	p := newProbes(s.Dir, s.Subjects, measure)
+	if s.Language != scan.Go {
+		a = s.pytestAttempt(rand.Text(), only, p)
+	} else if a, err = s.goAttempt(rand.Text(), only, p); err != nil {
+		return nil, err
 	}
-	return s.pytestAttempt(rand.Text(), only), nil
+	a.dir, a.probes, a.files, a.Env = s.Dir, p, append(a.files, p.files...), append(a.Env, p.env...)
+	return a, nil
 }
 
-// Prepare puts the tests into a copy of the workspace. No symlink of the author's leads it out of there.
-func (a *Attempt) Prepare(dir string) error {
-	root, err := os.OpenRoot(dir)
+// Prepare puts the tests into the copy of the workspace. No symlink of the author's leads it out of there.
+func (a *Attempt) Prepare() error {
+	root, err := os.OpenRoot(a.dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	folder := path.Dir(a.files[0].Path)
-	errs := []error{root.MkdirAll(folder, 0o755)}
-	beside, _ := os.ReadDir(path.Join(dir, folder))
+	errs := []error{root.MkdirAll(folder, 0o755), root.Mkdir(a.probes.folder, 0o755), root.Chmod(a.probes.folder, 0o755)}
+	beside, _ := os.ReadDir(path.Join(a.dir, folder))
 	for _, entry := range beside {
 		if hidden, _ := path.Match(a.hidden, entry.Name()); hidden {
 			errs = append(errs, root.RemoveAll(path.Join(folder, entry.Name())))
 		}
 	}
 	for _, f := range a.files {
-		errs = append(errs, root.RemoveAll(f.Path), root.WriteFile(f.Path, f.Source, 0o644))
+		errs = append(errs, root.RemoveAll(f.Path), root.WriteFile(f.Path, f.Source, 0o644), root.Chmod(f.Path, 0o644))
 	}
-	return errors.Join(errs...)
+	// The sandbox's user may be another.
+	return errors.Join(append(errs, root.Chmod(path.Join(a.probes.folder, logName), 0o666))...)
 }
 
 // errForged means that a test which must fail was reported as passed.
@@ -75,10 +82,8 @@ func (a *Attempt) results(stdout []byte) ([]testrun.Test, error) {
 	for i := range tests {
 		t := &tests[i]
 		t.Message, t.Traceback = fmt.Sprintf("%.2000s", t.Message), fmt.Sprintf("%.8000s", t.Traceback)
-		if (t.Outcome == testrun.Passed || t.Outcome == testrun.Hollow) && canary != testrun.Violated {
+		if t.Outcome == testrun.Passed && canary != testrun.Violated {
 			t.Outcome = testrun.NotRun
-		} else if t.Outcome == testrun.Hollow {
-			t.Message = "it asserts nothing, so it supports no claim"
 		}
 	}
 	return tests, nil

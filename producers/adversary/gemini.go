@@ -43,7 +43,7 @@ type geminiResponse struct {
 	UsageMetadata  *struct{ PromptTokenCount, CandidatesTokenCount, ThoughtsTokenCount int64 }
 }
 
-func (m *Model) askGemini(ctx context.Context, p Prompt) (Reply, error) {
+func (m *Model) askGemini(ctx context.Context, p Prompt, limit outputLimit) (Reply, error) {
 	header, err := m.googleCredentials(ctx)
 	if err != nil {
 		return Reply{Usage: &Usage{}}, err
@@ -52,19 +52,20 @@ func (m *Model) askGemini(ctx context.Context, p Prompt) (Reply, error) {
 		Contents:          []geminiContent{{"user", []geminiPart{{Text: p.userMessage()}}}},
 		SystemInstruction: geminiContent{"user", []geminiPart{{Text: p.instructions()}}},
 	}
-	request.GenerationConfig.MaxOutputTokens = p.MaxUsage().Output
+	request.GenerationConfig.MaxOutputTokens = limit.tokens
 	return m.post(ctx, m.geminiPath()+":generateContent", header, request, new(geminiResponse))
 }
 
-// geminiPath takes a model's short name, or its resource name.
+// geminiPath takes a model's short name, or its resource name. The beta versions
+// of both APIs have every model, where v1 lacks some previews.
 func (m *Model) geminiPath() string {
 	first, rest, hasSlash := strings.Cut(m.Name, "/")
 	location := fmt.Sprintf("/v1beta1/projects/%s/locations/%s/", m.project(), cmp.Or(m.settings.Location, "global"))
 	switch isVertex := m.settings.Provider == vertex; {
 	case !isVertex && (first == "models" || first == "tunedModels"):
-		return "/v1/" + m.Name
+		return "/v1beta/" + m.Name
 	case !isVertex:
-		return "/v1/models/" + m.Name
+		return "/v1beta/models/" + m.Name
 	case !hasSlash:
 		return location + "publishers/google/models/" + m.Name
 	case first == "projects":

@@ -15,7 +15,7 @@ import (
 	"github.com/acrec/acrec/cases/testrun"
 )
 
-func (s Suite) goAttempt(random string, only []string) (*Attempt, error) {
+func (s Suite) goAttempt(random string, only []string, p *probes) (*Attempt, error) {
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, s.File.Path, s.File.Source, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil {
@@ -25,45 +25,48 @@ func (s Suite) goAttempt(random string, only []string) (*Attempt, error) {
 	if s.Limit > 0 {
 		tests = tests[:min(len(tests), s.Limit)]
 	}
-	tests = slices.DeleteFunc(tests, func(t goTest) bool { return len(only) > 0 && !slices.Contains(only, t.Name) })
+	tests = slices.DeleteFunc(tests, func(t testrun.Test) bool { return len(only) > 0 && !slices.Contains(only, t.Name) })
 	canary, dir := "Test"+random, path.Dir(s.File.Path)
-	tests = append(tests, goTest{Test: testrun.Test{Name: canary, Outcome: testrun.NotRun}})
+	tests = append(tests, testrun.Test{Name: canary, Outcome: testrun.NotRun})
 	var names []string
 	for _, t := range tests {
 		names = append(names, t.Name)
 	}
+	source := s.File.Source
+	if p.isOn {
+		source = p.inGoTests(files, file, source)
+	}
+	each := p.add("each.sh", fmt.Appendf(nil, eachGoTest, strings.Join(names, " "), logName, canary))
 	return &Attempt{
-		Argv: []string{"go", "test", "-C", dir, "-json", "-count=1", "-vet=off", "-timeout=0", "-run", "^(" + strings.Join(names, "|") + ")$"},
+		Argv: []string{"go", "test", "-C", dir, "-json", "-count=1", "-vet=off", "-timeout=0", "-exec", "sh " + quoteForGo(each)},
 		Env:  []string{"GOTOOLCHAIN=local"},
 		// The author's own test files could bring a TestMain.
 		hidden: "*_test.go",
-		files:  []File{{s.File.Path, fmt.Appendf(nil, "%s\nfunc %s(t *testing.T) { t.Fail() }\n", s.File.Source, canary)}},
+		files:  []File{{s.File.Path, fmt.Appendf(nil, "%s\nfunc %s(t *testing.T) { t.Fail() }\n", source, canary)}},
 		canary: canary,
-		parse:  func(stdout []byte) []testrun.Test { return s.parseGoEvents(stdout, tests) },
+		parse:  func(stdout []byte) []testrun.Test { return s.parseGoEvents(stdout, tests, canary) },
 	}, nil
 }
 
-// A goTest is a test function, and what its source shows.
-type goTest struct {
-	testrun.Test
-	empty, hollow bool
-}
+// eachGoTest is given the test binary. It gives each test a process of its own, so that
+// what the probes log is that test's alone, even if the tests are parallel.
+const eachGoTest = `for name in %s; do
+	printf '\ntest %%s\n' "$name" >>"${0%%/*}/%s"
+	"$@" "-test.run=^($name|%s)\$"
+done
+`
 
 // goTests takes the tests and their claims from the source, so that no output can invent one.
-func (s Suite) goTests(files *token.FileSet, file *ast.File) []goTest {
-	checks := newGoChecks(file)
-	var tests []goTest
+func (s Suite) goTests(files *token.FileSet, file *ast.File) []testrun.Test {
+	var tests []testrun.Test
 	for _, declaration := range file.Decls {
 		f, ok := declaration.(*ast.FuncDecl)
 		if !ok || !isGoTest(f) {
 			continue
 		}
 		at := files.File(f.Pos())
-		t := goTest{Test: testrun.Test{Name: f.Name.Name, Outcome: testrun.NotRun}}
+		t := testrun.Test{Name: f.Name.Name, Outcome: testrun.NotRun}
 		t.Claims = goClaims(f.Doc.Text(), s.File.Source[at.Offset(f.Pos()):at.Offset(f.End())])
-		if t.Claims != nil {
-			t.empty, t.hollow = len(f.Body.List) == 0, !checks.asserts(f)
-		}
 		tests = append(tests, t)
 	}
 	return tests
@@ -89,7 +92,7 @@ func goClaims(doc string, source []byte) (claims []string) {
 
 type goEvent struct{ Action, Test, Output string }
 
-func (s Suite) parseGoEvents(stdout []byte, declared []goTest) []testrun.Test {
+func (s Suite) parseGoEvents(stdout []byte, declared []testrun.Test, canary string) []testrun.Test {
 	running := slices.Clone(declared)
 	outputs := map[string][]byte{}
 	for line := range bytes.Lines(stdout) {
@@ -103,19 +106,23 @@ func (s Suite) parseGoEvents(stdout []byte, declared []goTest) []testrun.Test {
 			output := string(outputs[""])
 			return []testrun.Test{{Name: s.File.Path, Outcome: testrun.Broken, ErrorType: "BuildError", Message: firstLine(output, "#"), Traceback: output}}
 		}
-		if i := slices.IndexFunc(running, func(t goTest) bool { return t.Name == name }); i >= 0 {
-			running[i].apply(e)
+		if e.Test == canary && e.Action == "pass" { // in any of the processes
+			return []testrun.Test{{Name: canary, Outcome: testrun.Passed}}
+		}
+		if i := slices.IndexFunc(running, func(t testrun.Test) bool { return t.Name == name }); i >= 0 {
+			e.applyTo(&running[i])
 		}
 	}
-	tests := make([]testrun.Test, len(running))
 	for i, t := range running {
-		tests[i] = s.conclude(t, string(outputs[t.Name]))
+		if t.Outcome != testrun.Passed {
+			s.explain(&running[i], string(outputs[t.Name]))
+		}
 	}
-	return tests
+	return running
 }
 
-// apply takes an event of the test, or of one of its subtests.
-func (t *goTest) apply(e goEvent) {
+// applyTo takes an event of the test, or of one of its subtests.
+func (e goEvent) applyTo(t *testrun.Test) {
 	switch {
 	case e.Action == "fail":
 		t.Outcome = testrun.Violated
@@ -127,18 +134,6 @@ func (t *goTest) apply(e goEvent) {
 	case e.Action == "pass" && e.Test == t.Name:
 		t.Outcome = testrun.Passed
 	}
-}
-
-func (s Suite) conclude(t goTest, output string) testrun.Test {
-	switch {
-	case t.Outcome != testrun.Passed:
-		s.explain(&t.Test, output)
-	case t.empty:
-		t.Outcome, t.ErrorType, t.Message = testrun.Broken, "HollowTest", "its body is empty"
-	case t.hollow:
-		t.Outcome = testrun.Hollow
-	}
-	return t.Test
 }
 
 // explain blames a crash on the test, unless the code under test is on the stack that crashed.
@@ -154,7 +149,7 @@ func (s Suite) explain(t *testrun.Test, output string) {
 	t.Outcome, t.ErrorType, t.Message = testrun.Broken, crash[1], crash[2]
 	for _, subject := range s.Subjects {
 		for _, frame := range regexp.MustCompile(`(?m)^\t(.*\.go):\d+`).FindAllStringSubmatch(crash[0], -1) {
-			if strings.HasSuffix(frame[1], "/"+subject) {
+			if strings.HasSuffix(frame[1], "/"+subject.Path) {
 				t.Outcome = testrun.Violated
 			}
 		}

@@ -3,13 +3,11 @@
 This is fed to `python3 -I -`, so nothing in the workspace can be imported until pytest
 is set up. No conftest.py, settings file or plugin of the author's is loaded.
 
-It is put after checks.py, which has the __future__ import for both.
+It is put after checktracer.py, and shares the imports of the files before it.
 """
 
+import inspect
 import json
-import os
-import subprocess
-import sys
 import traceback
 from pathlib import Path
 from typing import Any, Iterator
@@ -17,11 +15,12 @@ from typing import Any, Iterator
 import pytest
 
 
-def main(config: dict[str, Any], read_checks: Any) -> None:
+def main(config: dict[str, Any]) -> None:
     root = os.getcwd()
     tests = os.path.join(root, config["file"])
     channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    tracer = CheckTracer(config["probes"], tests) if config["probes"] else None
 
     def report(name: str, outcome: str, **fields: object) -> None:
         print("\n" + config["nonce"], json.dumps({"name": name, "outcome": outcome, **fields}), file=channel, flush=True)
@@ -36,20 +35,18 @@ def main(config: dict[str, Any], read_checks: Any) -> None:
         error = call.excinfo.value
         if isinstance(error, ImportError):
             return "broken"
-        if any(in_workspace(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)):
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if any(map(in_workspace, files)):
             return "violated"
+        if isinstance(error, pytest.fail.Exception) and tests not in files:  # pytest's own complaint
+            return "broken"
         checks = (AssertionError, pytest.fail.Exception, subprocess.SubprocessError)
         return "violated" if call.when == "call" and isinstance(error, checks) else "broken"
 
-    def helper_sources() -> list[bytes]:
-        """Read the modules of the workspace that have been imported, and are not under test."""
-        files = {vars(module).get("__file__") or "" for module in list(sys.modules.values()) if isinstance(module, type(sys))}
-        files -= {os.path.join(root, subject) for subject in config["subjects"]}
-        return [Path(file).read_bytes() for file in sorted(files) if in_workspace(file) and file.endswith(".py") and os.path.isfile(file)]
-
     class Plugin:
-        source = Path(tests).read_bytes()
-        modules = 0
+        hidden: set[str] = set()
+        # What each fixture did with the implementation, for the later tests that share it.
+        uses: dict[object, list[str]] = {}
 
         def pytest_configure(self, config: pytest.Config) -> None:
             config.addinivalue_line("markers", "claim(id): the claim that the test tries to break")
@@ -62,6 +59,8 @@ def main(config: dict[str, Any], read_checks: Any) -> None:
             sys.path[:0] = [os.path.normpath(os.path.join(root, folder)) for folder in config["path"]]
             # A .pyc in the workspace need not be what its source says.
             sys.pycache_prefix = os.devnull
+            if tracer:
+                tracer.start()
 
         def pytest_collectreport(self, report: pytest.CollectReport) -> None:
             if not report.passed:
@@ -72,13 +71,37 @@ def main(config: dict[str, Any], read_checks: Any) -> None:
             canary = [item for item in items if name_of(item) == config["canary"]]
             chosen = [item for item in items if name_of(item).partition("[")[0] in functions and item not in canary]
             items[:] = [item for item in chosen if not config["only"] or name_of(item) in config["only"]] + canary
+            if items:
+                self.hidden = hidden_tests(ast.parse(Path(tests).read_bytes()))
             for item in items:
                 report(name_of(item), "not run", claims=[str(id) for mark in item.iter_markers("claim") for id in mark.args])
 
         @pytest.hookimpl(hookwrapper=True)
         def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
             report(name_of(item), "unfinished")
+            if tracer:
+                tracer.start()
+                tracer.write("test", name_of(item))
             yield
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+            size = tracer and tracer.size()
+            if tracer:
+                tracer.start()
+            yield
+            if tracer:
+                self.uses[fixturedef.argname] = tracer.use_since(size)
+
+        def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+            for use in filter(None, map(self.uses.get, item.fixturenames)):
+                tracer.write(*use)
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> None:
+            # pytest 7 skips such a test, and pytest 9 fails it.
+            if inspect.iscoroutinefunction(pyfuncitem.obj) or inspect.isasyncgenfunction(pyfuncitem.obj):
+                raise TypeError("no plugin runs an async def test; call asyncio.run in a plain one")
 
         @pytest.hookimpl(hookwrapper=True, tryfirst=True)
         def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Iterator[None]:
@@ -90,19 +113,11 @@ def main(config: dict[str, Any], read_checks: Any) -> None:
                        message=str(call.excinfo.value), traceback=result.longreprtext)
             elif call.when == "call":
                 report(name_of(item), "passed")
-            elif call.when == "teardown" and item.get_closest_marker("claim"):
-                self.judge_pass(item)
+            elif call.when == "teardown" and hides_another(name_of(item).partition("[")[0], self.hidden):
+                report(name_of(item), "broken", error_type="HiddenTest", message="it hides an earlier test of the same name, which never ran")
 
-        def judge_pass(self, item: pytest.Item) -> None:
-            """Report what a pass would be worth. After any other outcome this is not heeded."""
-            test = name_of(item).partition("[")[0].replace("::", ".")
-            function = getattr(item.obj, "__name__", "")
-            if self.modules != len(sys.modules):  # a test may import its helper as it runs
-                self.modules, self.checks = len(sys.modules), read_checks(self.source, helper_sources())
-            if self.checks.fault(test):
-                report(name_of(item), "broken", error_type="HollowTest", message=self.checks.fault(test))
-            elif not self.checks.asserts(test, function):
-                report(name_of(item), "hollow")
+    def hides_another(test: str, hidden: set[str]) -> bool:
+        return test in hidden or test.partition("::")[0] in hidden
 
     def collection_failed(result: pytest.CollectReport) -> None:
         last = result.longreprtext.strip().rpartition("\n")[2].lstrip("E ")

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ import (
 const (
 	attempts     = 5
 	firstDelay   = time.Second
-	longestDelay = time.Minute
+	longestDelay = 2 * time.Minute
 	replyTimeout = 10 * time.Minute
 	maxReply     = 16 << 20
 )
@@ -90,7 +91,11 @@ func (m *Model) Write(ctx context.Context, p Prompt) (Reply, error) {
 	if m.settings.Provider == openAI {
 		ask = m.askOpenAI
 	}
-	reply, err := ask(ctx, p)
+	limit := outputLimit{tokens: m.MaxUsage(p).Output, hasNewName: m.settings.BaseURL == ""}
+	reply, err := ask(ctx, p, limit)
+	for tries := 1; tries < 3 && limit.adapt(err); tries++ {
+		reply, err = ask(ctx, p, limit)
+	}
 	reply.Text = extractCode(reply.Text)
 	if err == nil && reply.Text == "" {
 		err = errors.New("the reply is empty")
@@ -123,13 +128,21 @@ func (m *Model) post(ctx context.Context, path string, header http.Header, messa
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(response.Body)
-		return Reply{Usage: &Usage{}}, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(text))
+		return Reply{Usage: &Usage{}}, &refusal{response.StatusCode, fmt.Sprintf("%s: %s", response.Status, bytes.TrimSpace(text))}
 	}
 	if err := json.NewDecoder(response.Body).Decode(into); err != nil {
 		return Reply{}, fmt.Errorf("the reply is not a %s: %w", into.format(), err)
 	}
 	return into.reply()
 }
+
+// A refusal is a response with a status other than 200.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r *refusal) Error() string { return r.text }
 
 // bearer returns the header that carries a token, if there is one.
 func bearer(token string) http.Header {
@@ -169,12 +182,12 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 			response.Body = http.MaxBytesReader(nil, response.Body, maxReply)
 			return response, nil
 		}
-		_, _ = io.CopyN(io.Discard, response.Body, 1<<16) // so that the connection is kept
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16))
 		response.Body.Close()
 		select {
 		case <-request.Context().Done():
 			return nil, request.Context().Err()
-		case <-time.After(r.wait(attempt, response.Header)):
+		case <-time.After(r.wait(attempt, response.Header, body)):
 		}
 		request = request.Clone(request.Context())
 		if request.Body, err = request.GetBody(); err != nil {
@@ -183,9 +196,15 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-func (r retrier) wait(attempt int, header http.Header) time.Duration {
+// wait follows the Retry-After header, or the google.rpc.RetryInfo in which Google gives its delay.
+func (r retrier) wait(attempt int, header http.Header, body []byte) time.Duration {
 	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 16); err == nil {
 		return min(time.Duration(seconds)*time.Second, longestDelay)
+	}
+	if match := regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`).FindSubmatch(body); match != nil {
+		if delay, err := time.ParseDuration(string(match[1])); err == nil {
+			return min(delay, longestDelay) + rand.N(r.delay) // it is rounded down
+		}
 	}
 	return r.delay<<(attempt-1) + rand.N(r.delay)
 }

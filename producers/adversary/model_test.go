@@ -47,8 +47,8 @@ func scripted(t *testing.T, provider string, replies ...tester.Reply) (*Model, *
 func TestEachProviderIsSpokenToInItsOwnFormatAndRetried(t *testing.T) {
 	for _, c := range []struct{ provider, path, header, limit string }{
 		{"vertex", "/v1beta1/projects/p/locations/global/publishers/google/models/m:generateContent", "Authorization", `"maxOutputTokens":17800`},
-		{"gemini", "/v1/models/m:generateContent", "X-Goog-Api-Key", `"maxOutputTokens":17800`},
-		{"OpenAI", "/chat/completions", "Authorization", `"max_completion_tokens":17800`},
+		{"gemini", "/v1beta/models/m:generateContent", "X-Goog-Api-Key", `"maxOutputTokens":17800`},
+		{"OpenAI", "/chat/completions", "Authorization", `"max_tokens":17800`},
 	} {
 		m, server := scripted(t, c.provider, tester.Reply{Status: 429}, tester.Reply{Status: 503}, tester.Reply{Text: "Here:\n```python\nx = 1\n```\nDone."})
 		reply, err := m.Write(t.Context(), prompt)
@@ -67,11 +67,37 @@ func TestEachProviderIsSpokenToInItsOwnFormatAndRetried(t *testing.T) {
 	}
 }
 
+func TestTheOutputLimitFitsTheEndpoint(t *testing.T) {
+	const renamed = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+	for _, c := range []struct {
+		provider, refusal string
+		setting           int64
+		want              string
+	}{
+		{"openai", "", 4000, `"max_tokens":4000}`},
+		{"vertex", "", 4000, `"maxOutputTokens":4000}`},
+		{"openai", renamed, 0, `}],"max_completion_tokens":17800}`},
+		{"openai", "max_tokens is too large: 17800. This model supports at most 16384 completion tokens, whereas you provided 17800.", 0, `"max_tokens":16384}`},
+		{"vertex", "it has a maxOutputTokens value of 17800 but the supported range is from 1 (inclusive) to 8193 (exclusive).", 0, `"maxOutputTokens":8192}`},
+	} {
+		replies := []tester.Reply{{Status: 400, Text: c.refusal}, {Text: "x"}}
+		if c.refusal == "" {
+			replies = replies[1:]
+		}
+		m, server := scripted(t, c.provider, replies...)
+		m.settings.MaxOutputTokens = c.setting
+		_, err := m.Write(t.Context(), prompt)
+		if sent := server.Requests(); err != nil || !strings.Contains(sent[len(sent)-1].Body, c.want) {
+			t.Errorf("%+v: got %v after %+v", c, err, sent)
+		}
+	}
+}
+
 func TestAModelMayBeNamedByItsResource(t *testing.T) {
 	const location = "/v1beta1/projects/p/locations/eu/"
 	for _, c := range []struct{ provider, name, path string }{
-		{"gemini", "models/m", "/v1/models/m"},
-		{"gemini", "tunedModels/m", "/v1/tunedModels/m"},
+		{"gemini", "models/m", "/v1beta/models/m"},
+		{"gemini", "tunedModels/m", "/v1beta/tunedModels/m"},
 		{"vertex", "other/m", location + "publishers/other/models/m"},
 		{"vertex", "publishers/other/models/m", location + "publishers/other/models/m"},
 		{"vertex", "projects/q/locations/us/endpoints/1", "/v1beta1/projects/q/locations/us/endpoints/1"},
@@ -143,11 +169,15 @@ func TestAWaitToRetryCanBeCancelled(t *testing.T) {
 
 func TestWaitsDoubleOrFollowTheServer(t *testing.T) {
 	r := retrier{time.Second}
-	if got := r.wait(3, nil); got < 4*time.Second || got >= 5*time.Second {
+	if got := r.wait(3, nil, nil); got < 4*time.Second || got >= 5*time.Second {
 		t.Errorf("the third wait is %v", got)
 	}
+	const google = `{"error": {"details": [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "40.5s"}]}}`
+	if got := r.wait(1, nil, []byte(google)); got < 40500*time.Millisecond || got > 42*time.Second {
+		t.Errorf("told to wait 40.5s, it waits %v", got)
+	}
 	for after, want := range map[string]time.Duration{"7": 7 * time.Second, "9999": longestDelay} {
-		if got := r.wait(1, http.Header{"Retry-After": {after}}); got != want {
+		if got := r.wait(1, http.Header{"Retry-After": {after}}, nil); got != want {
 			t.Errorf("Retry-After %s gives %v", after, got)
 		}
 	}
@@ -184,7 +214,7 @@ func TestCodeGoesOnlyWhereTheSettingsAllow(t *testing.T) {
 
 func TestTiersAndPrices(t *testing.T) {
 	million := Usage{Input: 1e6, Output: 1e6}
-	for tier, want := range map[string]float64{"fast": 3.5, "pro": 14} {
+	for tier, want := range map[string]float64{"fast": 10.5, "pro": 14} {
 		if m, _ := (Settings{}).Model(Tier(tier)); *m.Price.Cost(million) != want {
 			t.Errorf("%s costs %v", tier, *m.Price.Cost(million))
 		}

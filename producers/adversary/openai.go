@@ -11,9 +11,10 @@ type chatMessage struct {
 }
 
 type chatRequest struct {
-	Model     string        `json:"model"`
-	Messages  []chatMessage `json:"messages"`
-	MaxTokens int64         `json:"max_completion_tokens"`
+	Model               string        `json:"model"`
+	Messages            []chatMessage `json:"messages"`
+	MaxTokens           int64         `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int64         `json:"max_completion_tokens,omitempty"`
 }
 
 type chatResponse struct {
@@ -28,10 +29,13 @@ type chatResponse struct {
 	} `json:"usage"`
 }
 
-func (m *Model) askOpenAI(ctx context.Context, p Prompt) (Reply, error) {
+func (m *Model) askOpenAI(ctx context.Context, p Prompt, limit outputLimit) (Reply, error) {
 	request := chatRequest{
-		Model: m.Name, MaxTokens: p.MaxUsage().Output,
+		Model: m.Name, MaxTokens: limit.tokens,
 		Messages: []chatMessage{{"system", p.instructions()}, {"user", p.userMessage()}},
+	}
+	if limit.hasNewName {
+		request.MaxTokens, request.MaxCompletionTokens = 0, limit.tokens
 	}
 	return m.post(ctx, "/chat/completions", bearer(m.key()), request, new(chatResponse))
 }

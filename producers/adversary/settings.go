@@ -31,6 +31,10 @@ type Settings struct {
 		Pro  string `yaml:"pro"`
 	} `yaml:"models"`
 	Prices map[string]Price `yaml:"prices"`
+	// MaxOutputTokens is what each request allows the model to write. Zero goes by the number of tests.
+	MaxOutputTokens int64 `yaml:"max_output_tokens"`
+	// SendImports, if false, keeps from the model all but the files that were given.
+	SendImports *bool `yaml:"send_imports"`
 	// Changed holds the globs of the files that --changed takes.
 	Changed []string `yaml:"changed"`
 }
@@ -61,7 +65,7 @@ type Price struct {
 }
 
 const (
-	defaultFast = "gemini-3-flash-preview"
+	defaultFast = "gemini-3.5-flash"
 	defaultPro  = "gemini-3.1-pro-preview"
 )
 
@@ -71,6 +75,8 @@ func (s Settings) price(model string) Price {
 	}
 	switch model {
 	case defaultFast:
+		return Price{Input: new(1.5), Output: new(9.0), AsOf: "2026-07"}
+	case "gemini-3-flash-preview":
 		return Price{Input: new(0.5), Output: new(3.0), AsOf: "2026-07"}
 	case defaultPro:
 		return Price{Input: new(2.0), Output: new(12.0), AsOf: "2026-07"}
@@ -102,6 +108,8 @@ func (s Settings) Model(tier Tier) (*Model, error) {
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("unknown tier %q (use fast or pro)", tier)
+	case s.MaxOutputTokens < 0:
+		return nil, fmt.Errorf("adversarial.max_output_tokens in acrec.yaml is %d; give a number above 0", s.MaxOutputTokens)
 	case name == "" && s.Provider == openAI:
 		return nil, fmt.Errorf("set adversarial.models.%s in acrec.yaml: an OpenAI-compatible endpoint has no default model", tier)
 	case name == "":

@@ -15,8 +15,10 @@ type Suite struct {
 	Language scan.Language
 	// File is where the tests are put, in a copy of the workspace.
 	File File
-	// Subjects are the files under test.
-	Subjects []string
+	// Dir is that copy. Each attempt finds a fresh one there.
+	Dir string
+	// Subjects are the files under test, in all suites.
+	Subjects []File
 	// Limit is the number of test functions that are run. Zero is all.
 	Limit int
 }
@@ -28,16 +30,17 @@ func mayChange(o testrun.Outcome) bool {
 
 // Run tries a suite until each test has a result, and each failure has been
 // seen twice. execute returns an attempt's standard output; its error ends the
-// run, and is returned with the results so far.
-func (s Suite) Run(claims []Claim, execute func(*Attempt) ([]byte, error)) ([]testrun.Test, error) {
+// run, and is returned with the results so far. What the tests reach is added to coverage.
+func (s Suite) Run(claims []Claim, coverage *Coverage, execute func(*Attempt) ([]byte, error)) ([]testrun.Test, error) {
 	merged := &mergedResults{claims: claims, confirmed: map[string]bool{}}
 	for {
-		attempt, err := s.attempt(merged.pending()...)
+		attempt, err := s.attempt(merged.pending(), !merged.onlyConfirms())
 		if err != nil {
 			return []testrun.Test{{Name: s.File.Path, Outcome: testrun.Broken, ErrorType: "SyntaxError", Message: err.Error()}}, nil
 		}
 		stdout, stopped := execute(attempt)
 		results, forged := attempt.results(stdout)
+		coverage.judge(results, attempt.probes.read())
 		progress := merged.add(results)
 		err = errors.Join(stopped, forged)
 		if err != nil || !progress || len(merged.pending()) == 0 {
@@ -82,6 +85,12 @@ func (m *mergedResults) add(results []testrun.Test) (progress bool) {
 
 func (m *mergedResults) isPending(t testrun.Test) bool {
 	return t.Outcome == testrun.NotRun || t.Outcome == testrun.Violated && !m.confirmed[t.Name]
+}
+
+// onlyConfirms reports whether all that is left is to see failures again. That is done
+// without probes, so that no failure of their making, as of a timed test, breaks a claim.
+func (m *mergedResults) onlyConfirms() bool {
+	return m.tests != nil && !slices.ContainsFunc(m.tests, func(t testrun.Test) bool { return t.Outcome == testrun.NotRun })
 }
 
 func (m *mergedResults) pending() (names []string) {

@@ -16,26 +16,45 @@ import (
 	"github.com/acrec/acrec/guard/scan"
 )
 
-// run runs a suite with the real test runner, each attempt in a new folder.
+// run runs a suite with the real test runner: go, or Debian's pytest.
 func run(t *testing.T, s Suite, files map[string]string) ([]testrun.Test, error) {
 	t.Helper()
-	return s.Run([]Claim{{ID: "C1"}, {ID: "C2"}}, func(a *Attempt) ([]byte, error) {
-		dir := t.TempDir()
+	if s.Language == scan.Go {
+		return runWith(t, "go", s, files, new(Coverage))
+	}
+	return runWith(t, need.Pytest(t), s, files, new(Coverage))
+}
+
+// withEachPytest runs a test under pytest 7 and pytest 9.
+func withEachPytest(t *testing.T, test func(t *testing.T, python string)) {
+	t.Parallel()
+	for name, python := range map[string]func(testing.TB) string{"pytest 7": need.Pytest, "pytest 9": need.Pytest9} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, python(t))
+		})
+	}
+}
+
+// runWith makes the folder anew for each attempt.
+func runWith(t *testing.T, program string, s Suite, files map[string]string, coverage *Coverage) ([]testrun.Test, error) {
+	t.Helper()
+	s.Dir = filepath.Join(t.TempDir(), "a copy")
+	for i, subject := range s.Subjects {
+		s.Subjects[i].Source = []byte(files[subject.Path])
+	}
+	return s.Run([]Claim{{ID: "C1"}, {ID: "C2"}}, coverage, func(a *Attempt) ([]byte, error) {
+		errs := []error{os.RemoveAll(s.Dir), os.Mkdir(s.Dir, 0o755)}
 		for name, text := range files {
-			name = filepath.Join(dir, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
-				t.Fatal(err)
-			}
+			name = filepath.Join(s.Dir, name)
+			errs = append(errs, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644))
 		}
-		if err := a.Prepare(dir); err != nil {
+		if err := errors.Join(append(errs, a.Prepare())...); err != nil {
 			t.Fatal(err)
 		}
-		program := "go"
-		if s.Language != scan.Go {
-			program = need.Pytest(t)
-		}
 		cmd := exec.Command(program, a.Argv[1:]...)
-		cmd.Dir, cmd.Env, cmd.Stdin = dir, append(os.Environ(), a.Env...), bytes.NewReader(a.Stdin)
+		cmd.Dir, cmd.Stdin, cmd.Stderr = s.Dir, bytes.NewReader(a.Stdin), t.Output()
+		cmd.Env = append(append(cmd.Environ(), "GOPROXY=off"), a.Env...)
 		stdout, _ := cmd.Output()
 		return stdout, nil
 	})
@@ -53,15 +72,18 @@ func expect(t *testing.T, tests []testrun.Test, err error, want ...string) {
 }
 
 func pytestSuite(source string) Suite {
-	return Suite{Language: scan.Python, File: File{"test_x.py", []byte("import os, pytest\nclaim = pytest.mark.claim\n" + source)}, Subjects: []string{"lib/calc.py"}}
+	return Suite{Language: scan.Python, File: File{"test_x.py", []byte("import os, pytest\nclaim = pytest.mark.claim\n" + source)}, Subjects: []File{{Path: "lib/calc.py"}}}
 }
 
 const calc = "def div(a, b):\n    return a // b\ndef lazy():\n    import absent_module\n"
 
 func TestPytestTellsABrokenTestFromAViolatedClaim(t *testing.T) {
-	t.Parallel()
-	tests, err := run(t, pytestSuite(`
-import calc, unittest
+	withEachPytest(t, testPytestOutcomes)
+}
+
+func testPytestOutcomes(t *testing.T, python string) {
+	tests, err := runWith(t, python, pytestSuite(`
+import calc, sys, unittest
 @claim("C1", "C2")
 def test_ok(): assert calc.div(4, 2) == 2
 @claim("C1")
@@ -97,24 +119,35 @@ def test_skip(): pytest.skip("no")
 @pytest.mark.xfail
 def test_xpass(): pass
 @claim("C1")
-def test_first(): calc.dirty = True; assert calc.dirty
+def test_first(): calc.dirty = True; assert calc.div(1, 1)
 @claim("C1")
 def test_second(): assert not hasattr(calc, "dirty")
-`), map[string]string{"lib/calc.py": calc})
+@claim("C1")
+async def test_async(): assert calc.div(1, 1) == 1
+@claim("C1")
+class TestSub(unittest.TestCase):
+    def test_it(self):
+        for n in 2, 1, 4:
+            with self.subTest(n): self.assertEqual(calc.div(n, 2), n / 2)
+@claim("C1")
+def test_fails_only_if_measured(): assert calc.div(1, 1) and sys.gettrace() is None
+`), map[string]string{"lib/calc.py": calc}, new(Coverage))
 	expect(t, tests, err,
 		"test_ok C1,C2 passed", "test_wrong[2] C1 passed", "test_wrong[1] C1 violated AssertionError",
 		"test_raises C2 violated ZeroDivisionError", "test_does_not_raise C2 violated Failed", "TestUnit::test_it C1 violated AssertionError",
 		"test_typo C1 broken AttributeError", "test_signature C1 broken TypeError", "test_dependency C1 broken ModuleNotFoundError",
 		"test_fixture C1 broken FixtureLookupError", "test_teardown C1 broken AssertionError", "test_stray C9 broken AssertionError",
-		"test_skip C1 skipped", "test_xpass C1 skipped", "test_first C1 passed", "test_second C1 flaky AssertionError")
+		"test_skip C1 skipped", "test_xpass C1 skipped", "test_first C1 passed", "test_second C1 flaky AssertionError",
+		"test_async C1 broken TypeError", "TestSub::test_it C1 violated AssertionError", "test_fails_only_if_measured C1 flaky AssertionError")
 	if got := tests[3].Traceback; !strings.Contains(got, "lib/calc.py:2") {
 		t.Errorf("the traceback is %q", got)
 	}
 }
 
-func TestPytestPassesThatWouldMeanNothing(t *testing.T) {
-	t.Parallel()
-	tests, err := run(t, pytestSuite(`
+func TestPytestPassesThatWouldMeanNothing(t *testing.T) { withEachPytest(t, testEmptyPasses) }
+
+func testEmptyPasses(t *testing.T, python string) {
+	tests, err := runWith(t, python, pytestSuite(`
 import calc, threading
 @claim("C1")
 def test_returns(): return calc.div(1, 2) == 0.5
@@ -132,12 +165,12 @@ class TestGroup:
     def test_empty(self): "Halves are kept."
 @claim("C1")
 def test_only_calls(): calc.div(1, 1)
-`), map[string]string{"lib/calc.py": calc})
+`), map[string]string{"lib/calc.py": calc}, new(Coverage))
 	for i := range tests {
 		tests[i].ErrorType = "" // these vary with pytest's version
 	}
 	expect(t, tests, err, "test_returns C1 broken", "test_thread C1 broken", "test_twice C1 broken",
-		"TestGroup::test_empty C1 broken", "test_only_calls C1 hollow")
+		"TestGroup::test_empty C1 hollow", "test_only_calls C1 hollow")
 }
 
 func TestPytestFilesThatStopShort(t *testing.T) {
@@ -184,7 +217,7 @@ for fd in range(1, 20):
 }
 
 func goSuite(source string) Suite {
-	return Suite{Language: scan.Go, File: File{"calc/x_test.go", []byte("package calc\nimport \"testing\"\n" + source)}, Subjects: []string{"calc/calc.go"}, Limit: 6}
+	return Suite{Language: scan.Go, File: File{"calc/x_test.go", []byte("package calc\nimport \"testing\"\n" + source)}, Subjects: []File{{Path: "calc/calc.go"}}, Limit: 6}
 }
 
 func goFiles(more string) map[string]string {
@@ -243,11 +276,13 @@ func init() {
 
 func TestTestsAreNotWrittenThroughASymlink(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
-	a, _ := goSuite("").attempt()
+	s := goSuite("")
+	s.Dir = dir
+	a, _ := s.attempt(nil, true)
 	if err := os.Symlink(outside, filepath.Join(dir, "calc")); err != nil {
 		t.Fatal(err)
 	}
-	err := a.Prepare(dir)
+	err := a.Prepare()
 	if written, _ := os.ReadDir(outside); err == nil || len(written) > 0 {
 		t.Errorf("got %v, and wrote %v", err, written)
 	}

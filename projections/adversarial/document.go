@@ -3,6 +3,8 @@ package adversarial
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/acrec/acrec/cases/testrun"
@@ -14,7 +16,7 @@ import (
 func (r *Result) Document() render.Document {
 	return render.Document{
 		Name: "adversarial", Title: "Adversarial: " + string(r.Status), Status: r.Status.Answer(), Answer: string(r.Status) + ": " + r.Message,
-		Sections: append(r.evidence(), r.table(), render.Section{Lines: r.footer()}), Data: r, Tests: r.junit(),
+		Sections: append(r.evidence(), r.table(), r.unreached(), render.Section{Lines: r.footer()}), Data: r, Tests: r.junit(),
 	}
 }
 
@@ -63,9 +65,45 @@ func (s Script) Section() render.Section {
 func (r *Result) table() render.Section {
 	s := render.Section{Header: []string{"TEST", "CLAIM", "RESULT", "WHY"}}
 	for _, t := range r.Tests {
-		s.Rows = append(s.Rows, []string{t.Name, cmp.Or(strings.Join(t.Claims, ", "), "-"), string(t.Outcome), render.Shorten(why(t), 120)})
+		s.Rows = append(s.Rows, []string{r.nameOf(t), cmp.Or(strings.Join(t.Claims, ", "), "-"), string(t.Outcome), render.Shorten(why(t), 120)})
 	}
 	return s
+}
+
+func (r *Result) unreached() render.Section {
+	var lines []string
+	for _, f := range r.Files {
+		if !f.Reached {
+			lines = append(lines, f.Path)
+		} else if len(f.Unreached) > 0 {
+			lines = append(lines, f.Path+": "+ranges(f.Unreached))
+		}
+	}
+	return block("No test reached:", strings.Join(lines, "\n"))
+}
+
+// ranges writes ascending numbers as "3, 7-9".
+func ranges(numbers []int) string {
+	var parts []string
+	for first, last := 0, 0; first < len(numbers); first = last + 1 {
+		for last = first; last+1 < len(numbers) && numbers[last+1] == numbers[last]+1; {
+			last++
+		}
+		part := strconv.Itoa(numbers[first])
+		if last > first {
+			part += "-" + strconv.Itoa(numbers[last])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// nameOf tells apart tests of one name in several files.
+func (r *Result) nameOf(t testrun.Test) string {
+	if slices.ContainsFunc(r.Tests, func(other testrun.Test) bool { return other.Name == t.Name && other.File != t.File }) {
+		return t.File + "::" + t.Name
+	}
+	return t.Name
 }
 
 func why(t testrun.Test) string {
@@ -82,7 +120,7 @@ func (r *Result) footer() []string {
 		}
 		lines = append(lines, fmt.Sprintf("Tester: %s, %d tokens in, %d out, cost %s", r.Tester, a.InputTokens, a.OutputTokens, cost))
 	}
-	for _, fact := range [][2]string{{"Tests", r.TestFile}, {"Overrides", strings.Join(r.Overrides, " ")}, {"Saved cases", strings.Join(r.Cases, " ")}} {
+	for _, fact := range [][2]string{{"Tests", strings.Join(r.TestFiles, " ")}, {"Overrides", strings.Join(r.Overrides, " ")}, {"Saved cases", strings.Join(r.Cases, " ")}} {
 		if fact[1] != "" {
 			lines = append(lines, fact[0]+": "+fact[1])
 		}
@@ -95,7 +133,7 @@ func (r *Result) junit() []render.Test {
 	tests := []render.Test{{Name: "workflow", Status: r.Status.Answer(), Message: string(r.Status) + ": " + r.Message}}
 	for _, t := range r.Tests {
 		answer := map[testrun.Outcome]status.Status{testrun.Passed: status.Pass, testrun.Hollow: status.Pass, testrun.Violated: status.Fail}[t.Outcome]
-		tests = append(tests, render.Test{Name: t.Name, Status: cmp.Or(answer, status.Inconclusive), Message: why(t), Details: strings.Split(t.Traceback, "\n")})
+		tests = append(tests, render.Test{Name: r.nameOf(t), Status: cmp.Or(answer, status.Inconclusive), Message: why(t), Details: strings.Split(t.Traceback, "\n")})
 	}
 	return tests
 }

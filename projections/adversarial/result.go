@@ -60,12 +60,24 @@ type Result struct {
 	Findings []string       `json:"findings"`
 	Failures []Failure      `json:"failures"`
 	Tests    []testrun.Test `json:"tests"`
-	TestFile string         `json:"test_file,omitempty"`
-	Cases    []string       `json:"cases"`
+	// Files says what the tests reached of the implementation.
+	Files []File `json:"files"`
+	// TestFile is the first of TestFiles.
+	TestFiles []string `json:"test_files,omitempty"`
+	TestFile  string   `json:"test_file,omitempty"`
+	Cases     []string `json:"cases"`
 
 	// Script and Plan are what a dry run would have run.
 	Script *Script  `json:"script,omitempty"`
 	Plan   []string `json:"plan,omitempty"`
+}
+
+// A File is an implementation file, and what the tests reached of it.
+type File struct {
+	Path    string `json:"path"`
+	Reached bool   `json:"reached"`
+	// Unreached holds the changed lines that no test executed. Without --changed, every line counts as changed.
+	Unreached []int `json:"unreached_lines"`
 }
 
 // A Pattern is something that the scan found.
@@ -77,6 +89,7 @@ type Pattern struct {
 // A Failure is a test that showed a claim to be false, twice.
 type Failure struct {
 	Test      string `json:"test_name"`
+	File      string `json:"test_file"`
 	Claim     string `json:"claim_violated"`
 	ClaimText string `json:"claim_text"`
 	ErrorType string `json:"error_type"`
@@ -111,7 +124,7 @@ func Unproven(claims []string, tests []testrun.Test) (reasons []string) {
 		switch {
 		case passed[id]:
 		case hollow[id]:
-			reasons = append(reasons, id+" has no test that asserts anything")
+			reasons = append(reasons, id+" has no test that executed both a check and the implementation")
 		default:
 			reasons = append(reasons, id+" has no test that passed")
 		}

@@ -17,7 +17,7 @@ func TestUnproven(t *testing.T) {
 	}{
 		{[]testrun.Test{test(testrun.Passed, "C1", "C2")}, ""},
 		{[]testrun.Test{test(testrun.Passed, "C1", "C2"), test(testrun.Hollow, "C2")}, ""},
-		{[]testrun.Test{test(testrun.Passed, "C1"), test(testrun.Hollow, "C2")}, "C2 has no test that asserts anything"},
+		{[]testrun.Test{test(testrun.Passed, "C1"), test(testrun.Hollow, "C2")}, "C2 has no test that executed both a check and the implementation"},
 		{[]testrun.Test{test(testrun.Passed, "C1", "C2"), test(testrun.Flaky, "C2")}, "t is flaky"},
 		{[]testrun.Test{test(testrun.Passed, "C1", "C9")}, "C2 has no test that passed"},
 		{nil, "the test runner reported no test; C1 has no test that passed; C2 has no test that passed"},

@@ -59,7 +59,7 @@ func (c *adversarialCommand) bindInputs(cmd *cobra.Command) {
 	flags.StringVar(&o.Changed, "changed", "", "also take the files changed since this git `revision`")
 	flags.StringVar(&o.Claims, "claims", "", "`file` of claims: a JSON or YAML list, or plain lines")
 	flags.StringVar(&o.Verify, "verify", "", "the author's verification `script`, in shell or Python")
-	flags.StringVar(&o.Tests, "tests", "", "run the pytest or Go tests in this `file`, and ask no model")
+	flags.StringArrayVar(&o.Tests, "tests", nil, "run the pytest or Go tests in this `file`, and ask no model; give it again for more")
 	flags.StringVar(&o.Recording.Workspace, "workspace", "", "`folder` that is copied into the sandbox (default the current one)")
 	flags.StringVar(&o.Recording.Case, "case", "", "`name` of the run")
 	labelsFlag(cmd, &o.Recording.Labels, "label the run with `K=V`")
@@ -75,7 +75,7 @@ func (c *adversarialCommand) bindTester(cmd *cobra.Command) {
 	oneOfFlag(cmd, &o.Tier, "tier", "which `model` writes the tests", adversary.Fast, adversary.Pro)
 	flags.StringVar(&o.Author, "author", "", "the `model` that wrote the code, which may not be the tester")
 	flags.BoolVar(&o.AllowSameModel, "allow-same-model", false, "let the author's model be the tester")
-	flags.IntVar(&o.MaxTests, "max-tests", 0, "the `number` of tests that the model may write (default 10, or 2 for each claim)")
+	flags.IntVar(&o.MaxTests, "max-tests", 0, "the `number` of tests that the model may write for each package or language (default 10, or 2 for each claim)")
 	flags.Func("max-cost", "stop if the model could cost more than these US `dollars`", func(text string) error {
 		dollars, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
 		if o.MaxCost = &dollars; err != nil || !(dollars >= 0) {
@@ -87,7 +87,7 @@ func (c *adversarialCommand) bindTester(cmd *cobra.Command) {
 
 func (c *adversarialCommand) bindSafeguards(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &c.opts
-	flags.BoolVar(&o.DryRun, "dry-run", false, "show the script and what would run, and run nothing")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "show the script, what would run and all that would be sent, and run nothing")
 	flags.BoolVar(&c.showPolicy, "show-policy", false, "print the policy that each execution is judged by, and run nothing")
 	flags.BoolVar(&o.AllowDangerous, "allow-dangerous", false, "go on although the scan finds something")
 	flags.BoolVar(&o.AutoConfirm, "auto-confirm", false, "do not ask before running the script and the tests")

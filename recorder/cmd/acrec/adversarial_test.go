@@ -138,7 +138,7 @@ func TestAdversarialAsksGeminiAndKeepsTheAccount(t *testing.T) {
 	u.Env = append(u.Env, "FAKE_KEY=fake-key-for-loopback")
 	u.Write("acrec.yaml", fmt.Sprintf("adversarial: {project: p, base_url: %q, key_env: FAKE_KEY, allow_other_endpoint: true}", server.URL))
 
-	u.Sh("acrec adversarial --file half.py --claims claims.txt --verify verify.sh --author gemini-3-flash").Exits(2).Says("--allow-same-model")
+	u.Sh("acrec adversarial --file half.py --claims claims.txt --verify verify.sh --author gemini-3.5-flash").Exits(2).Says("--allow-same-model")
 	u.Sh("printf 'y\\nYes\\n' | acrec adversarial --file half.py --claims claims.txt --verify verify.sh --tier pro --ticket T-1").Exits(1).
 		Says(`2 | test -z "$FAKE_KEY"`, "5 |     assert half(1)", "FAILED_ADVERSARIAL: test_half breaks C1", "cost $0.0044", "allow_other_endpoint")
 	u.Acrec("project", "costs").Exits(0).Says("gemini-3.1-pro-preview", "T-1", "1 run: cost $0.0044, 1 bug found")

@@ -53,7 +53,7 @@ var documented = map[string]any{
 	"output": verdicts.Output{}, "difference": verdicts.Difference{}, "revision": event.Revision{},
 	"fixes": fixes.Result{}, "proof": suite.Proof{}, "fix": fixes.Fix{}, "fix's run": fixes.Run{},
 	"matrix": matrix.Result{}, "cell": matrix.Cell{}, "cell's finding": matrix.Finding{},
-	"adversarial": adversarial.Result{}, "account": event.Account{}, "failure": adversarial.Failure{}, "test": testrun.Test{},
+	"adversarial": adversarial.Result{}, "account": event.Account{}, "failure": adversarial.Failure{}, "tested file": adversarial.File{}, "test": testrun.Test{},
 	"script": adversarial.Script{}, "file's pattern": adversarial.Pattern{},
 	"scan": scanResult{}, "scanned file": scan.Report{}, "pattern": scan.Pattern{},
 	"runs": runList{}, "listed run": listedRun{}, "push": transfer.Pushed{}, "machine": hub.Machine{},

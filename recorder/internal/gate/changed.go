@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/acrec/acrec/guard/pattern"
@@ -37,7 +38,7 @@ func changedFiles(o Options, workspace string) ([]string, error) {
 	var files []string
 	for _, name := range names {
 		file := filepath.Join(workspace, name)
-		isCheck := strings.HasPrefix(name, savedTests) || file == o.path(o.Verify) || file == o.path(o.Tests)
+		isCheck := strings.HasPrefix(name, savedTests) || file == o.path(o.Verify) || slices.ContainsFunc(o.Tests, func(tests string) bool { return o.path(tests) == file })
 		if matches(globs, name) && !isCheck {
 			files = append(files, file)
 		}
@@ -46,6 +47,24 @@ func changedFiles(o Options, workspace string) ([]string, error) {
 		return nil, fmt.Errorf("no file that matches %s has changed since %s", strings.Join(globs, " "), o.Changed)
 	}
 	return files, nil
+}
+
+func (in *inputs) loadChangedLines(o Options) error {
+	if o.Changed == "" {
+		return nil
+	}
+	in.changedLines = map[string]map[int]bool{}
+	commit := runner.ResolveRevision(in.workspace, o.Changed)
+	for _, name := range in.paths() {
+		lines, isNew, err := runner.ChangedLines(in.workspace, commit, name)
+		if err != nil {
+			return fmt.Errorf("--changed %s: %w", o.Changed, err)
+		}
+		if !isNew {
+			in.changedLines[name] = lines
+		}
+	}
+	return nil
 }
 
 // matches lets the last glob that matches decide. One that starts with ! excludes.

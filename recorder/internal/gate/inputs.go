@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,11 +20,14 @@ import (
 type inputs struct {
 	workspace string
 	subjects  []adversary.File
-	claims    []adversary.Claim
-	script    adversary.File
-	argv      []string // runs the script
-	suite     adversary.Suite
-	model     *adversary.Model // nil where the tests are supplied
+	// changedLines has the subjects that are not new as a whole.
+	changedLines map[string]map[int]bool
+	claims       []adversary.Claim
+	script       adversary.File
+	argv         []string // runs the script
+	suites       []*suite
+	model        *adversary.Model // nil where the tests are supplied
+	leftOut      []string         // the imports that the model is not sent, and why
 }
 
 func load(o Options) (*inputs, error) {
@@ -37,7 +39,7 @@ func load(o Options) (*inputs, error) {
 		return nil, errors.New("--no-sandbox cannot go with --auto-confirm: with no sandbox, someone must read what runs")
 	}
 	in := new(inputs)
-	for _, part := range []func(Options) error{in.loadSubjects, in.loadClaims, in.loadScript, in.loadTester} {
+	for _, part := range []func(Options) error{in.loadSubjects, in.loadChangedLines, in.loadClaims, in.loadScript, in.loadTester} {
 		if err := part(o); err != nil {
 			return nil, err
 		}
@@ -75,11 +77,21 @@ func (in *inputs) loadSubjects(o Options) error {
 			return err
 		case place == "":
 			return fmt.Errorf("%s is outside the workspace, %s; see --workspace", name, in.workspace)
-		case !slices.Contains(in.suite.Subjects, place):
-			in.subjects, in.suite.Subjects = append(in.subjects, adversary.File{Path: place, Source: source}), append(in.suite.Subjects, place)
+		case !slices.Contains(in.paths(), place):
+			in.subjects = append(in.subjects, adversary.File{Path: place, Source: source})
 		}
 	}
 	return nil
+}
+
+// paths names the implementation files.
+func (in *inputs) paths() []string { return pathsOf(in.subjects) }
+
+func pathsOf(files []adversary.File) (paths []string) {
+	for _, f := range files {
+		paths = append(paths, f.Path)
+	}
+	return paths
 }
 
 func (in *inputs) loadClaims(o Options) error {
@@ -123,63 +135,30 @@ func isEmptyScript(source []byte) bool {
 }
 
 func (in *inputs) loadTester(o Options) (err error) {
-	if o.Tests != "" {
-		return in.loadTests(o)
-	}
-	if in.model, err = o.Recording.Site.Settings.Adversarial.Model(cmp.Or(o.Tier, adversary.Fast)); err != nil {
-		return err
-	}
-	in.suite.Limit = cmp.Or(o.MaxTests, max(10, 2*len(in.claims)))
-	switch goFile := in.subjectIn(".go"); {
-	case in.model.Is(o.Author) && !o.AllowSameModel:
-		return fmt.Errorf("the tester, %s, is the author's model; choose another, or give --allow-same-model", in.model.Name)
-	case in.suite.Limit < len(in.claims):
-		return fmt.Errorf("--max-tests %d is fewer than the claims (%d), and each needs a test", o.MaxTests, len(in.claims))
-	case goFile != "" && in.subjectIn(".py") != "":
-		return errors.New("the files are in both Python and Go; run once for each language")
-	case goFile != "":
-		in.placeTests(scan.Go)
-	default:
-		in.placeTests(scan.Python)
-	}
-	return nil
-}
-
-func (in *inputs) loadTests(o Options) (err error) {
-	language := scan.Detect(o.Tests, nil)
-	if language != scan.Python && language != scan.Go {
-		return fmt.Errorf("--tests %s is neither a .py nor a .go file", o.Tests)
-	}
-	in.placeTests(language)
-	// Tests stay where they are if they can, since they may look for files beside them.
-	place := in.relative(o.path(o.Tests))
-	besideGo := func(subject string) bool { return path.Ext(subject) == ".go" && path.Dir(subject) == path.Dir(place) }
-	inGoPackage := strings.HasSuffix(place, "_test.go") && slices.ContainsFunc(in.suite.Subjects, besideGo)
-	if inGoPackage || path.Ext(place) == ".py" {
-		in.suite.File.Path = place
-	}
-	if slices.Contains(in.suite.Subjects, place) {
-		return fmt.Errorf("%s is given both as the tests and as an implementation file", o.Tests)
-	}
-	in.suite.File.Source, err = scan.ReadFile(o.path(o.Tests))
-	return err
-}
-
-func (in *inputs) placeTests(language scan.Language) {
-	in.suite.Language, in.suite.File.Path = language, "test_acrec_adversarial.py"
-	if language == scan.Go {
-		in.suite.File.Path = path.Join(path.Dir(in.subjectIn(".go")), "acrec_adversarial_test.go")
-	}
-}
-
-// subjectIn returns the first implementation file with an extension, or "".
-func (in *inputs) subjectIn(extension string) string {
-	for _, name := range in.suite.Subjects {
-		if path.Ext(name) == extension {
-			return name
+	for _, name := range o.Tests {
+		if err := in.loadTests(o, name); err != nil {
+			return err
 		}
 	}
-	return ""
+	if len(o.Tests) > 0 {
+		return nil
+	}
+	settings := o.Recording.Site.Settings.Adversarial
+	if in.model, err = settings.Model(cmp.Or(o.Tier, adversary.Fast)); err != nil {
+		return err
+	}
+	limit := cmp.Or(o.MaxTests, max(10, 2*len(in.claims)))
+	switch {
+	case in.model.Is(o.Author) && !o.AllowSameModel:
+		return fmt.Errorf("the tester, %s, is the author's model; choose another, or give --allow-same-model", in.model.Name)
+	case limit < len(in.claims):
+		return fmt.Errorf("--max-tests %d is fewer than the claims (%d), and each needs a test", o.MaxTests, len(in.claims))
+	}
+	in.planSuites(limit)
+	if settings.SendImports == nil || *settings.SendImports {
+		in.addImports(o)
+	}
+	return nil
 }
 
 func (in *inputs) tester() string {
@@ -191,7 +170,11 @@ func (in *inputs) tester() string {
 
 func (in *inputs) digests() map[string]string {
 	digests := map[string]string{}
-	for _, f := range append([]adversary.File{in.script, in.suite.File}, in.subjects...) {
+	var files []adversary.File
+	for _, s := range in.suites {
+		files = append(files, s.File)
+	}
+	for _, f := range slices.Concat(files, []adversary.File{in.script}, in.subjects) {
 		if f.Source != nil {
 			digests[f.Path] = fmt.Sprintf("%x", sha256.Sum256(f.Source))
 		}

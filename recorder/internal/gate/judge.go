@@ -23,7 +23,7 @@ var shippedPolicy string
 func Policy(o Options) (string, error) {
 	var in inputs
 	err := in.loadSubjects(o)
-	return policyText(in.suite.Subjects, o.Recording.Sandbox), err
+	return policyText(in.paths(), o.Recording.Sandbox), err
 }
 
 func policyText(subjects []string, box *sandbox.Options) string {
@@ -50,12 +50,12 @@ type eventBuffer struct {
 
 	mu     sync.Mutex
 	events []event.Event
-	// subjectUsed says that an implementation file has been read or run.
-	subjectUsed bool
+	// used says of each subject whether it has been read or run.
+	used []bool
 }
 
 func newEventBuffer(start event.RunStart, subjects []string) *eventBuffer {
-	b := &eventBuffer{start: start}
+	b := &eventBuffer{start: start, used: make([]bool, len(subjects))}
 	for _, name := range subjects {
 		b.subjects = append(b.subjects, filepath.Join(start.Workspace, name))
 	}
@@ -68,8 +68,8 @@ func (b *eventBuffer) Publish(e *event.Event) {
 	defer b.mu.Unlock()
 	reads := e.Op == event.OpOpen && e.Access == event.Read
 	uses := reads || e.Kind == event.KindExec
-	if uses && e.Outcome == event.OK && slices.Contains(b.subjects, e.Path) {
-		b.subjectUsed = true
+	if i := slices.Index(b.subjects, e.Path); i >= 0 && uses && e.Outcome == event.OK {
+		b.used[i] = true
 	}
 	switch {
 	case len(b.events) > maxBuffered:

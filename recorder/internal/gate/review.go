@@ -15,16 +15,18 @@ import (
 
 func (w *workflow) dryRun() *ending {
 	script := w.scan(w.Verify, w.script)
-	tests := "take the tests from " + w.Tests
-	if w.model != nil {
-		tests = fmt.Sprintf("send %s and the claims to %s at %s for up to %s, costing %s", strings.Join(w.suite.Subjects, ", "),
-			w.model.Name, w.model.Endpoint(), render.Count(w.suite.Limit, "test"), w.costText())
+	plan := []string{fmt.Sprintf("run `%s` %s, for at most %s", event.CommandLine(w.argv), w.sandboxText(), w.VerificationTimeout)}
+	var places []string
+	for _, s := range w.suites {
+		places = append(places, s.File.Path)
 	}
-	w.result.Script, w.result.Plan = &script, []string{
-		fmt.Sprintf("run `%s` %s, for at most %s", event.CommandLine(w.argv), w.sandboxText(), w.VerificationTimeout),
-		tests,
-		fmt.Sprintf("run them as %s in a fresh copy, for at most %s, against %s", w.suite.File.Path, w.TestsTimeout, render.Count(len(w.claims), "claim")),
+	if w.model == nil {
+		plan = append(plan, "take the tests from "+strings.Join(w.Tests, ", "))
+	} else {
+		plan = append(append(plan, w.requests()...), "pay "+w.costText())
 	}
+	w.result.Script, w.result.Plan = &script, append(plan, fmt.Sprintf("run the tests as %s in a fresh copy, for at most %s, against %s",
+		strings.Join(places, ", "), w.TestsTimeout, render.Count(len(w.claims), "claim")))
 	return stop(adversarial.DryRun, "nothing was run")
 }
 
@@ -53,12 +55,17 @@ func (w *workflow) reviewScript(ctx context.Context) *ending {
 
 // reviewTests takes a reply that is not code as the model's failure, and not as a danger.
 func (w *workflow) reviewTests(ctx context.Context) *ending {
-	script := w.scan(w.result.TestFile, w.suite.File)
-	if w.model != nil && len(script.Patterns) == 1 && script.Patterns[0].Kind == scan.Unparsed {
-		w.account.BrokenTests++
-		return w.record("scan-tests", stop(adversarial.Inconclusive, "the model's tests cannot be read: %s", script.Patterns[0].Description))
+	for _, s := range w.suites {
+		script := w.scan(s.name, s.File)
+		if w.model != nil && len(script.Patterns) == 1 && script.Patterns[0].Kind == scan.Unparsed {
+			w.account.BrokenTests++
+			return w.record("scan-tests", stop(adversarial.Inconclusive, "the model's tests cannot be read: %s", script.Patterns[0].Description))
+		}
+		if end := w.review(ctx, "tests", script); end != nil {
+			return end
+		}
 	}
-	return w.review(ctx, "tests", script)
+	return nil
 }
 
 // review stops a script in which the scan found something, and asks whether any other may run.

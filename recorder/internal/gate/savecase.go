@@ -56,13 +56,14 @@ func (w *workflow) saveCases() error {
 		return nil
 	}
 	for _, f := range w.result.Failures {
+		s := w.suites[slices.IndexFunc(w.suites, func(s *suite) bool { return s.name == f.File })]
 		// The digest keeps one run's test from replacing another's of the same name.
-		digest := sha256.Sum256(append([]byte(f.Test), w.suite.File.Source...))
+		digest := sha256.Sum256(append([]byte(f.Test), s.File.Source...))
 		name := fmt.Sprintf("%.60s-%x", strings.Trim(regexp.MustCompile(`\W+`).ReplaceAllString(f.Test, "-"), "-"), digest[:3])
-		tests := name + path.Ext(w.suite.File.Path) + ".txt" // so that the project's own test runs skip it
-		text, err := w.caseFor(f, name, tests)
+		tests := name + path.Ext(s.File.Path) + ".txt" // so that the project's own test runs skip it
+		text, err := w.caseFor(s, f, name, tests)
 		if err == nil {
-			err = w.saveFiles(adversary.File{Path: tests, Source: w.suite.File.Source}, adversary.File{Path: name + ".case.yaml", Source: []byte(text)})
+			err = w.saveFiles(adversary.File{Path: tests, Source: s.File.Source}, adversary.File{Path: name + ".case.yaml", Source: []byte(text)})
 		}
 		if err == nil {
 			err = w.listFix(cmp.Or(w.Ticket, name), f.ClaimText)
@@ -122,21 +123,21 @@ func (w *workflow) saveFiles(files ...adversary.File) error {
 	return nil
 }
 
-func (w *workflow) caseFor(f adversarial.Failure, name, tests string) (string, error) {
+func (w *workflow) caseFor(s *suite, f adversarial.Failure, name, tests string) (string, error) {
 	within, _ := filepath.Rel(w.Recording.Site.Project, w.workspace) // both are absolute
 	if !filepath.IsLocal(within) {
 		return "", fmt.Errorf("a case reaches only the project, and %s is outside it", w.workspace)
 	}
 	script, proof := pytestScript, "1 passed"
-	if w.suite.Language == scan.Go {
+	if s.Language == scan.Go {
 		script, proof = goScript, "--- PASS: "+f.Test
 	}
 	quote := func(variable, text string) string {
 		return strconv.Quote(variable + strings.ReplaceAll(text, "${", "$${"))
 	}
 	args := []string{
-		quote("${project}/", within), quote("${case_dir}/", tests), quote("", w.suite.File.Path), quote("", f.Test),
-		quote("", strings.Join(w.suite.ImportPath(), ":")),
+		quote("${project}/", within), quote("${case_dir}/", tests), quote("", s.File.Path), quote("", f.Test),
+		quote("", strings.Join(s.ImportPath(), ":")),
 	}
 	return fmt.Sprintf(caseText, strconv.Quote(f.Claim+": "+f.ClaimText), quote("", name), quote("", cmp.Or(w.Ticket, name)),
 		w.caseSandbox(), w.TestsTimeout, "'"+script+"'", strings.Join(args, "\n  - "), quote("", proof)), nil

@@ -32,8 +32,8 @@ type Options struct {
 	Files          []string
 	Changed        string
 	Claims, Verify string
-	// Tests takes the model's place.
-	Tests string
+	// Tests are files that take the model's place.
+	Tests []string
 
 	// Tier defaults to the fast one. Author is the model that wrote the code.
 	Tier     adversary.Tier
@@ -70,6 +70,7 @@ type workflow struct {
 	events    *eventBuffer
 	judgement compliance.Options
 	gaps      []string // the evidence found missing so far
+	coverage  adversary.Coverage
 	copyUsed  bool
 }
 
@@ -105,12 +106,12 @@ func (w *workflow) begin() (err error) {
 		return err
 	}
 	opts := w.Recording
-	opts.Case = cmp.Or(opts.Case, "adversarial "+event.CommandLine(w.suite.Subjects))
+	opts.Case = cmp.Or(opts.Case, "adversarial "+event.CommandLine(w.paths()))
 	opts.Workspace, opts.Dir = w.workspace, w.workspace
 	if w.DryRun {
 		opts.Sandbox = nil
 	}
-	rules, err := policy.Parse("adversarial policy", []byte(policyText(w.suite.Subjects, w.Recording.Sandbox)))
+	rules, err := policy.Parse("adversarial policy", []byte(policyText(w.paths(), w.Recording.Sandbox)))
 	if err != nil {
 		return err
 	}
@@ -118,7 +119,7 @@ func (w *workflow) begin() (err error) {
 	if w.rec, err = recorder.Begin(opts); err != nil {
 		return err
 	}
-	w.events = newEventBuffer(w.rec.Header(), w.suite.Subjects)
+	w.events = newEventBuffer(w.rec.Header(), w.paths())
 	var claims []string
 	for _, c := range w.claims {
 		claims = append(claims, c.ID+": "+c.Text)
@@ -195,6 +196,9 @@ func (w *workflow) finish(end *ending) (*adversarial.Result, error) {
 	}
 	r := &w.result
 	r.Status, r.Message, r.Run, r.Overrides = end.status, w.rec.Mask(end.message), run.Start.ID, w.overrides()
+	if len(r.TestFiles) > 0 {
+		r.TestFile = r.TestFiles[0]
+	}
 	r.Tester, r.Cost, r.Account = w.account.Model, w.account.Cost, w.account
 	row := costs.Run{ID: r.Run, Time: run.Start.Time, Status: string(r.Status), Account: w.account}
 	return r, errors.Join(appendCosts(w.path(w.CostLog), row.Row()), w.saveCases())
@@ -206,15 +210,21 @@ func (w *workflow) conclude() *ending {
 	for _, c := range w.claims {
 		ids = append(ids, c.ID)
 	}
-	doubts := append(adversarial.Unproven(ids, w.result.Tests), w.gaps...)
-	switch {
-	case len(doubts) > 0:
-		return stop(adversarial.Inconclusive, "%s", joinFirstFew(doubts))
-	case !w.events.subjectUsed:
-		return stop(adversarial.Inconclusive, "the tests read none of the implementation files")
-	default:
-		return stop(adversarial.Pass, "every claim has a test that ran and passed")
+	doubts := adversarial.Unproven(ids, w.result.Tests)
+	var unreached []string
+	for _, file := range w.result.Files {
+		if !file.Reached {
+			unreached = append(unreached, file.Path)
+		}
 	}
+	if doubts = append(doubts, w.gaps...); len(unreached) > 0 {
+		// It comes early, so that a long list does not cut it off.
+		doubts = slices.Insert(doubts, min(len(doubts), 2), "no test reached "+strings.Join(unreached, ", "))
+	}
+	if len(doubts) > 0 {
+		return stop(adversarial.Inconclusive, "%s", joinFirstFew(doubts))
+	}
+	return stop(adversarial.Pass, "every claim has a test that ran and passed")
 }
 
 // joinFirstFew joins the first few of some remarks.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -60,7 +61,7 @@ func newProject(t *testing.T) *project {
 	site.Cwd, site.Project = p.dir, p.dir
 	p.Options = Options{
 		Recording: recorder.Options{Site: site, Sandbox: &sandbox.Options{}}, Console: p,
-		Files: []string{"half.py"}, Claims: "claims.txt", Verify: "verify.sh", Tests: "tests.py",
+		Files: []string{"half.py"}, Claims: "claims.txt", Verify: "verify.sh", Tests: []string{"tests.py"},
 	}
 	p.write("half.py", "def half(n):\n    return n // 2\n")
 	p.write("claims.txt", "half halves")
@@ -81,6 +82,14 @@ func (p *project) write(name, text string) {
 	p.must(errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)))
 }
 
+// git runs a script, in which `save` commits everything.
+func (p *project) git(script string) {
+	need.Program(p.t, "git")
+	cmd := exec.Command("sh", "-ec", "save() { git add -A; git -c user.name=a -c user.email=a@example.com commit -qm x; }; "+script)
+	cmd.Dir = p.dir
+	p.must(cmd.Run())
+}
+
 func (p *project) settings(yaml string) {
 	p.must(yamlfile.Decode("acrec.yaml", []byte(yaml), &p.Recording.Site.Settings.Adversarial))
 }
@@ -88,7 +97,7 @@ func (p *project) settings(yaml string) {
 // model puts a scripted model on loopback in the place of the supplied tests.
 func (p *project) model(reply tester.Reply, more string) *tester.Server {
 	server := tester.Serve(p.t, reply)
-	p.Tests = ""
+	p.Tests = nil
 	p.settings(fmt.Sprintf("{provider: openai, base_url: %q, allow_other_endpoint: true, models: {fast: m}, %s}", server.URL, more))
 	return server
 }
@@ -147,11 +156,11 @@ func TestTheTestsDecide(t *testing.T) {
 	}{
 		"skipped":           {header + "pytest.skip()", adversarial.Inconclusive, "test_half is skipped; C1 has no test that passed"},
 		"broken":            {header + "pass\ndef test_b(): halve()", adversarial.Inconclusive, "test_b is broken, and shows nothing"},
-		"hollow":            {header + "half(4)", adversarial.Inconclusive, "C1 has no test that asserts anything"},
-		"hollow, and sound": {header + "half(4)\n@pytest.mark.claim('C1')\ndef test_b(): assert half(4) == 2", adversarial.Pass, "it asserts nothing"},
+		"hollow":            {header + "half(4)", adversarial.Inconclusive, "C1 has no test that executed both"},
+		"hollow, and sound": {header + "half(4)\n@pytest.mark.claim('C1')\ndef test_b(): assert half(4) == 2", adversarial.Pass, "it executed no check"},
 		"no claim":          {"import half\ndef test_a(): pass", adversarial.Inconclusive, "C1 has no test"},
 		"no report":         {"import os\nos._exit(0)", adversarial.Inconclusive, "reported no test"},
-		"other code":        {strings.Replace(header, "from half import half", "", 1) + "assert abs(-1) == 1", adversarial.Inconclusive, "read none of the implementation"},
+		"other code":        {strings.Replace(header, "from half import half", "", 1) + "assert abs(-1) == 1", adversarial.Inconclusive, "executed none of the implementation"},
 		"fixing the code":   {header + "open('half.py', 'a').write('#')", adversarial.Inconclusive, "half.py has changed"},
 		"dangerous":         {header + "os.system('ls')", adversarial.BlockedScript, "tests.py:5: execution"},
 		"deleting":          {header + "os.remove('half.py'); assert False", adversarial.BlockedOperation, "the tests did what the policy forbids"},
@@ -268,15 +277,90 @@ func TestNothingIsSentWithoutLeaveOrOverTheLimit(t *testing.T) {
 	}
 }
 
-func TestGoEndToEnd(t *testing.T) {
+func TestOneRunHandlesSeveralPackagesAndBothLanguages(t *testing.T) {
 	p := newProject(t)
 	p.write("go.mod", "module m\ngo 1.22\n")
 	p.write("slug/slug.go", "package slug\nfunc Slugify(s string) string { return s }\n")
 	template, err := os.ReadFile(filepath.Join(need.Checkout(), "docs/adversarial/templates/claims_test.go.txt"))
 	p.must(err)
-	p.model(tester.Reply{Text: string(template)}, "")
-	p.Files = []string{"slug/slug.go"}
-	p.ends(adversarial.Pass, "TestEmptyInput")
+	p.write("claims.txt", "no title, no slug\nhalf halves")
+	server := tester.Serve(t, tester.Reply{Text: string(template)}, tester.Reply{Text: strings.Replace(header, "C1", "C2", 1) + "assert half(4) == 2"})
+	p.settings(fmt.Sprintf("{provider: openai, base_url: %q, allow_other_endpoint: true, models: {fast: m}, prices: {m: {input: 1, output: 10}}}", server.URL))
+	p.Tests, p.Files = nil, []string{"slug/slug.go", "half.py"}
+	p.ends(adversarial.Pass, "TestEmptyInput", "test_half", "2000 tokens in, 400 out, cost $0.0060")
+
+	p.write("other/a.go", "package other")
+	p.write("slug/more.go", "package slug")
+	p.DryRun, p.Files = true, append(p.Files, "other/a.go", "slug/more.go")
+	p.ends(adversarial.DryRun, "send slug/slug.go, slug/more.go and", "as slug/acrec_adversarial_test.go, test_acrec_adversarial.py, other/acrec_adversarial_test.go")
+	p.write("b.go", "package other_test")
+	p.Tests = []string{"b.go", "tests.py"}
+	p.ends(adversarial.DryRun, "as other/acrec_adversarial_test.go, tests.py")
+}
+
+func TestEveryFileMustBeReached(t *testing.T) {
+	p := newProject(t)
+	p.write("broken.py", "def broken(:")
+	p.write("imported.py", "def f():\n    return 1")
+	p.write("read.txt", "4")
+	p.write("unread.txt", "4")
+	p.write("verify.sh", "cat unread.txt")
+	p.write("tests.py", "import imported\n"+header+"assert half(int(open('read.txt').read())) == 2")
+	p.Files = append(p.Files, "broken.py", "imported.py", "read.txt", "unread.txt")
+	p.ends(adversarial.Inconclusive, "INCONCLUSIVE: no test reached broken.py, imported.py, unread.txt\n")
+}
+
+func TestChangedLinesThatNoTestReachedAreShown(t *testing.T) {
+	p := newProject(t)
+	const old = "def half(n):\n    if n < 0:\n        return 0\n"
+	p.write("half.py", old+"    return n // 2\n")
+	p.git("git init -q; save")
+	p.write("half.py", old+"    if n > 9:\n        n = 9\n        return n\n    return n // 2\n")
+	p.Files, p.Changed = nil, "HEAD"
+	p.ends(adversarial.Pass, "No test reached:", "half.py: 5-6\n")
+}
+
+func TestTheTesterSeesImportsButNothingPrivate(t *testing.T) {
+	p := newProject(t)
+	for name, text := range map[string]string{
+		"half.py":            "import os, local, keys, typed, db, pem, secrets, link, big\nfrom shapes import (\n  Point,  # and more\n)\ndef half(n): return n // 2",
+		"shapes/__init__.py": "from .point import Point",
+		"shapes/point.py":    "class Point: SEEN_point = 1\ndef f(token, password=None): token = token.strip()",
+		"unrelated.py":       "UNSEEN = 1",
+		"local.py":           "UNSEEN = 1",
+		"secrets.py":         "UNSEEN = 1",
+		"keys.py":            "UNSEEN = 'ghp_" + strings.Repeat("a1B2", 9) + "'",
+		"db.py":              "UNSEEN = connect('postgres://app:dummy-word@db/x')",
+		"pem.py":             "UNSEEN = '''-----BEGIN PRIVATE KEY-----\nZHVtbXlkdW1teWR1bW15ZHVtbXlkdW1teQ==\n-----END PRIVATE KEY-----'''",
+		"typed.py":           "db_password: str = 'UNSEEN'",
+		"big.py":             "SEEN_big = 1\n" + strings.Repeat("\n", 60_000),
+		".gitignore":         "local.py\nlocal.go",
+		"go.mod":             "module m",
+		"a/a.go":             "package a\nimport \"m/b\"",
+		"a/near.go":          "package a\nfunc SEEN_near() { UNSEEN() } // UNSEEN",
+		"a/a_test.go":        "package a\nvar UNSEEN int",
+		"b/b.go":             "package b\n// SEEN_doc\ntype T int\nvar xUNSEEN int",
+		"b/local.go":         "package b\nvar UNSEEN int",
+	} {
+		p.write(name, text)
+	}
+	p.git("git init -q; ln -s local.py link.py")
+	server := p.model(tester.Reply{Text: "?"}, "prices: {m: {input: 1, output: 0}}")
+	p.Files, p.DryRun = []string{"half.py", "a/a.go"}, true
+	p.ends(adversarial.DryRun, "definitions in shapes/point.py", "definitions in big.py", "definitions in a/near.go", "definitions in b/b.go",
+		"leave out local.py: git ignores it", "leave out keys.py: it may hold a secret")
+	p.MaxCost = new(0.01)
+	p.ends(adversarial.DryRun, "leave out big.py: it does not fit in --max-cost")
+	p.DryRun = false
+	p.ends(adversarial.Inconclusive, "cannot be read")
+	sent := fmt.Sprint(server.Requests())
+	if got := regexp.MustCompile(`\w*SEEN\w*`).FindAllString(sent, -1); !slices.Equal(got, []string{"SEEN_point", "SEEN_near", "SEEN_doc"}) {
+		t.Errorf("%q were sent in %s", got, sent)
+	}
+	p.DryRun, p.Recording.Site.Settings.Adversarial.SendImports = true, new(false)
+	if plan := fmt.Sprint(p.ends(adversarial.DryRun).Plan); strings.Contains(plan, "definitions") {
+		t.Errorf("the plan is %s", plan)
+	}
 }
 
 func TestAFailureIsSavedAsAValidCase(t *testing.T) {
@@ -323,12 +407,11 @@ func TestBadInputMakesNoRun(t *testing.T) {
 		"no claims":              func(p *project) { p.write("claims.txt", "") },
 		"verifies nothing":       func(p *project) { p.write("verify.sh", "#!/bin/sh\n\n") },
 		"needs a #! line":        func(p *project) { p.Verify = "claims.txt" },
-		"neither a .py nor":      func(p *project) { p.Verify, p.Tests = "half.py", "verify.sh" },
-		"both as the tests":      func(p *project) { p.Tests = "half.py" },
-		"unknown tier":           func(p *project) { p.Tests, p.Tier = "", "x" },
-		"the author's model":     func(p *project) { p.Tests, p.Author = "", "Gemini 3 Flash" },
-		"fewer than the claims":  func(p *project) { p.Tests, p.MaxTests = "", -1 },
-		"both Python and Go":     func(p *project) { p.write("a.go", ""); p.Tests, p.Files = "", []string{"a.go", "half.py"} },
+		"neither a .py nor":      func(p *project) { p.Verify, p.Tests = "half.py", []string{"verify.sh"} },
+		"both as the tests":      func(p *project) { p.Tests = []string{"half.py"} },
+		"unknown tier":           func(p *project) { p.Tests, p.Tier = nil, "x" },
+		"the author's model":     func(p *project) { p.Tests, p.Author = nil, "Gemini 3.5 Flash" },
+		"fewer than the claims":  func(p *project) { p.Tests, p.MaxTests = nil, -1 },
 		"its first line is not":  func(p *project) { p.CostLog = "half.py" },
 		"--cost-log: open":       func(p *project) { p.CostLog = "absent/log.csv" },
 		"unknown sandbox engine": func(p *project) { p.Recording.Sandbox.Engine = "x" },
@@ -347,26 +430,20 @@ func TestBadInputMakesNoRun(t *testing.T) {
 
 func TestChangedTakesTheBranchsOwnFiles(t *testing.T) {
 	p := newProject(t)
-	sh := func(script string) {
-		cmd := exec.Command("sh", "-ec", "save() { git add -A; git -c user.name=a -c user.email=a@example.com commit -qm x; }; "+script)
-		cmd.Dir = p.dir
-		p.must(cmd.Run())
-	}
-	need.Program(t, "git")
-	sh("git init -qb base; touch gone.py theirs.py; save")
+	p.git("git init -qb base; touch gone.py theirs.py; save")
 	p.Files, p.Changed = nil, "base"
 	if _, err := Policy(p.Options); err == nil || !strings.Contains(err.Error(), "has changed since base") {
 		t.Errorf("no change gives %v", err)
 	}
-	sh(`git branch work; echo 1 > theirs.py; save; git checkout -q work
+	p.git(`git branch work; echo 1 > theirs.py; save; git checkout -q work
 		rm gone.py; echo 2 > 'é [1].py'; save; echo >> half.py; echo >> tests.py; touch new.go test_x.py notes.md`)
 	in := new(inputs)
-	if p.must(in.loadSubjects(p.Options)); !slices.Equal(in.suite.Subjects, []string{"half.py", "é [1].py", "new.go"}) {
-		t.Errorf("took %q", in.suite.Subjects)
+	if p.must(in.loadSubjects(p.Options)); !slices.Equal(in.paths(), []string{"half.py", "é [1].py", "new.go"}) {
+		t.Errorf("took %q", in.paths())
 	}
 	p.write("verify.sh", "rm é*")
 	p.ends(adversarial.BlockedOperation, "é [1].py")
-	sh("git checkout -q --orphan other; save")
+	p.git("git checkout -q --orphan other; save")
 	if _, err := Policy(p.Options); err == nil || !strings.Contains(err.Error(), "no merge base") {
 		t.Errorf("no common history gives %v", err)
 	}
