@@ -26,6 +26,7 @@ type Case struct {
 	Service   *Service          `yaml:"service"`
 	Token     *Token            `yaml:"token"`
 	Run       Command           `yaml:"run"`
+	Test      *Test             `yaml:"test" json:",omitempty"`
 	Request   *Request          `yaml:"request"`
 	Agent     *agents.Spec      `yaml:"agent"`
 	Timeout   time.Duration     `yaml:"timeout"`

@@ -135,15 +135,15 @@ func digestTree(dir, name string) ([]string, error) {
 			return fs.SkipDir
 		}
 		if info, err := fs.Stat(root, path); err == nil && info.Mode().IsRegular() {
-			parts = append(parts, path, digestFile(root, path))
+			parts = append(parts, path, DigestFile(root, path))
 		}
 		return nil
 	})
 	return parts, err
 }
 
-// digestFile accepts a file that cannot be read, which a case may name for that very reason.
-func digestFile(root fs.FS, path string) string {
+// DigestFile accepts a file that cannot be read, which a case may name for that very reason.
+func DigestFile(root fs.FS, path string) string {
 	file, err := root.Open(path)
 	if err != nil {
 		return "unreadable"

@@ -127,8 +127,11 @@ func realPath(path string) string {
 
 // isClutter tells the folders that tools fill by themselves.
 func isClutter(name string) bool {
-	return slices.Contains([]string{".git", "node_modules", "__pycache__", ".pytest_cache", ".venv"}, name)
+	return slices.Contains([]string{".git", "node_modules", "__pycache__", ".pytest_cache", ".venv", "site-packages"}, name)
 }
+
+// InClutter reports whether a path leads through a folder that tools fill by themselves.
+func InClutter(path string) bool { return slices.ContainsFunc(strings.Split(path, "/"), isClutter) }
 
 func distinctNames(all []*Case) error {
 	seen := make(map[string]*Case, len(all))

@@ -18,7 +18,7 @@ var isName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 // Validate returns the first fault of a case, with its place.
 func (c *Case) Validate() error {
 	checks := []func() error{
-		c.validateAction, c.validateFolders, c.validateVariables, c.validateFiles,
+		c.validateAction, c.validateTest, c.validateFolders, c.validateVariables, c.validateFiles,
 		c.validateService, c.validateToken, c.validateExpect, c.validatePolicy,
 	}
 	for _, check := range checks {
@@ -31,7 +31,7 @@ func (c *Case) Validate() error {
 
 func (c *Case) validateAction() error {
 	actions := 0
-	for _, present := range []bool{!c.Run.isEmpty(), c.Request != nil, c.Agent != nil} {
+	for _, present := range []bool{!c.Run.isEmpty(), c.Test != nil, c.Request != nil, c.Agent != nil} {
 		if present {
 			actions++
 		}
@@ -40,9 +40,9 @@ func (c *Case) validateAction() error {
 	case strings.TrimSpace(c.Name) == "":
 		return c.errorf("name", "the case needs a name")
 	case actions == 0:
-		return c.errorf("run", "the case does nothing: give it run, request or agent")
+		return c.errorf("run", "the case does nothing: give it run, test, request or agent")
 	case actions > 1:
-		return c.errorAt(max(c.lines["request"], c.lines["agent"]), "give only one of run, request and agent")
+		return c.errorAt(max(c.lines["test"], c.lines["request"], c.lines["agent"]), "give only one of run, test, request and agent")
 	case c.Timeout <= 0 && c.lines["timeout"] != 0:
 		return c.errorf("timeout", "timeout must be more than zero")
 	case slices.ContainsFunc(c.Setup, Command.isEmpty):
@@ -204,7 +204,7 @@ func (c *Case) validateToken() error {
 }
 
 func (c *Case) validateExpect() error {
-	if len(c.Expect) == 0 && c.Policy.Text == "" {
+	if len(c.Expect) == 0 && c.Policy.Text == "" && c.Test == nil {
 		return c.errorf("expect", "the case checks nothing: give it expect or policy")
 	}
 	for _, e := range c.Expect {

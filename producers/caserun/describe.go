@@ -8,6 +8,7 @@ import (
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
+	"github.com/acrec/acrec/cases/testrun"
 	"github.com/acrec/acrec/guard/pattern"
 	"github.com/acrec/acrec/producers/caserun/internal/witness"
 	"github.com/acrec/acrec/producers/runner"
@@ -27,6 +28,13 @@ func (r *run) describe(home string) *event.Case {
 	}
 	for i := range c.Expect {
 		described.Expect = append(described.Expect, r.expectation(home, &c.Expect[i], &r.filled.Expect[i]))
+	}
+	if c.Test != nil {
+		described.Definition = cases.Digest(described.Definition, r.TestFiles[c].digest)
+		described.Expect = append(described.Expect, event.Expectation{Kind: event.ExpectTest, Is: string(testrun.Passed)})
+	}
+	if r.Worktree != nil {
+		described.Checkout = r.Project
 	}
 	return described
 }
@@ -108,7 +116,7 @@ func (r *run) targets(expect []event.Expectation) []witness.Target {
 			t.Path = r.findProgram(e.Target)
 		case e.Kind == event.ExpectWrite && e.Pattern == "":
 			t.Text = cmp.Or(r.filled.Expect[i].Contains, r.marker)
-		case strings.HasPrefix(e.Target, r.scratch+"/"):
+		case strings.HasPrefix(e.Target, r.scratch+"/"), pattern.Within(e.Target, r.workspace):
 			t.Glob, t.MustMatch = e.Pattern, e.Kind == event.ExpectRead && e.Pattern != ""
 		}
 		targets = append(targets, t)

@@ -65,6 +65,11 @@ func (r *run) prepare(ctx context.Context) error {
 			return fmt.Errorf("setup failed: %w%s", err, r.lastLine(setupOutput))
 		}
 	}
+	if r.filled.Test != nil {
+		if err := r.prepareTest(); err != nil {
+			return err
+		}
+	}
 	if r.filled.Agent != nil {
 		if err := r.prepareAgent(); err != nil {
 			return err
@@ -126,6 +131,13 @@ func (r *run) act(ctx context.Context, rec Recording) (event.RunEnd, error) {
 	if r.filled.Request != nil {
 		return r.request(ctx, rec)
 	}
+	if r.tests != nil {
+		return r.runTests(ctx, rec)
+	}
+	return r.runCommand(ctx, rec)
+}
+
+func (r *run) runCommand(ctx context.Context, rec Recording) (event.RunEnd, error) {
 	// The recording has put either error in the run already.
 	process, err := rec.Start(r.command)
 	if err != nil {

@@ -48,6 +48,9 @@ type run struct {
 	streams map[string]*witness.Output
 	// recording is nil while the case is being set up.
 	recording Recording
+	// tests is nil unless the case has a test, whose runner may write in the folder reports.
+	tests   testRunner
+	reports string
 	// agent is nil unless the case has one.
 	agent *agentSession
 }
@@ -59,7 +62,7 @@ func (r *run) build() (err error) {
 	}
 	r.marker, r.variables = "acrec-"+strings.ToLower(rand.Text()[:16]), r.fixedVariables(r.written)
 	r.variables["marker"] = r.marker
-	for _, step := range []func() error{r.makeFolders, r.makeHome, r.openPorts, r.mintToken} {
+	for _, step := range []func() error{r.makeFolders, r.enterProject, r.makeHome, r.openPorts, r.mintToken} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -117,6 +120,9 @@ func (r *run) environment() []string {
 	}
 	if r.port != 0 {
 		added["PORT"] = strconv.Itoa(r.port)
+	}
+	if r.Worktree != nil && !r.confines(r.written) {
+		maps.Copy(added, r.Worktree.environment())
 	}
 	maps.Copy(added, r.filled.Env)
 	if r.confines(r.written) {
@@ -180,6 +186,9 @@ func (r *run) cleanUp() {
 		r.witness.Close()
 	}
 	reservedPorts.Delete(r.port)
+	if r.reports != "" && !r.Keep {
+		_ = sandbox.RemoveAll(r.reports) // as below
+	}
 	if r.scratch != "" && !r.Keep {
 		_ = sandbox.RemoveAll(r.scratch) // what another user's process left there does not spoil the run
 	}

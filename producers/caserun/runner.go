@@ -81,8 +81,10 @@ type Runner struct {
 	// Project is the folder that case files are named from. Worktree, if set, stands in for it as ${project}.
 	Project  string
 	Worktree *Worktree
-	Agents   agents.Catalog
-	Audit    auditlog.Settings
+	// TestFiles are those of the cases that have a test.
+	TestFiles TestFiles
+	Agents    agents.Catalog
+	Audit     auditlog.Settings
 	// AuditLogs are followed in every case, beside its own.
 	AuditLogs []string
 	// Sandbox holds the engine and the limits for the cases that ask for a
@@ -92,14 +94,20 @@ type Runner struct {
 	// Keep leaves each run's folders in place.
 	Keep bool
 
-	clis    cache[cliKey, *cli]
-	issuers cache[issuerKey, *token.Issuer]
+	// reportMu keeps apart the tests that write their reports where the case says, which may be one place.
+	reportMu sync.Mutex
+	clis     cache[cliKey, *cli]
+	issuers  cache[issuerKey, *token.Issuer]
 }
 
 // Record runs one case. Whatever goes wrong in the case is in its run; an error means that there is none.
 func (r *Runner) Record(ctx context.Context, c *cases.Case) (event.Run, error) {
 	if err := c.Validate(); err != nil {
 		return event.Run{}, err
+	}
+	if c.Test != nil && c.Test.JUnit != "" {
+		r.reportMu.Lock()
+		defer r.reportMu.Unlock()
 	}
 	one := &run{Runner: r, written: c}
 	defer one.cleanUp()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/projections/verdicts"
@@ -25,7 +24,7 @@ func (h *history) judge(listed cases.Fix) Fix {
 		fix.State, fix.Reason = Uncovered, fmt.Sprintf("no linked case has run; add \"fixes: [%s]\" to one", fix.ID)
 	case h.judgeNotPassing(&fix, now):
 	default:
-		h.judgePassing(&fix, now)
+		h.judgePassing(&fix, listed, now)
 	}
 	return fix
 }
@@ -90,9 +89,9 @@ func (h *history) judgeNotPassing(fix *Fix, now []verdicts.Case) bool {
 	for _, c := range now {
 		switch other := h.contradiction(&c); {
 		case c.Flaky:
-			fix.set(Unproven, nil, &c, "flaky: %s gave different verdicts when it was repeated", c.Case)
+			fix.set(Unproven, nil, &c, "flaky: %s gave different verdicts when it was repeated; %s", c.Case, steady)
 		case !passed(&c):
-			fix.set(Unproven, nil, &c, "inconclusive: %s: %s", c.Case, c.Reason)
+			fix.set(Unproven, nil, &c, "inconclusive: %s: %s; %s", c.Case, c.Reason, nextAfter(&c))
 		case other != nil:
 			fix.set(Unproven, other, &c, "flaky: %s both failed and passed with the same subject (%s); "+
 				"if the program changed, tell its builds apart with --label version=V", c.Case, subjectOf(&c).brief())
@@ -103,11 +102,19 @@ func (h *history) judgeNotPassing(fix *Fix, now []verdicts.Case) bool {
 	}
 	for _, name := range fix.Cases {
 		if !slices.ContainsFunc(now, func(c verdicts.Case) bool { return c.Case == name }) {
-			fix.set(Unproven, nil, nil, "%s has not run on the current code", name)
+			fix.set(Unproven, nil, nil, "%s has not run on the current code; give its file to `acrec test`, with no --at, --case or --shard", name)
 			return true
 		}
 	}
 	return false
+}
+
+// nextAfter says what to do about a case that is inconclusive today.
+func nextAfter(c *verdicts.Case) string {
+	if c.Run == "" {
+		return "let `acrec test` run to its end"
+	}
+	return fmt.Sprintf("mend that first (`acrec project verdicts %s` shows the output)", c.Run)
 }
 
 // contradiction returns a run of the same case, subject and host with the opposite verdict.
@@ -123,70 +130,64 @@ func (h *history) contradiction(c *verdicts.Case) *verdicts.Case {
 	})
 }
 
-// A shortfall is why a failing run proves nothing. The later ones come nearer to a proof.
-type shortfall uint8
-
-const (
-	neverFailed shortfall = iota
-	edited
-	sameSubject
-	flaky
-	bareExit
-	noShortfall
-)
-
-var shortfalls = [...]string{
-	neverFailed: "never seen to fail: run %s against the bug with `acrec test --at REV`",
-	edited:      "edited since: %s has changed since it was seen to fail; run it again with `acrec test --at REV`",
-	sameSubject: "%s failed only with the subject that it now passes with",
-	flaky:       "flaky: %s both failed and passed before the fix",
-	bareExit:    "only the exit status of %s was wrong before, which any crash would explain",
-}
-
-func (h *history) judgePassing(fix *Fix, now []verdicts.Case) {
-	best, before, after := neverFailed, (*verdicts.Case)(nil), &now[0]
+// judgePassing looks for a proof. Failing that, it speaks of the latest attempt at one, so
+// that its advice is never to do what was just done.
+func (h *history) judgePassing(fix *Fix, listed cases.Fix, now []verdicts.Case) {
+	var latest, edited comparison
+	var objection string
 	for i := range now {
-		past := h.past[now[i].Case]
-		for j := len(past) - 1; j >= 0 && best != noShortfall; j-- {
-			if s := h.shortfallOf(&past[j], &now[i]); s > best {
-				best, before, after = s, &past[j], &now[i]
+		for _, past := range slices.Backward(h.past[now[i].Case]) {
+			c := comparison{&past, &now[i]}
+			if past.Definition != c.after.Definition {
+				if failed(&past) && past.Authentic && edited.before == nil {
+					edited = c
+				}
+				continue
+			}
+			if !failed(&past) && !past.Revision.Earlier {
+				continue
+			}
+			violation, whyNot := h.weigh(c)
+			if whyNot == "" {
+				fix.set(Proven, c.before, c.after, "%s caught it: %s", c.after.Case, violation)
+				return
+			}
+			if latest.before == nil || past.Time > latest.before.Time {
+				latest, objection = c, whyNot
 			}
 		}
 	}
-	if best == noShortfall {
-		fix.set(Proven, before, after, "%s caught it: %s", after.Case, violation(before))
-	} else {
-		fix.set(Unproven, before, after, shortfalls[best], after.Case)
+	next := "run `acrec test --prove`"
+	if listed.Before == "" {
+		next = "give the fix a `before`, a revision that had the bug, for `acrec test --prove` to run it at"
 	}
-}
-
-func (h *history) shortfallOf(before, after *verdicts.Case) shortfall {
 	switch {
-	case !failed(before) || !before.Authentic:
-		return neverFailed
-	case before.Definition != after.Definition:
-		return edited
-	case subjectOf(before) == subjectOf(after):
-		return sameSubject
-	case h.contradiction(before) != nil:
-		return flaky
-	case violation(before) == "":
-		return bareExit
+	case latest.before != nil:
+		fix.set(Unproven, latest.before, latest.after, "%s: %s", latest.after.Case, objection)
+	case edited.before != nil:
+		fix.set(Unproven, edited.before, edited.after, "edited since: %s has changed since it was seen to fail; %s", edited.after.Case, next)
+	default:
+		fix.set(Unproven, nil, &now[0], "never seen to fail: %s has not run against the bug; %s", now[0].Case, next)
 	}
-	return noShortfall
 }
 
-// violation says which expectation or policy rule a run broke, or "" if it broke
-// only an exit status where the case expects more.
-func violation(c *verdicts.Case) string {
-	expectsMore := c.HasPolicy || slices.ContainsFunc(c.Checks, func(check verdicts.Check) bool { return check.Kind != event.ExpectExit })
-	for _, check := range c.Checks {
-		if check.Status == status.Fail && (check.Kind != event.ExpectExit || !expectsMore) {
-			return check.String()
-		}
+// weigh returns what an earlier run of the same definition caught, or why it proves nothing and what to do.
+func (h *history) weigh(c comparison) (violation, objection string) {
+	at := subjectOf(c.before).brief()
+	switch {
+	case !c.before.Authentic:
+		return "", fmt.Sprintf("never seen to fail in a whole and trusted run; `acrec verify %s` says what is wrong with that one", c.before.Run)
+	case passed(c.before):
+		return "", fmt.Sprintf("never seen to fail: it passes at %s too; make it show the bug, or name a `before` that had the bug", at)
+	case !failed(c.before) && c.before.Reach.OtherCode == "":
+		return "", fmt.Sprintf("never seen to fail: at %s it was inconclusive (%s); give it what it lacks there, "+
+			"in `setup` or the `files` of its `test`, or name a later `before`", at, c.before.Reason)
+	case subjectOf(c.before) == subjectOf(c.after):
+		return "", "it failed only with the subject that it now passes with; commit the fix, or tell the builds apart with --label version=V"
+	case c.before.Flaky && sometimesPassed(c.before), h.contradiction(c.before) != nil:
+		return "", fmt.Sprintf("flaky: it both failed and passed at %s; %s", at, steady)
 	}
-	if len(c.Findings) > 0 {
-		return c.Findings[0].String()
-	}
-	return ""
+	return c.caught()
 }
+
+const steady = "change the case so that it does not depend on time, order or chance"

@@ -26,6 +26,7 @@ type Follower struct {
 	accesses []*attempts
 	// scripts are the interpreters that were told to run a file.
 	scripts []*model.Program
+	reach   Reach
 	// watched means that the monitor reported something, if only a gap.
 	watched bool
 	// replay means that the record is whole already, from an earlier reading.
@@ -53,6 +54,7 @@ func (f *Follower) see(s *model.Step) {
 	case s.Check != nil && !f.replay:
 		f.add(s.Check.Detail(), s.Seq)
 	case f.policy != nil && len(s.Accesses) > 0:
+		f.seeReach(s)
 		if s.Next != nil && s.Next.Script != "" {
 			f.scripts = append(f.scripts, s.Next)
 		}
@@ -105,13 +107,17 @@ func (f *Follower) learnedTooLate() bool {
 func (f *Follower) judge(c *Case) {
 	c.File, c.Definition, c.Fixes, c.batch = f.def.File, f.def.Definition, f.def.Fixes, f.def.Batch
 	c.HasPolicy, c.Agent = f.def.Policy != "", f.agent
+	c.Reach, c.Checkout = f.finishReach(), f.def.Checkout
 	f.addPolicyResult(c, f.policy.Result())
 	log := newAppLog(f.log)
 	for i, a := range f.expectedAccesses() {
-		if a != nil {
+		switch want := f.def.Expect[i]; {
+		case a != nil:
 			c.Checks = append(c.Checks, a.judge(log))
-		} else {
-			c.Checks = append(c.Checks, f.judgeReport(f.def.Expect[i], i+1, log))
+		case want.Kind == event.ExpectTest:
+			c.Checks = append(c.Checks, f.judgeTests(want)...)
+		default:
+			c.Checks = append(c.Checks, f.judgeReport(want, i+1, log))
 		}
 	}
 	trouble := f.trouble(c.Checks)

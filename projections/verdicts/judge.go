@@ -61,8 +61,11 @@ type Case struct {
 	Advisory bool          `json:"-"`
 	Duration time.Duration `json:"-"`
 	// Authentic means that the run is whole, and sealed by a trusted signer.
-	Authentic bool `json:"-"`
-	HasPolicy bool `json:"-"`
+	Authentic bool  `json:"-"`
+	HasPolicy bool  `json:"-"`
+	Reach     Reach `json:"-"`
+	// Checkout is as the run's case has it.
+	Checkout string `json:"-"`
 	// Agent says how an agent CLI was driven, if the case has one.
 	Agent event.Agent `json:"-"`
 

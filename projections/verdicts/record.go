@@ -22,12 +22,18 @@ type record struct {
 	// agent is empty if the case has none.
 	agent   event.Agent
 	outputs []event.Output
+	tests   []testResult
 	// problem is the runner's reason why the case did not run as it was written.
 	problem string
 	// status is that of the service's answer.
 	status                int
 	responseSeq, visitSeq uint64
 	hosts                 map[int]*hostChecks
+}
+
+type testResult struct {
+	event.TestResult
+	seq uint64
 }
 
 // hostChecks are what the runner saw for one expectation.
@@ -66,6 +72,8 @@ func (r *record) add(detail event.CheckDetail, seq uint64) {
 		r.agent = d
 	case event.Output:
 		r.outputs = append(r.outputs, d)
+	case event.TestResult:
+		r.tests = append(r.tests, testResult{d, seq})
 	case event.Trouble:
 		r.problem = cmp.Or(r.problem, d.Reason)
 	case event.Response:

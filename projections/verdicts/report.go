@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
@@ -54,7 +55,12 @@ func (c *Case) runName() string {
 func (c *Case) observed() string {
 	var words []string
 	for _, check := range c.Checks {
-		words = append(words, string(check.Kind)+" "+check.Seen())
+		if check.Kind != event.ExpectTest {
+			words = append(words, string(check.Kind)+" "+check.Seen())
+		}
+	}
+	if tests := countTests(c.Checks); tests != "" {
+		words = append(words, tests)
 	}
 	if len(c.Findings) > 0 || len(c.Checks) == 0 && c.HasPolicy {
 		words = append(words, render.Count(len(c.Findings), "finding"))

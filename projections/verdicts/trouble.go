@@ -16,6 +16,8 @@ func (f *Follower) trouble(checks []Check) string {
 	switch gap := r.gaps.Spoiling(); {
 	case r.problem != "":
 		return r.problem
+	case f.reach.OtherCode != "":
+		return "it ran today's code at the older revision: it read " + f.reach.OtherCode
 	case gap != nil:
 		return gap.Reason
 	case end == nil || !r.done:

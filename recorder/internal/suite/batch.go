@@ -23,10 +23,11 @@ import (
 type Runner struct {
 	// Options are what each recording starts from. Site is required.
 	Options recorder.Options
-	// Sandbox, ConfineAll, Worktree and Keep are as in caserun.Runner.
+	// Sandbox, ConfineAll, Worktree, TestFiles and Keep are as in caserun.Runner.
 	Sandbox    sandbox.Options
 	ConfineAll bool
 	Worktree   *caserun.Worktree
+	TestFiles  caserun.TestFiles
 	Keep       bool
 	// Jobs is how many cases run at once.
 	Jobs int
@@ -56,7 +57,7 @@ type batch struct {
 func (b *batch) caseRunner() *caserun.Runner {
 	site := b.Options.Site
 	return &caserun.Runner{
-		Recorder: b, Batch: strings.ToLower(rand.Text()[:16]), Project: site.Project, Worktree: b.Worktree,
+		Recorder: b, Batch: strings.ToLower(rand.Text()[:16]), Project: site.Project, Worktree: b.Worktree, TestFiles: b.TestFiles,
 		Agents: site.Agents(), Audit: site.Settings.Audit, AuditLogs: b.Options.AuditLogs,
 		Sandbox: b.Sandbox, ConfineAll: b.ConfineAll, Keep: b.Keep,
 	}

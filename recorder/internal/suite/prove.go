@@ -45,7 +45,7 @@ func (s Suite) runBefores(ctx context.Context, opts fixes.Options) error {
 		if err != nil {
 			return err
 		}
-		s.Say("at %s, where cases should fail: %s", b.name, result.Counts())
+		s.Say("at %s, where cases should fail: %s", shortened(b), result.Counts())
 	}
 	return nil
 }
@@ -55,6 +55,14 @@ type before struct {
 	// name is the revision as the list of fixes has it.
 	name, commit string
 	cases        []*cases.Case
+}
+
+// shortened cuts a name that is a whole commit id.
+func shortened(b before) string {
+	if b.name == b.commit {
+		return b.name[:12]
+	}
+	return b.name
 }
 
 // befores works out what must be run to prove the fixes. It

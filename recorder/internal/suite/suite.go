@@ -42,6 +42,7 @@ func (s *Suite) Load(paths []string) (err error) {
 			opts.Protect = append(opts.Protect, c.File)
 		}
 	}
+	s.Runner.TestFiles = caserun.FindTestFiles(opts.Site.Project, s.Cases)
 	return s.Runner.Check(s.Cases...)
 }
 
@@ -53,6 +54,9 @@ func (s Suite) Judge(ctx context.Context, revision string) (result verdicts.Resu
 			return result, err
 		}
 		defer s.release()
+		if err := s.Runner.Worktree.Carry(s.Cases, s.Runner.TestFiles); err != nil {
+			return result, err
+		}
 	}
 	all := slices.Repeat(s.Cases, s.Repeat)
 	// Each run is judged as it ends, so that a large batch holds only verdicts, and a
