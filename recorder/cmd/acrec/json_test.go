@@ -21,6 +21,7 @@ import (
 	"github.com/acrec/acrec/projections/fixes"
 	"github.com/acrec/acrec/projections/flows"
 	"github.com/acrec/acrec/projections/matrix"
+	"github.com/acrec/acrec/projections/search"
 	"github.com/acrec/acrec/projections/summary"
 	"github.com/acrec/acrec/projections/timeline"
 	"github.com/acrec/acrec/projections/verdicts"
@@ -47,6 +48,7 @@ var documented = map[string]any{
 	"test run": summary.TestRun{}, "new role": diff.Role{},
 	"explain": explain.Explanation{}, "ancestor": explain.Process{}, "run reference": explain.RunRef{}, "remedy": explain.Remedy{},
 	"tree": timeline.Tree{}, "process": timeline.Process{},
+	"search": search.Result{}, "question": search.Question{}, "searched": search.Searched{}, "match": search.Match{}, "search's gap": search.Gap{},
 	"costs": costs.Result{}, "total": costs.Total{}, "adversarial run": costs.Run{},
 
 	"verdicts": verdicts.Result{}, "verdict": verdicts.Case{}, "repeat": verdicts.Repeat{}, "verdict's check": verdicts.Check{},

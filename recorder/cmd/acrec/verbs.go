@@ -20,7 +20,7 @@ var chapters = []struct {
 }{
 	{"Record:", []verb{onLinux(newRecord), onLinux(newTest), newAddFix, onLinux(newMatrix), onLinux(newAdversarial), newIngest}},
 	{"Judge:", []verb{newProject, newVerify, newScan, newPolicy}},
-	{"Look into runs:", []verb{newRuns, newReplay, newSummary, newExplain, newDiff, newLearn, newReport}},
+	{"Look into runs:", []verb{newRuns, newSearch, newReplay, newSummary, newExplain, newDiff, newLearn, newReport}},
 	{"Keep and move runs:", []verb{newAttest, newExport, newImport, newPush, newHub, newPrune}},
 	{"This machine:", []verb{newDoctor, onLinux(newDaemon), newKey, newVersion}},
 }

@@ -43,6 +43,7 @@ func (q Query) choose(source source) (Chosen, error) {
 	if err != nil {
 		return c, err
 	}
+	c.Stored, c.Runs = slices.Grow(c.Stored, len(c.Entries)), slices.Grow(c.Runs, len(c.Entries))
 	for _, entry := range c.Entries {
 		switch hasSeal := entry.Run.Signer != ""; {
 		case hasSeal && q.Mode == Search, hasSeal && q.Mode == List && !c.Named:

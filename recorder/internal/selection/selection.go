@@ -95,10 +95,15 @@ func (q Query) list(source source) (Chosen, error) {
 	runs := runsOf(entries)
 	reasons := make([]reason, len(runs))
 	for _, group := range recordings(runs) {
+		if run := &runs[group[0]]; run.Series() == "" {
+			reasons[group[0]] = q.whyNot(run)
+			continue
+		}
 		for n, why := range q.whyNotSegments(pick(runs, group), listing.askedOf(&runs[group[0]]), source) {
 			reasons[group[n]] = why
 		}
 	}
+	listing.Entries = entries[:0]
 	for i, entry := range entries {
 		if reasons[i] != "" {
 			listing.LeftOut.add(reasons[i], 1)
@@ -261,10 +266,15 @@ func hasLabels(start *event.RunStart, labels map[string]string) bool {
 // inOrder returns entries oldest first, each once. Two different files that
 // claim one id are both kept, since one of them may be damaged or forged.
 func inOrder(entries []archive.Entry) []archive.Entry {
-	sorted := slices.SortedStableFunc(slices.Values(entries), func(a, b archive.Entry) int {
-		return cmp.Or(cmp.Compare(a.Run.Start.Time, b.Run.Start.Time), cmp.Compare(a.Run.Start.ID, b.Run.Start.ID))
+	order := make([]int, len(entries)) // an entry is too large to move often
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		a, b := &entries[i].Run.Start, &entries[j].Run.Start
+		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.ID, b.ID), cmp.Compare(i, j))
 	})
-	return slices.CompactFunc(sorted, func(a, b archive.Entry) bool {
+	return slices.CompactFunc(pick(entries, order), func(a, b archive.Entry) bool {
 		if a.Run.Start.ID != b.Run.Start.ID {
 			return false
 		}

@@ -135,6 +135,10 @@ func (c *Chosen) addSurvivors(source source) error {
 func (q Query) join(c *Chosen, source source) {
 	for _, group := range recordings(c.Stored) {
 		first, last := &c.Stored[group[0]], &c.Stored[group[len(group)-1]]
+		if first.Series() == "" {
+			c.Runs = append(c.Runs, *first)
+			continue
+		}
 		asked := c.askedOf(first)
 		mark := func(run *event.Run, problem string) {
 			if problem != "" {
