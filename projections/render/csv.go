@@ -7,13 +7,12 @@ import (
 	"strings"
 )
 
-// writeCSV puts an apostrophe before a cell that a spreadsheet would take for a formula.
 func writeCSV(w io.Writer, d *Document) error {
 	out := csv.NewWriter(w)
 	write := func(row []string) bool {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = csvCell(cell)
+			cells[i] = CSVCell(cell)
 		}
 		return out.Write(cells) == nil
 	}
@@ -24,7 +23,8 @@ func writeCSV(w io.Writer, d *Document) error {
 	return out.Error()
 }
 
-func csvCell(s string) string {
+// CSVCell is Text, with an apostrophe before what a spreadsheet would take for a formula.
+func CSVCell(s string) string {
 	s = Text(s)
 	start := strings.TrimLeft(s, " ")
 	if start == "" || start == "-" || strings.IndexByte("=+-@", start[0]) < 0 {

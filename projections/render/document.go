@@ -93,6 +93,7 @@ var formats = []struct {
 	{"sarif", []string{".sarif"}, writeSARIF},
 	{"junit", []string{".xml"}, writeJUnit},
 	{"csv", []string{".csv"}, writeCSV},
+	{"parquet", []string{".parquet"}, writeTerminal},
 	{"html", []string{".html"}, writeTerminal},
 	{"yaml", nil, writeTerminal},
 }

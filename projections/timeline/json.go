@@ -55,6 +55,7 @@ func (l *jsonLine) set(run *event.Run, s *model.Step) bool {
 	l.text, l.plain = append(l.text[:0], '{'), true
 	l.string("run", run.SegmentOf(e.Seq))
 	l.string("host", run.Start.Host)
+	l.string("user", run.User())
 	l.number("seq", int64(e.Seq))
 	l.time(e.Time)
 	l.string("source", e.Source.String())

@@ -11,6 +11,7 @@ import (
 type Record struct {
 	Run    string       `json:"run"`
 	Host   string       `json:"host"`
+	User   string       `json:"user,omitempty"`
 	Seq    uint64       `json:"seq"`
 	Time   event.Time   `json:"time"`
 	Source event.Source `json:"source"`
@@ -53,7 +54,7 @@ var flagNames = []struct {
 func NewRecord(run *event.Run, s *model.Step) Record {
 	e := s.Event
 	r := Record{
-		Run: run.SegmentOf(e.Seq), Host: run.Start.Host, Seq: e.Seq, Time: e.Time, Source: e.Source, Kind: e.Kind,
+		Run: run.SegmentOf(e.Seq), Host: run.Start.Host, User: run.User(), Seq: e.Seq, Time: e.Time, Source: e.Source, Kind: e.Kind,
 		PID: e.PID, Parent: e.Parent, Op: e.Op, Path: e.Path, Given: e.Spelled(), To: e.To, ToGiven: e.ToGiven,
 		Flags: flagsOf(e), Cut: e.Flags&event.Cut != 0, Outcome: wording.Outcome(e), Errno: e.Errno, Detail: e.Detail,
 	}

@@ -88,7 +88,8 @@ type Filter struct {
 	From, Until Moment
 
 	// globs holds Paths as they stand in each run.
-	globs map[*event.Run]pattern.Globs
+	globs       map[*event.Run]pattern.Globs
+	gapsLeftOut int
 }
 
 // Check reports a malformed pattern.

@@ -3,6 +3,7 @@ package timeline
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -80,5 +81,21 @@ func TestAFilteredEventStillNamesItsProgramAndRole(t *testing.T) {
 	want := []string{`"program":"sh","role":"install-script","role_name":"dep","op"`, `"program":"npm","role":"command","op"`}
 	if !slices.EqualFunc(lines, want, strings.Contains) {
 		t.Errorf("got:\n%s", &text)
+	}
+}
+
+func TestEveryJSONFieldIsAColumn(t *testing.T) {
+	want, got := []string{"case_name"}, []string{}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Record]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			want = append(want, name)
+		}
+	}
+	for _, c := range append(plainColumns(), detailColumns()...) {
+		got = append(got, c.Name)
+	}
+	slices.Sort(want)
+	if slices.Sort(got); !slices.Equal(got, want) || len(slices.Compact(want)) != len(got) {
+		t.Errorf("got  %s\nwant %s, each once", got, want)
 	}
 }

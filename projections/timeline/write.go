@@ -27,7 +27,13 @@ func (f *Filter) Select(events Events) Steps {
 		var current *event.Run
 		var m *model.Model
 		more := true
-		see := func(s *model.Step) { more = !f.match(current, s.Event) || yield(current, s) }
+		see := func(s *model.Step) {
+			if f.match(current, s.Event) {
+				more = yield(current, s)
+			} else if s.Event.Kind == event.KindGap {
+				f.gapsLeftOut++
+			}
+		}
 		for run, e := range events {
 			if run != current {
 				if models[run] == nil {
@@ -46,6 +52,9 @@ func (f *Filter) Select(events Events) Steps {
 		}
 	}
 }
+
+// GapsLeftOut counts the gaps that Select did not yield.
+func (f *Filter) GapsLeftOut() int { return f.gapsLeftOut }
 
 // newModel reads an agent's log first, unless the run's events are only now arriving.
 func newModel(run *event.Run) *model.Model {

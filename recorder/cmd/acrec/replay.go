@@ -27,13 +27,15 @@ func newReplay(a *app) *cobra.Command {
 		Use:   "replay [RUNS]",
 		Short: "Print a run's events in time order",
 		Long: `Print the events of the last run, or of the runs named, in time order.
+CSV and Parquet have one run after another.
 Exits 3 if what it printed is not the whole, authentic record.`,
 		Example: `  acrec replay last --tree
   acrec replay --kind file --outcome denied
-  acrec replay --path '**/.ssh/**' --format json`,
+  acrec replay --path '**/.ssh/**' --format json
+  acrec replay --since 30d --output events.parquet`,
 		RunE: func(_ *cobra.Command, args []string) error { return r.run(args) },
 	}
-	r.out.bind(cmd, "table", "json")
+	r.out.bind(cmd, "table", "json", "csv", "parquet")
 	listFlag(cmd, &r.filter.Kinds, "kind", "only events of these `kinds`, like exec,file,net,privilege,claim,gap")
 	listFlag(cmd, &r.filter.Sources, "source", "only events from these `witnesses`: runner, kernel, app, recorder")
 	listFlag(cmd, &r.filter.Ops, "op", "only these `operations`, like open,rename,connect")
@@ -60,12 +62,19 @@ func (r *replay) run(args []string) error {
 	if err := r.follow.check(); err != nil {
 		return err
 	}
+	if err := r.checkTable(); err != nil {
+		return err
+	}
 	if r.follow.on {
 		return r.followRuns(args)
 	}
 	chosen, err := r.runs.load(args)
 	if err == nil && len(chosen.Runs) > 0 {
-		err = r.out.write(func(w io.Writer) error { return r.write(w, chosen.Runs) })
+		if tableWriters[r.out.format()] != nil {
+			err = r.writeTable(chosen.Runs)
+		} else {
+			err = r.out.write(func(w io.Writer) error { return r.write(w, chosen.Runs) })
+		}
 	}
 	if err != nil {
 		return err
