@@ -68,7 +68,8 @@ var documented = map[string]any{
 	"start's segment": event.Segment{}, "start's daemon": event.Daemon{}, "survivor": event.Survivor{},
 	"exec": event.Exec{}, "exit": event.Exit{}, "net": event.Net{}, "privilege": event.Privilege{},
 	"recorded claim": event.Claim{}, "note": event.Note{}, "note's log": event.LogFile{}, "note's statement": event.Statement{}, "step": event.Step{},
-	"case": event.Case{}, "expectation": event.Expectation{}, "logged": event.Logged{},
+	"digest": event.Digest{},
+	"case":   event.Case{}, "expectation": event.Expectation{}, "logged": event.Logged{},
 	"recorded check": event.Check{}, "recorded test": event.TestResult{}, "agent": event.Agent{}, "agent's cell": event.Cell{},
 	"agent's traits": event.AgentTraits{}, "agent's shell": event.AgentShell{}, "agent's daemon": event.AgentDaemon{}, "agent's files": event.AgentFiles{},
 }
