@@ -45,7 +45,8 @@ func cachedSource(site *recorder.Site, trust token.Trust, cache Cache) source {
 	cached := *site
 	cached.Store = site.Store.ListedBy(cache.Entry)
 	from := siteSource(&cached, trust)
-	all, err := from.list("", trust)
+	listAfresh := from.list
+	all, err := listAfresh("", trust)
 	if err == nil {
 		cache.Update(all)
 	}
@@ -57,6 +58,9 @@ func cachedSource(site *recorder.Site, trust token.Trust, cache Cache) source {
 			if strings.HasPrefix(all[i].Run.Start.ID, prefix) {
 				some = append(some, all[i])
 			}
+		}
+		if some == nil { // it may be a segment that has just begun
+			return listAfresh(prefix, trust)
 		}
 		return some, err
 	}
