@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -44,6 +45,9 @@ type ServeOptions struct {
 
 	// Metrics is HOST:PORT for /healthz and /metrics. Without it they are not served.
 	Metrics string
+
+	// OpenIndex opens this node's search index, in a folder. Without it, searches fetch the runs.
+	OpenIndex func(dir string) Index
 
 	// Log is told of refusals and faults, and Ready is called with the address
 	// once runs can be stored. Either may be nil.
@@ -133,6 +137,14 @@ func (f *Folder) serve(ctx context.Context, n *node.Node, data string, o ServeOp
 		err = syncFolders(data)
 	}
 	if err == nil {
+		if o.OpenIndex != nil {
+			dir := filepath.Join(cmp.Or(data, f.path()), indexFolder)
+			x := newIndexer(l, f.public, func() Index { return o.OpenIndex(dir) }, o.Log)
+			requests.UseSearch(x.search)
+			var indexing sync.WaitGroup
+			indexing.Go(func() { x.run(running) })
+			defer indexing.Wait()
+		}
 		requests.Use(l)
 		if awaitCopies(running, n, o) && o.Ready != nil {
 			o.Ready(n.Address())

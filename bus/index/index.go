@@ -133,6 +133,15 @@ func (x *Index[S]) Get(key string) *S {
 	return nil
 }
 
+// Summaries yields those of all the runs, in no order.
+func (x *Index[S]) Summaries(yield func(*S) bool) {
+	for _, d := range x.docs {
+		if !yield(&d.Summary) {
+			return
+		}
+	}
+}
+
 // Reset forgets all that the index holds.
 func (x *Index[S]) Reset() {
 	for len(x.parts) > 0 {

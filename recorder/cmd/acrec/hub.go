@@ -16,6 +16,7 @@ import (
 	"github.com/acrec/acrec/guard/token"
 	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/projections/render"
+	"github.com/acrec/acrec/recorder/internal/finder"
 )
 
 func newHub(a *app) *cobra.Command {
@@ -88,6 +89,7 @@ func newHubServe(*app) *cobra.Command {
 		if o.Metrics == "none" {
 			o.Metrics = ""
 		}
+		o.OpenIndex = finder.OpenHubIndex
 		return folder.Serve(ctx, o)
 	})
 }

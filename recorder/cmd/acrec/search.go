@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -61,10 +60,11 @@ func (s *searching) run(args []string) error {
 	if folder, err := filepath.Rel(site.Project, site.Cwd); err == nil && folder != "." {
 		query.Folder = folder
 	}
+	find := finder.Local{Site: site, Request: s.runs.Request, AllProjects: s.allProjects, Say: say}.Search
 	if s.runs.Hub != nil {
-		return errors.New("a hub cannot be searched")
+		find = finder.Remote{Site: site, Request: s.runs.Request, Address: s.runs.hub.Addresses, Say: say}.Search
 	}
-	result, chosen, err := finder.Local{Site: site, Request: s.runs.Request, AllProjects: s.allProjects, Say: say}.Search(query)
+	result, chosen, err := find(query)
 	if err != nil {
 		return err
 	}

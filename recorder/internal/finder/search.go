@@ -20,10 +20,15 @@ type reading struct {
 // comes from a run that has just been checked against its seal. The caller names the Places.
 func Search(q *search.Query, chosen selection.Chosen, keyOf KeyOf, finders ...*Finder) search.Result {
 	ruledOut := ruleOut(q, chosen.Stored, finders)
+	return readOthers(q, chosen, func(run *event.Run) *search.Coverage { return ruledOut[keyOf(run)] })
+}
+
+// readOthers reads the runs for which ruledOut gives nil.
+func readOthers(q *search.Query, chosen selection.Chosen, ruledOut func(*event.Run) *search.Coverage) search.Result {
 	var candidates []int
 	coverages := make([]*search.Coverage, len(chosen.Stored))
 	for i := len(chosen.Stored) - 1; i >= 0; i-- {
-		if coverages[i] = ruledOut[keyOf(&chosen.Entries[i].Run)]; coverages[i] == nil {
+		if coverages[i] = ruledOut(&chosen.Entries[i].Run); coverages[i] == nil {
 			candidates = append(candidates, i)
 		}
 	}

@@ -41,8 +41,7 @@ func (l Local) Search(q *search.Query) (result search.Result, chosen selection.C
 		}
 	}()
 	keys := fileKeys{}
-	// A few runs are read sooner than a whole store is indexed.
-	if namesFew := len(l.Request.Names) > 0 && !slices.ContainsFunc(l.Request.Names, selection.IsSeriesName); namesFew {
+	if namesFew(l.Request) {
 		chosen, err = l.Request.ChooseAcross(sites, nil)
 	} else {
 		chosen, err = l.Request.ChooseAcross(sites, func(site *recorder.Site, trust token.Trust) selection.Cache {

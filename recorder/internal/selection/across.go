@@ -50,7 +50,13 @@ func cachedSource(site *recorder.Site, trust token.Trust, cache Cache) source {
 	if err == nil {
 		cache.Update(all)
 	}
-	from.list = func(prefix string, _ token.Trust) (some []archive.Entry, _ error) {
+	from.list = listOf(all, err)
+	return from
+}
+
+// listOf answers every listing from the result of the first.
+func listOf(all []archive.Entry, err error) func(string, token.Trust) ([]archive.Entry, error) {
+	return func(prefix string, _ token.Trust) (some []archive.Entry, _ error) {
 		if prefix == "" {
 			return all, err
 		}
@@ -64,7 +70,6 @@ func cachedSource(site *recorder.Site, trust token.Trust, cache Cache) source {
 		}
 		return some, err
 	}
-	return from
 }
 
 func together(sources []source) source {

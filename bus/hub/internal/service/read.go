@@ -14,6 +14,8 @@ func (c *call) read(ctx context.Context) (wire.Reply, error) {
 		return wire.Reply{}, wire.Refuse("%s may add runs but not read them; enroll it with --read", c.machine.Subject)
 	case c.Verb == wire.List:
 		return c.ledger.List(c.Prefix, c.Cursor), nil
+	case c.Verb == wire.Search:
+		return (*c.search)(ctx, c.Question, c.Cursor)
 	case c.Verb == wire.Expiries:
 		return c.ledger.Expiries(c.Expiries, c.Cursor), nil
 	}

@@ -33,6 +33,7 @@ type Service struct {
 	log          func(format string, args ...any)
 	writeFailure func() error
 	ledger       atomic.Pointer[ledger.Ledger]
+	search       atomic.Pointer[Search]
 
 	// full is set from a write that found no space until a run is next stored.
 	full atomic.Bool
@@ -56,6 +57,12 @@ func Start(conn *nats.Conn, hub token.PublicKey, writeFailure func() error, log 
 
 // Use gives the service its ledger.
 func (s *Service) Use(l *ledger.Ledger) { s.ledger.Store(l) }
+
+// A Search answers a request of that name.
+type Search func(ctx context.Context, question []byte, cursor uint64) (wire.Reply, error)
+
+// UseSearch lets the service answer searches. Call it before Use.
+func (s *Service) UseSearch(search Search) { s.search.Store(&search) }
 
 // Ledger returns it, or nil.
 func (s *Service) Ledger() *ledger.Ledger { return s.ledger.Load() }
@@ -109,6 +116,7 @@ type call struct {
 	wire.Request
 	machine *wire.Enrolment
 	ledger  *ledger.Ledger
+	search  *Search
 
 	enrolments *wire.Enrolments
 }
@@ -118,7 +126,7 @@ func (s *Service) answer(tokenID string, data []byte) wire.Reply {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer time.AfterFunc(requestTimeout, cancel).Stop()
-	c := call{ledger: s.ledger.Load(), enrolments: &s.enrolments}
+	c := call{ledger: s.ledger.Load(), search: s.search.Load(), enrolments: &s.enrolments}
 	var reply wire.Reply
 	err := s.authorize(ctx, &c, tokenID, data)
 	if err == nil {
@@ -212,6 +220,10 @@ func (c *call) dispatch(ctx context.Context) (wire.Reply, error) {
 		return wire.Reply{}, c.finish(ctx)
 	case wire.List, wire.Read, wire.Expiries:
 		return c.read(ctx)
+	case wire.Search:
+		if c.search != nil {
+			return c.read(ctx)
+		}
 	case wire.Lacks:
 		return c.lacks(ctx)
 	case wire.Revoke, wire.Retain:

@@ -75,6 +75,9 @@ type Request struct {
 	// Mark is a time up to which the frames of the chain After hold every event.
 	Mark event.Time `cbor:"13,keyasint,omitempty"`
 
+	// Question is for the hub's index to decode.
+	Question []byte `cbor:"14,keyasint,omitempty"`
+
 	// Seen is that of the last reply, so that no node answers from an older list of runs.
 	// Fresh asks for an answer that takes in all that the hub has acknowledged to anyone.
 	Seen  uint64 `cbor:"20,keyasint,omitempty"`
@@ -103,6 +106,7 @@ type Reply struct {
 	Cursor uint64     `cbor:"9,keyasint,omitempty"`
 	More   bool       `cbor:"10,keyasint,omitempty"`
 	Mark   event.Time `cbor:"11,keyasint,omitempty"`
+	Index  IndexPage  `cbor:"12,keyasint,omitzero"`
 
 	Seen uint64 `cbor:"20,keyasint,omitempty"`
 	// Signer stands in for the Seal of a run that came with another key than the caller's.
