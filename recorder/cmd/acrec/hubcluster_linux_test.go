@@ -126,6 +126,12 @@ func TestHubClusterLosesNothing(t *testing.T) {
 	ci.via(c.address(cut), "push").Exits(0).Says("pushed 1 run", "220 already on the hub")
 	ci.sameAsHub(c.address(cut))
 
+	for _, node := range []int{cut, (cut + 2) % 3} { // each has its own index
+		if got := ci.searchIndexed(c.address(node), 0, 1, "--address", "192.0.2.99").Searched.Runs; got != 221 {
+			t.Errorf("node %d searched %d of 221 runs", node, got)
+		}
+	}
+
 	kept := ci.Runs("last")[0].ID
 	ci.acrec("hub", "hold", "hub", "--run", kept, "--hub", c.address((cut+2)%3)).Exits(0)
 	ci.expire(220, "--hub", c.address(cut))

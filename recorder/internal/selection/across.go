@@ -50,13 +50,16 @@ func cachedSource(site *recorder.Site, trust token.Trust, cache Cache) source {
 	if err == nil {
 		cache.Update(all)
 	}
-	from.list = listOf(all, err)
+	from.list = listOf(all, err, listAfresh)
 	return from
 }
 
+// A lister returns the runs whose ids start with prefix.
+type lister = func(prefix string, trust token.Trust) ([]archive.Entry, error)
+
 // listOf answers every listing from the result of the first.
-func listOf(all []archive.Entry, err error) func(string, token.Trust) ([]archive.Entry, error) {
-	return func(prefix string, _ token.Trust) (some []archive.Entry, _ error) {
+func listOf(all []archive.Entry, err error, listAfresh lister) lister {
+	return func(prefix string, trust token.Trust) (some []archive.Entry, _ error) {
 		if prefix == "" {
 			return all, err
 		}

@@ -19,7 +19,7 @@ func (r Request) ChooseDescribed(site *recorder.Site, describe func(all []archiv
 	if err != nil {
 		return Chosen{}, err
 	}
-	from.list = listOf(all, nil)
+	from.list = listOf(all, nil, from.list)
 	chosen, err := query.choose(from)
 	chosen.site = site
 	return chosen, err
