@@ -133,13 +133,17 @@ func (c comparison) stoppedEarly() string {
 
 // missed returns a file of the project that one run sought in vain, and the other used.
 func missed(run, other verdicts.Reach) string {
-	for _, file := range slices.Sorted(maps.Keys(run.Sought)) {
-		if other.Used[file] && !run.Used[file] {
+	for _, file := range slices.Sorted(maps.Keys(other.Used)) {
+		// No monitor sees a program that only asks whether a file exists, but it may say so.
+		namesIt := func(line string) bool { return slices.Contains(strings.FieldsFunc(line, endsName), path.Base(file)) }
+		if !run.Used[file] && (run.Sought[file] || slices.ContainsFunc(run.Missing, namesIt)) {
 			return file
 		}
 	}
 	return ""
 }
+
+func endsName(r rune) bool { return strings.ContainsRune(" \t/'\"`:,;()[]", r) }
 
 // gaveUp says how today's run ended early, if nothing that the case expects shows that it did not.
 func (c comparison) gaveUp() string {

@@ -15,12 +15,15 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
-// A Reach shows how far a run got. Fix coverage holds two runs' against each other.
+// A Reach shows how far a run got. Fix coverage holds two runs' against each other, so
+// all but OtherCode is filled only for a case that backs a fix.
 type Reach struct {
 	// Stumble is a line of output in which a program turned its arguments down, or did not load or build.
 	Stumble string
 	// Crash is a line that tells of an error which nothing handled.
 	Crash string
+	// Missing holds the lines that say that something is not there.
+	Missing []string
 	// Withheld means that the output, which may have held either, was not kept.
 	Withheld bool
 	// Failed means that the command did not exit 0.
@@ -28,7 +31,7 @@ type Reach struct {
 	// OtherCode is a file of the checkout that a run at an older revision took code from.
 	OtherCode string
 	// Used holds the project's files that were opened or run, and Sought those that were
-	// not found, or were only named as an argument. Both are filled only for a case that backs a fix.
+	// not found, or were only named as an argument.
 	Used, Sought map[string]bool
 }
 
@@ -43,11 +46,19 @@ var stumbles = sync.OnceValue(func() *regexp.Regexp {
 		`(?i:(unknown|unrecogni[sz]ed|unexpected) arguments?)[: ]`, `flag provided but not defined`, `arguments are required: `,
 		// Loading and collection.
 		`\b(ModuleNotFound|Import|Indentation)Error: `, `: No module named `, `Cannot find (module|package) `, `^SyntaxError: (invalid|expected|unterminated|unmatched|'|The requested)`,
-		`errors? during collection`, `^no tests ran`, `^ERROR: (file or directory )?not found`, `(?i:^npm err.*missing script)`, `No rule to make target`, `: [Ss]yntax error`,
+		`errors? during collection`, `(?i:^no tests ran)`, `^No (test files|tests) found`, `^ERROR: (file or directory )?not found`, `(?i:^npm err.*missing script)`, `No rule to make target`, `: [Ss]yntax error`,
 		// Compilation.
 		`\[(build|setup) failed\]`, `could not compile`, `^\S+\.go:\d+:\d+: `, `^\S+:\d+:\d+: (fatal )?error`, `error TS\d+: `, `COMPILATION ERROR`,
 	}, "|") + `).*`)
 })
+
+// tellsOfMissing matches a line such as "cannot open a.txt", or "assert False, where False = exists('a.txt')".
+var tellsOfMissing = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^.*(no such file|ENOENT|not found|missing|exist|is_?file|(cannot|can't|could not) (find|open|stat)).*`)
+})
+
+// maxMissing bounds the lines of that kind that are kept of one text.
+const maxMissing = 10
 
 // lookedForByTools are the files that tools try in every folder, and do as well without.
 var lookedForByTools = []string{
@@ -122,13 +133,20 @@ func (r *record) hasTests() bool {
 // finishReach adds what the output shows. A test runner's output is about all of its tests, so each test's message stands in for it.
 func (f *Follower) finishReach() Reach {
 	reach := f.reach
+	if len(f.def.Fixes) == 0 {
+		return reach
+	}
 	reach.Failed = f.exitStatus() != 0
+	for _, test := range f.tests {
+		reach.Missing = append(reach.Missing, tellsOfMissing().FindAllString(test.Message, maxMissing)...)
+	}
 	for _, kept := range f.outputs {
 		if f.hasTests() || kept.Stream == "setup" || kept.Stream == "response" {
 			continue
 		}
 		reach.Withheld = reach.Withheld || kept.IsWithheld()
 		reach.Stumble = cmp.Or(reach.Stumble, Stumble(kept.Text))
+		reach.Missing = append(reach.Missing, tellsOfMissing().FindAllString(kept.Text, maxMissing)...)
 		reach.Crash = cmp.Or(reach.Crash, uncaught().FindString(kept.Text))
 	}
 	return reach

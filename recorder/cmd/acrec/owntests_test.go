@@ -109,6 +109,7 @@ func TestProofNeedsTheRightReason(t *testing.T) {
 		{"exit 1", "echo refused", absent + ", {output: refused}", "unproven", "only the exit status or the output"},
 		{usage, "true", "{exit: 0}", "unproven", "stopped on usage"},
 		{"cat ${0%/*}/new", "cat ${0%/*}/new", "{exit: 0}", "unproven", "lacked new"},
+		{"test -f ${0%/*}/new || { echo new is missing; exit 1; }", "cat ${0%/*}/new", "{exit: 0}", "unproven", "lacked new"},
 		{"exit 1", "cat ${0%/*}/new", "{exit: 0}", "proven", "exit"},
 		{"true", "true #", "{exit: 0}", "unproven", "name a `before` that had the bug"},
 	} {

@@ -88,10 +88,12 @@ func (j *JUnit) add(test testCase) {
 	case test.Skipped != nil:
 		result.Outcome, result.Message = testrun.Skipped, test.Skipped.summary()
 	case failure != nil:
-		result.Outcome, result.Message = j.blame(failure, test.Failure == nil), failure.summary()
+		result.Outcome, result.Message = j.blame(failure, test.Failure == nil), oneLine(cmp.Or(failure.Message, failure.summary()))
 	}
 	j.tests, j.results = append(j.tests, test), append(j.results, result)
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func (f *fault) summary() string { return firstLine(cmp.Or(f.Message, f.Text, f.Type)) }
 

@@ -4,6 +4,7 @@ package testreport
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,11 +23,14 @@ type Result struct {
 // and not a test or a dependency.
 type IsCode func(file string) bool
 
-// frame matches a place in a stack trace: "lib.js:1", or `File "app.py", line 1`.
-var frame = regexp.MustCompile(`(?m)(?:^|at |\(|❯ (?:\S+ )?|File ")[ \t]*(?:file://)?([^\s():"][^\n():"]*\.\w+)(?::|", line )\d+`)
+// frame matches a place in a stack trace: "lib.py:1: in f", "at f (lib.js:1:2)", or `File "app.py", line 1`.
+var frame = regexp.MustCompile(`(?m)^[ \t]*(?:at [^\n(]*\(|at (?:async )?|❯ (?:\S+ )?|File ")?(?:file://)?([^\s():"][^\n():"]*\.\w+)(?::|", line )\d+`)
 
 func (isCode IsCode) appearsIn(trace string) bool {
-	return slices.ContainsFunc(frame.FindAllStringSubmatch(trace, -1), func(match []string) bool { return isCode(match[1]) })
+	return slices.ContainsFunc(frame.FindAllStringSubmatch(trace, -1), func(match []string) bool {
+		fromURL, _ := url.PathUnescape(match[1]) // empty if it is none
+		return isCode(match[1]) || isCode(fromURL)
+	})
 }
 
 // choose keeps the results that any of the names is about, and adds one for each

@@ -3,13 +3,16 @@ package testreport
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/acrec/acrec/cases/testrun"
 )
 
-func isCode(file string) bool { return strings.Contains(file, "lib.") }
+func isCode(file string) bool {
+	return slices.Contains([]string{"lib.py", "src/lib.py", "/my w/lib.js", "src/lib.js", "/w/lib.go"}, file)
+}
 
 func outcomes(results []Result) string {
 	var words []string
@@ -43,8 +46,9 @@ func TestWhoseFaultAFailureIs(t *testing.T) {
 		{"failure", "", "TypeError: x", "lib.py:1: in wrap\n    return f(*a, **k)\nE   TypeError: f() got an unexpected keyword argument", testrun.Broken},
 		{"error", "", "failed on setup with KeyError", "lib.py:1: in f", testrun.Broken},
 		{"failure", "testCodeFailure", "1 == 2", "  cause: AssertionError [ERR_ASSERTION]: 1 == 2", testrun.Violated},
-		{"failure", "testCodeFailure", "x", "  cause: TypeError: x\n    at f (file:///my w/lib.js:1:18)", testrun.Violated},
+		{"failure", "testCodeFailure", "x", "  cause: TypeError: x\n    at f (file:///my%20w/lib.js:1:18)", testrun.Violated},
 		{"failure", "testCodeFailure", "g is not a function", "  cause: TypeError: x\n    at /w/a.test.js:1:18", testrun.Broken},
+		{"failure", "testCodeFailure", "x", "  cause: TypeError: x\n    at /my w/lib.js:1:18", testrun.Violated},
 		{"failure", "cancelledByParent", "it did not finish", "", testrun.Broken},
 		{"failure", "TypeError", "x", "TypeError: x\n ❯ Module.f src/lib.js:1:2", testrun.Violated},
 		{"failure", "Error", "Test timed out in 5000ms.", "", testrun.Broken},
