@@ -69,10 +69,14 @@ func WithFix(file string, fix Fix) ([]byte, error) {
 		}
 	}
 	entry := fmt.Sprintf("{id: %s, title: %s, before: %s}", quote(fix.ID), quote(fix.Title), quote(fix.Before))
-	text += indent + "- " + entry + "\n"
+	if list, isInBrackets := strings.CutSuffix(strings.TrimSpace(text), "]"); isInBrackets && !listItem.MatchString(text) {
+		text = strings.TrimRight(list, ", \n") + ", " + entry + "]\n"
+	} else {
+		text += indent + "- " + entry + "\n"
+	}
 	var list fixList
 	if yamlfile.Decode(file, []byte(text), &list) != nil || len(list.Fixes) != len(listed)+1 {
-		return nil, fmt.Errorf("%s does not end with a list of one fix a line; add %s to it, and run this again", file, entry)
+		return nil, fmt.Errorf("%s does not end with its list of fixes; add %s to it, and run this again", file, entry)
 	}
 	return []byte(text), nil
 }

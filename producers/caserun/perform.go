@@ -87,6 +87,7 @@ func (r *run) setUp(ctx context.Context, c cases.Command) error {
 		// Without -e, a script fails only if its last line does.
 		cmd.Argv = slices.Insert(cmd.Argv, 1, "-e")
 	}
+	cmd.Argv = r.startInProject(cmd.Argv)
 	end, err := r.Recorder.Unrecorded(ctx, r.options, cmd)
 	switch {
 	case err != nil:

@@ -143,6 +143,8 @@ func (r *run) newOptions() Options {
 	}
 	if r.confines(r.written) {
 		opts.Sandbox = r.newSandbox()
+		// The sandbox may destroy its workspace, so that is never the project, where a test runs.
+		opts.Workspace = filepath.Join(r.scratch, "workspace")
 	}
 	return opts
 }
@@ -166,6 +168,9 @@ func (r *run) newSandbox() *sandbox.Options {
 }
 
 func (r *run) amend(start *event.RunStart) {
+	if r.written.Test != nil {
+		start.Workspace, start.Cwd = r.workspace, r.workspace
+	}
 	if r.Worktree != nil {
 		start.Project, start.Revision = r.Worktree.Dir, r.Worktree.Revision
 	}

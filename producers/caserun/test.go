@@ -48,7 +48,17 @@ func (r *run) prepareTest() error {
 	default:
 		r.tests = &junitTest{run: r}
 	}
-	return r.tests.prepare()
+	err := r.tests.prepare()
+	r.command.Argv = r.startInProject(r.command.Argv)
+	return err
+}
+
+// startInProject leads a command of a confined test out of the sandbox's workspace, where it begins.
+func (r *run) startInProject(argv []string) []string {
+	if r.written.Test == nil || !r.confines(r.written) {
+		return argv
+	}
+	return append([]string{"/bin/sh", "-c", `cd "$1" && shift && exec "$@"`, event.CaseShell, r.workspace}, argv...)
 }
 
 // runTests runs the command, and publishes a result for each test.

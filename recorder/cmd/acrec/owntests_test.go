@@ -67,8 +67,9 @@ func TestNodeTestProvesAFixInAWorkspace(t *testing.T) {
 		"pkg/index.js", "exports.size = x => x?.length ?? 0\n",
 		"test/a.test.js", "const {test} = require('node:test')\ntest('takes null', () => { require('pkg').size(null) })\n",
 	})
+	u.Write("acrec.fixes.yaml", "version: 1\nfixes: [{id: F}]\n")
 	u.Sh("mkdir node_modules; ln -s ../pkg node_modules/pkg; acrec add-fix HEAD").Exits(0)
-	u.Acrec("test", "--prove").Exits(0).Says("takes null", "violated")
+	u.Acrec("test", "--prove", "--min", "50%").Exits(0).Says("takes null", "violated")
 	u.Sh("test ! -e acrec-junit.xml").Exits(0)
 }
 
@@ -97,6 +98,17 @@ func TestJUnitCaseNeedsAFreshResultAndKeepsThePolicy(t *testing.T) {
 		u.Write("a.case.yaml", "version: 1\nname: a\ntest: {"+c.test)
 		u.Acrec("test").Exits(c.code).Says(c.says)
 	}
+}
+
+func TestASandboxedTestCannotChangeTheProject(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "bwrap")
+	u := rig.New(t)
+	u.Write("green", `<testsuite><testcase name="a"/></testsuite>`)
+	u.Write("a.case.yaml", "version: 1\nname: a\nsandbox: true\nfolders: [out]\n"+
+		`test: {run: "cp green ${out}/r.xml; rm green; true", junit: "${out}/r.xml"}`+"\nexpect: [{write: green, is: denied}]")
+	u.Acrec("test").Exits(0).Says("write denied", "1 test passed")
+	u.Sh("test -e green").Exits(0)
 }
 
 func TestProofNeedsTheRightReason(t *testing.T) {
