@@ -30,7 +30,7 @@ func (f *Filter) Select(events Events) Steps {
 		see := func(s *model.Step) {
 			if f.match(current, s.Event) {
 				more = yield(current, s)
-			} else if s.Event.Kind == event.KindGap {
+			} else if s.Kind == event.KindGap {
 				f.gapsLeftOut++
 			}
 		}
