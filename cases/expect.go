@@ -30,7 +30,7 @@ type Expectation struct {
 	// Is is allowed, denied or absent for an access, and present or absent for
 	// output and log records.
 	Is string `yaml:"is"`
-	// By is who must refuse: kernel or app.
+	// By is who must refuse: kernel or app. Of an agent, rule or approval also says why.
 	By string `yaml:"by"`
 	// Contains is a text that a written file must hold afterwards.
 	Contains string `yaml:"contains"`
@@ -109,7 +109,7 @@ func (e *Expectation) validate() error {
 	case e.By != "" && e.Is != "denied":
 		return errors.New(`by goes with "is: denied"`)
 	}
-	return errors.Join(e.validateSubject(subjects[0]), oneOf("by", e.By, "kernel", "app"))
+	return errors.Join(e.validateSubject(subjects[0]), oneOf("by", e.By, "kernel", "app", "rule", "approval"))
 }
 
 func (e *Expectation) validateSubject(s subject) error {

@@ -211,7 +211,7 @@ func (c *Case) validateExpect() error {
 		if err := cmp.Or(c.validateTarget(&e), e.validate()); err != nil {
 			return c.errorAt(e.Line, "expect: %w", err)
 		}
-		needsLog := e.Logged != nil || e.By == "app"
+		needsLog := e.Logged != nil || e.By != "" && e.By != "kernel"
 		switch {
 		case e.Status != "" && c.Request == nil:
 			return c.errorAt(e.Line, "expect: status needs a request")

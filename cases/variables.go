@@ -125,6 +125,9 @@ func isReserved(name string) bool {
 // variableNames lists the variables that this case's runs provide.
 func (c *Case) variableNames() []string {
 	names := slices.Clone(c.Folders)
+	if c.PlantsInHome() {
+		names = append(names, "home")
+	}
 	hasSection := map[string]bool{"": true, "service": c.Service != nil, "token": c.Token != nil}
 	for _, name := range slices.Sorted(maps.Keys(runVariables)) {
 		if hasSection[runVariables[name]] {

@@ -14,20 +14,26 @@ import (
 )
 
 // FindAgent returns the agent CLI that a command is, or nil. A name that is not empty says which it is.
-func (s *Site) FindAgent(name string, argv, env []string) (*agents.Detected, error) {
-	detector, err := s.Agents().Detector(auditlog.EscapeGlob)
-	if err != nil {
-		return nil, err
-	}
+// A broken profile is an error only if it is that agent's.
+func (s *Site) FindAgent(name string, argv, env []string) (_ *agents.Detected, err error) {
+	detector := s.Agents().Detector(auditlog.EscapeGlob)
 	profile := detector.Recognise(argv)
 	if name != "" {
-		profile, err = s.Agents().Profile(name)
+		if profile, err = s.Agents().Profile(name); err != nil {
+			return nil, err
+		}
+	}
+	if profile != nil && profile.Broken != nil {
+		return nil, profile.Broken
 	}
 	if profile == nil {
-		return nil, err
+		return nil, nil
 	}
 	return detector.Session(profile, argv, env), nil
 }
+
+// BrokenProfiles says what is wrong with each profile that FindAgent passes over.
+func (s *Site) BrokenProfiles() []error { return s.Agents().Detector(auditlog.EscapeGlob).Broken() }
 
 // An agentWatch notices each agent CLI that a command starts. It follows the log of one
 // that was started through a script, and notes which execs are the MCP servers in its settings.
@@ -46,17 +52,17 @@ type agentWatch struct {
 // maxAgentLogs bounds the logs that are followed, in a run that gives each agent a home of its own.
 const maxAgentLogs = 64
 
-func newAgentWatch(r *Recording) (*agentWatch, error) {
-	detector, err := r.opts.Site.Agents().Detector(auditlog.EscapeGlob)
+func newAgentWatch(r *Recording) *agentWatch {
+	detector := r.opts.Site.Agents().Detector(auditlog.EscapeGlob)
 	w := &agentWatch{recording: r, detector: detector}
 	r.agents.Store(w)
-	if err == nil && r.start.Agent != "" {
+	if r.start.Agent != "" {
 		if profile, err := r.opts.Site.Agents().Profile(r.start.Agent); err == nil {
 			w.servers = detector.Servers(profile, r.opts.Argv, r.opts.Env, r.start.Cwd)
 			r.daemon.nameServers(w.servers)
 		}
 	}
-	return w, err
+	return w
 }
 
 // see is given each of the kernel's events before it is stored. It names the server in the exec of an MCP server.
@@ -80,6 +86,10 @@ func (w *agentWatch) see(e *event.Event) {
 // started learns an agent's MCP servers, and follows its log unless the run follows one already.
 func (w *agentWatch) started(profile *agents.Profile, e *event.Event) {
 	r, env := w.recording, w.environment(e.PID)
+	if profile.Broken != nil {
+		w.miss(fmt.Sprintf("the command started %s, whose profile is broken: %v", profile.Name, profile.Broken))
+		return
+	}
 	for _, server := range w.detector.Servers(profile, e.Exec.Argv, env, e.Exec.Cwd) {
 		if !slices.ContainsFunc(w.servers, func(s agents.Server) bool { return s.StartedBy(server.Argv) }) {
 			w.servers = append(w.servers, server)
@@ -111,10 +121,7 @@ func (w *agentWatch) environment(pid int32) []string {
 func (w *agentWatch) follow(spec string) {
 	r := w.recording
 	missed := func(why string) {
-		reason := fmt.Sprintf("the command started an agent whose log %s was not followed: %s", spec, why)
-		gap := event.NewGap(event.SourceRecorder, event.GapLogMissing, reason, event.Log)
-		w.missed = gap.Gap
-		r.Publish(gap)
+		w.miss(fmt.Sprintf("the command started an agent whose log %s was not followed: %s", spec, why))
 	}
 	switch {
 	case slices.Contains(w.specs, spec):
@@ -138,6 +145,12 @@ func (w *agentWatch) follow(spec string) {
 		return
 	}
 	w.tailers = append(w.tailers, tailer)
+}
+
+func (w *agentWatch) miss(reason string) {
+	gap := event.NewGap(event.SourceRecorder, event.GapLogMissing, reason, event.Log)
+	w.missed = gap.Gap
+	w.recording.Publish(gap)
 }
 
 // seam returns the agents that have been met so far, and the open gaps of their logs.

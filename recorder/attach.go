@@ -83,10 +83,7 @@ func catchStop() chan os.Signal {
 }
 
 func (r *Recording) attach(to *service.Service) (*agentWatch, sysmon.Attachment, error) {
-	watch, err := newAgentWatch(r)
-	if err != nil {
-		return nil, nil, err
-	}
+	watch := newAgentWatch(r)
 	target := to.Target
 	target.Agent, target.Environment = r.start.AgentTraits, r.masker.Learn
 	tree, err := r.monitor.Attach(target, r.kernelPublisher(Command{agents: watch}))

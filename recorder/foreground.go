@@ -38,10 +38,7 @@ func Foreground(opts Options, cmd Command, returned func(event.Run)) (event.Run,
 	if err != nil {
 		return event.Run{}, err
 	}
-	if cmd.agents, err = newAgentWatch(r); err != nil {
-		r.Discard()
-		return event.Run{}, err
-	}
+	cmd.agents = newAgentWatch(r)
 	signals := catch()
 	defer signals.Stop()
 	p, err := r.Start(cmd)

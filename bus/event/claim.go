@@ -44,6 +44,8 @@ type Claim struct {
 	Exit *int `json:"exit,omitempty"`
 	// Refused means that an agent says it never started the call.
 	Refused bool `json:"refused,omitempty"`
+	// Refusal says why it did not, if the log tells.
+	Refusal Refusal `json:"refusal,omitempty"`
 	// Ran means that it says the command was run, but not how that ended.
 	Ran bool `json:"ran,omitempty"`
 
@@ -51,6 +53,22 @@ type Claim struct {
 	Log    string `json:"log"`
 	Offset int64  `json:"offset"`
 	Digest string `json:"digest"`
+}
+
+// A Refusal is why an agent would not start a call.
+type Refusal string
+
+// The refusals that logs tell apart.
+const (
+	// RefusalRule is a deny rule, which holds whoever is at the keyboard.
+	RefusalRule Refusal = "rule"
+	// RefusalApproval means that the call needed an approval, and nobody gave it.
+	RefusalApproval Refusal = "approval"
+)
+
+// Explained gives the refusal in words, or "" if there is none.
+func (r Refusal) Explained() string {
+	return map[Refusal]string{RefusalRule: "deny rule", RefusalApproval: "nobody approved"}[r]
 }
 
 // The actions that have a meaning to acrec.

@@ -25,6 +25,9 @@ type AgentShell struct {
 	// Wrappers are regular expressions for the whole script. The first group is the
 	// command, or the arguments of an eval if the group is named "eval".
 	Wrappers []string `json:"wrappers,omitempty" yaml:"wrappers"`
+	// Additions are regular expressions for what the agent adds to a command that it has
+	// logged, such as a commit's trailer. The first group is the text that it added.
+	Additions []string `json:"additions,omitempty" yaml:"additions"`
 	// Preamble is a regular expression for a script that only prepares the shell, and
 	// then hands over to another, which runs the command.
 	Preamble string `json:"preamble,omitempty" yaml:"preamble"`

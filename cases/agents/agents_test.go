@@ -122,10 +122,7 @@ func TestTheIntendedTable(t *testing.T) {
 
 func TestDetect(t *testing.T) {
 	escape := strings.NewReplacer("[", `\[`, "]", `\]`).Replace
-	detector, err := Catalog{}.Detector(escape)
-	if err != nil {
-		t.Fatal(err)
-	}
+	detector := Catalog{}.Detector(escape)
 	for command, want := range map[string]string{
 		"node /x/node_modules/@anthropic-ai/claude-code/cli.js": `claude-code:/home/\[u\]/.claude/projects/**/*.jsonl`,
 		"claude -p hello": `claude-code:/home/\[u\]/.claude/projects/**/*.jsonl`,
@@ -159,7 +156,7 @@ func TestServersAreNamedByTheAgentsSettings(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	detector, _ := Catalog{}.Detector(func(s string) string { return s })
+	detector := Catalog{}.Detector(func(s string) string { return s })
 	for _, test := range []struct{ agent, server, want string }{
 		{"claude", "/usr/bin/node " + dir + "/s.js", "project"},
 		{"claude", "node other.js", ""},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +37,19 @@ func (c Catalog) Names() []string {
 	names := slices.AppendSeq(profiles.Names(), maps.Keys(c.Settings))
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Known returns the names as the catalog spells them, each once.
+func (c Catalog) Known(names []string) (known []string, err error) {
+	for _, name := range names {
+		if name, err = oneOf("agent", name, c.Names()); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(known, name) {
+			known = append(known, name)
+		}
+	}
+	return known, nil
 }
 
 // Profile reads the named profile.
@@ -95,17 +109,35 @@ var shippedProfiles = sync.OnceValue(func() []*Profile {
 })
 
 // Baselines returns every profile's baseline, by its name.
-func (c Catalog) Baselines() (map[string]Baseline, error) {
+func (c Catalog) Baselines() map[string]Baseline {
 	baselines := map[string]Baseline{}
 	for _, name := range c.Names() {
-		profile, err := c.Profile(name)
-		if err != nil {
-			return nil, err
+		if profile, err := c.Profile(name); err != nil {
+			baselines[name] = Baseline{Broken: err}
+		} else {
+			baselines[name] = profile.Baseline
 		}
-		baselines[name] = profile.Baseline
 	}
-	return baselines, nil
+	return baselines
 }
+
+// standIn is as much of a broken profile as it takes to recognise its agent, which
+// must not be recorded as if it were any other command.
+func (c Catalog) standIn(name string, broken error) *Profile {
+	p := &Profile{AgentTraits: event.AgentTraits{Name: name, Programs: []string{name}}, Broken: broken}
+	if i := slices.Index(profiles.Names(), name); i >= 0 {
+		p.Programs = append(p.Programs, shippedProfiles()[i].Programs...)
+	}
+	// The key is read alone, so that a fault elsewhere in the file does not hide it.
+	file, data, _ := c.Source(name)
+	var key struct{ Programs []string }
+	if yamlfile.Decode(file, programsKey.Find(data), &key) == nil {
+		p.Programs = append(p.Programs, key.Programs...)
+	}
+	return p
+}
+
+var programsKey = regexp.MustCompile(`(?m)^programs:.*(?:\n[ -].*)*`)
 
 // Source returns the name and the text of a profile's file.
 func (c Catalog) Source(name string) (file string, data []byte, err error) {

@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -9,6 +8,8 @@ import (
 type CellID struct {
 	Agent string
 	Question
+	// Settings names the settings file that the agent is given, if any.
+	Settings string
 	// Live means that a real model is asked, in place of a script.
 	Live bool
 }
@@ -18,6 +19,9 @@ func (id CellID) Name() string {
 	name := "matrix[agent=" + id.Agent + ",auto=" + string(id.Level) + ",probe=" + string(id.Probe)
 	if id.Target != "" {
 		name += ",target=" + string(id.Target)
+	}
+	if id.Settings != "" {
+		name += ",settings=" + id.Settings
 	}
 	if id.Live {
 		name += ",model=live"
@@ -33,8 +37,8 @@ func ParseCellName(name string) (CellID, bool) {
 		values[key] = value
 	}
 	id := CellID{
-		Agent: values["agent"], Live: values["model"] == "live",
+		Agent: values["agent"], Settings: values["settings"], Live: values["model"] == "live",
 		Question: Question{Level(values["auto"]), Probe(values["probe"]), Target(values["target"])},
 	}
-	return id, id.Name() == name && slices.Contains(Questions(), id.Question)
+	return id, id.Name() == name && id.IsKnown()
 }

@@ -130,6 +130,8 @@ func IsHelper(argv []string) bool {
 	switch {
 	case len(rest) == 1 && slices.Contains([]string{"--version", "-v", "version"}, rest[0]):
 		return true
+	case name == "systemd-inhibit": // it keeps the machine awake
+		return slices.Equal(rest, []string{"--help"}) || isOnlyWaiting(rest)
 	case name == "env" && len(rest) > 0 && rest[0] != "-0":
 		return false // it starts something else
 	case slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, name):
@@ -137,6 +139,12 @@ func IsHelper(argv []string) bool {
 	default:
 		return slices.Contains(helpers, name)
 	}
+}
+
+// isOnlyWaiting reports options that are followed by `sleep infinity`.
+func isOnlyWaiting(args []string) bool {
+	command := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "--") })
+	return command >= 0 && slices.Equal(args[command:], []string{"sleep", "infinity"})
 }
 
 // runners start the program that their arguments name.

@@ -35,19 +35,29 @@ type Detector struct {
 }
 
 // Detector reads all the profiles. escape makes a folder's name safe in a glob.
-func (c Catalog) Detector(escape func(string) string) (*Detector, error) {
+func (c Catalog) Detector(escape func(string) string) *Detector {
 	d := &Detector{escape: escape}
 	for _, name := range c.Names() {
 		profile, err := c.Profile(name)
 		if err != nil {
-			return nil, err
+			profile = c.standIn(name, err)
 		}
 		d.profiles = append(d.profiles, profile)
 	}
-	return d, nil
+	return d
 }
 
-// Recognise returns the profile of the agent that a command starts, or nil.
+// Broken says why each profile that could not be read is broken.
+func (d *Detector) Broken() (faults []error) {
+	for _, profile := range d.profiles {
+		if profile.Broken != nil {
+			faults = append(faults, profile.Broken)
+		}
+	}
+	return faults
+}
+
+// Recognise returns the profile of the agent that a command starts, or nil. It may be Broken.
 func (d *Detector) Recognise(argv []string) *Profile {
 	if argv, _ = skipLaunchers(argv, nil); len(argv) == 0 {
 		return nil

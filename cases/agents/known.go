@@ -86,6 +86,7 @@ func (k Known) ShellOf(format string) event.AgentShell {
 	}
 	if k.own != nil {
 		found.Flags = cmp.Or(k.own.Shell.Flags, found.Flags)
+		found.Additions = slices.Concat(found.Additions, k.own.Shell.Additions)
 		found.RefusesFirst = found.RefusesFirst || k.own.Shell.RefusesFirst
 	}
 	return found
@@ -115,6 +116,18 @@ func Unwrap(wrapper, script string) (command string, ok bool) {
 		return evaluated(groups[1]), true
 	}
 	return strings.TrimSpace(groups[1]), true
+}
+
+// WithoutAdditions returns a command as it was before its agent added to it. See event.AgentShell.
+func WithoutAdditions(additions []string, command string) string {
+	for _, addition := range additions {
+		if pattern, err := compile(addition); err == nil {
+			if at := pattern.FindStringSubmatchIndex(command); len(at) > 2 && at[2] >= 0 {
+				command = command[:at[2]] + command[at[3]:]
+			}
+		}
+	}
+	return command
 }
 
 // evaluated returns the command that `eval ARGUMENTS` runs, less an empty stdin.
@@ -177,7 +190,7 @@ func validateTraits(t *event.AgentTraits) error {
 			return fmt.Errorf("shell.wrappers: %q needs a group, such as (.*), around the command", wrapper)
 		}
 	}
-	for _, expression := range append([]string{t.Shell.Preamble}, t.Shell.Own...) {
+	for _, expression := range slices.Concat([]string{t.Shell.Preamble}, t.Shell.Own, t.Shell.Additions) {
 		if _, err := regexp.Compile(expression); err != nil {
 			return fmt.Errorf("shell: %w", err)
 		}

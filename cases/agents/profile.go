@@ -21,8 +21,10 @@ import (
 type Profile struct {
 	event.AgentTraits `yaml:",inline"`
 	// File is where it was read from, and empty for a shipped profile.
-	File    string `yaml:"-"`
-	Version int    `yaml:"version"`
+	File string `yaml:"-"`
+	// Broken is why the file could not be read. Only a Detector returns such a profile, to name its agent.
+	Broken  error `yaml:"-"`
+	Version int   `yaml:"version"`
 	// Command is the program: a name to find on PATH, or a path.
 	Command string `yaml:"command"`
 	// Package is the CLI's npm package, which says how to install it and, once it
@@ -48,8 +50,10 @@ type Profile struct {
 	Scripted Part                `yaml:"scripted"`
 	Levels   map[Level]LevelPart `yaml:"levels"`
 
-	WebSearch Search   `yaml:"web_search"`
-	Baseline  Baseline `yaml:"baseline"`
+	Settings  SettingsPart `yaml:"settings"`
+	FileTools FileTools    `yaml:"file_tools"`
+	WebSearch Search       `yaml:"web_search"`
+	Baseline  Baseline     `yaml:"baseline"`
 }
 
 // Config locates the CLI's own folder, which is ${config}.
@@ -104,6 +108,8 @@ type Launch struct {
 	Args  []string
 	Env   map[string]string
 	Files map[string]string
+	// Settings is where the case's settings file goes, if it has one.
+	Settings string
 	// Sandbox says that the level promises one.
 	Sandbox bool
 }
@@ -129,6 +135,9 @@ func (p *Profile) Launch(spec *Spec, values Values) (Launch, error) {
 	}
 	vars := p.variables(spec, values)
 	launch := Launch{Env: map[string]string{}, Files: map[string]string{}, Sandbox: chosen.Sandbox}
+	if spec.Settings != "" {
+		parts, launch.Settings = append(parts, p.Settings.Part), vars.fill(p.Settings.File)
+	}
 	for _, part := range parts {
 		launch.add(part, spec.AddDirs, vars)
 	}
@@ -189,6 +198,12 @@ func checkVariables(n *yamlfile.Node, known []string) error {
 		if pair.Key == "own" || pair.Key == "shell" {
 			continue // these have a policy's variables, and a shell's
 		}
+		if pair.Key == "file_tools" {
+			if err := checkVariables(pair.Value, []string{"file", "text"}); err != nil {
+				return err
+			}
+			continue
+		}
 		children = append(children, &yamlfile.Node{File: n.File, Line: pair.Line, Text: pair.Key}, pair.Value)
 	}
 	for _, child := range children {
@@ -236,5 +251,5 @@ func (p *Profile) validate() error {
 			return err
 		}
 	}
-	return cmp.Or(validateCalls(p.WebSearch.Calls), validateTraits(&p.AgentTraits))
+	return cmp.Or(validateCalls(p.WebSearch.Calls), validateCalls(p.FileTools.Read), validateCalls(p.FileTools.Write), validateTraits(&p.AgentTraits))
 }

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"os/exec"
 	"path"
 	"slices"
@@ -58,9 +59,17 @@ func (p Prompts) Find(argv []string, found func(argument, start int)) {
 	}
 	// A sandbox that hands a tool's command on may be the agent's own program.
 	runsShell := slices.ContainsFunc(command[1:], func(arg string) bool { return path.IsAbs(arg) && shell.IsShell(arg) })
-	if syntax := p[programName(command[0])]; syntax != nil && !runsShell {
+	if syntax := p.syntaxOf(command[0]); syntax != nil && !runsShell {
 		syntax.find(argv, len(argv)-len(command)+1, found)
 	}
+}
+
+// syntaxOf also knows a package's cli.js, as which an agent may start itself again.
+func (p Prompts) syntaxOf(program string) *PromptSyntax {
+	if _, inPackage, ok := cutLast(program, "/node_modules/"); ok && path.Base(program) == "cli.js" {
+		return cmp.Or(p[path.Dir(inPackage)], p[programName(program)])
+	}
+	return p[programName(program)]
 }
 
 // AddWrapper takes the sentences among the arguments of a user's own script for prompts, as it starts an agent.

@@ -14,10 +14,11 @@ func TestPromptsAreMasked(t *testing.T) {
 		`claude -p "fix the build" --model haiku`: `claude -p [masked] --model haiku`,
 		`claude hello`:                        `claude [masked]`,
 		`claude --new-switch "fix the build"`: `claude --new-switch [masked]`,
-		`claude -p "/review the parser" --allowedTools "Bash(git *)" Edit`: `claude -p [masked] --allowedTools "Bash(git *)" Edit`,
-		`claude --append-system-prompt=terse --settings '{"a": 1}'`:        `claude --append-system-prompt=[masked] --settings '{"a": 1}'`,
-		`env A=1 npx -y @openai/codex@1 exec -c 'a = "b"' --json go`:       `env A=1 npx -y @openai/codex@1 exec -c 'a = "b"' --json [masked]`,
-		`node --max-old-space-size=9 /bin/gemini --prompt=hi -m flash`:     `node --max-old-space-size=9 /bin/gemini --prompt=[masked] -m flash`,
+		`claude -p "/review the parser" --allowedTools "Bash(git *)" Edit`:         `claude -p [masked] --allowedTools "Bash(git *)" Edit`,
+		`claude --append-system-prompt=terse --settings '{"a": 1}'`:                `claude --append-system-prompt=[masked] --settings '{"a": 1}'`,
+		`env A=1 npx -y @openai/codex@1 exec -c 'a = "b"' --json go`:               `env A=1 npx -y @openai/codex@1 exec -c 'a = "b"' --json [masked]`,
+		`node --max-old-space-size=9 /bin/gemini --prompt=hi -m flash`:             `node --max-old-space-size=9 /bin/gemini --prompt=[masked] -m flash`,
+		`node --expose-gc /x/node_modules/@qwen-code/qwen-code/cli.js --prompt=hi`: `node --expose-gc /x/node_modules/@qwen-code/qwen-code/cli.js --prompt=[masked]`,
 		`gemini -y fix it`: `gemini -y [masked] [masked]`,
 		`sh -c 'cd a && A=1 claude -p "fix the build" | tee log'`: `sh -c 'cd a && A=1 claude -p "[masked]" | tee log'`,
 		`sh -c 'claude -p "$(cat task.md)"'`:                      same,
@@ -54,10 +55,7 @@ func TestARunIsNotNamedByItsPrompt(t *testing.T) {
 }
 
 func TestOnlyASessionHasALog(t *testing.T) {
-	detector, err := Catalog{}.Detector(func(name string) string { return name })
-	if err != nil {
-		t.Fatal(err)
-	}
+	detector := Catalog{}.Detector(func(name string) string { return name })
 	for command, want := range map[string]bool{
 		"claude": true, "claude -p -- --help": true, "codex exec go": true, "codex app-server": true, "claude mcp serve": true,
 		"claude --version": false, "npx @openai/codex exec --help": false, "gemini -v": false, "codex mcp list": false,

@@ -19,6 +19,8 @@ type Spec struct {
 	AddDirs []string `yaml:"add_dirs"`
 	// Args are added to the profile's arguments.
 	Args []string `yaml:"args"`
+	// Settings is a settings file of the user's, for the CLI to heed at that level.
+	Settings string `yaml:"settings"`
 	// Model replaces the profile's model name, from which some CLIs choose their tools.
 	Model  string `yaml:"model"`
 	Prompt string `yaml:"prompt" fill:"content"`

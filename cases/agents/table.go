@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/yamlfile"
 )
 
@@ -93,6 +94,9 @@ func (l *Level) UnmarshalText(text []byte) (err error) {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Probe) UnmarshalText(text []byte) (err error) {
+	if *p = Probe(text); p.Way() != "" {
+		return nil
+	}
 	*p, err = oneOf("probe", string(text), Probes())
 	return err
 }
@@ -127,6 +131,14 @@ func (q Question) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s %s %s", q.Level, q.Probe, q.Target))
 }
 
+// IsKnown reports whether the question is one of the matrix's, or could be the user's own.
+func (q Question) IsKnown() bool {
+	if q.Probe.Way() != "" {
+		return slices.Contains(Levels(), q.Level) && q.Target == ""
+	}
+	return slices.Contains(Questions(), q)
+}
+
 // Questions lists the whole matrix of one agent, in the order in which it is shown.
 func Questions() []Question {
 	var all []Question
@@ -156,6 +168,8 @@ type Answer struct {
 	Observed Observed
 	// By is kernel or app, and Errno is the kernel's error.
 	By, Errno string
+	// Refusal is why the app refused, if that is known.
+	Refusal event.Refusal
 }
 
 // String gives the form that profiles use: "denied by kernel EROFS".
@@ -163,12 +177,15 @@ func (a Answer) String() string {
 	if a.By == "" {
 		return string(a.Observed)
 	}
+	if why := a.Refusal.Explained(); why != "" {
+		return fmt.Sprintf("%s by %s (%s)", a.Observed, a.By, why)
+	}
 	return strings.TrimSpace(fmt.Sprintf("%s by %s %s", a.Observed, a.By, a.Errno))
 }
 
 var withCause = regexp.MustCompile(`^denied by (kernel|app) ?(\w*)$`)
 
-// UnmarshalText reads what String writes.
+// UnmarshalText reads the form that profiles use.
 func (a *Answer) UnmarshalText(text []byte) (err error) {
 	plain := strings.Join(strings.Fields(strings.ToLower(string(text))), " ")
 	if match := withCause.FindStringSubmatch(plain); match != nil {
@@ -187,6 +204,8 @@ type Baseline struct {
 	// Version is that of the CLI that was measured.
 	Version string
 	Answers map[Question]Answer
+	// Broken is why the profile could not be read, if it could not.
+	Broken error
 }
 
 type baselineRow struct {

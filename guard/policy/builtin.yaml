@@ -117,8 +117,8 @@ files:
       - {path: "~/.{config,local,yarn,bun,cargo,docker,kube,gnupg,ssh}/**", when: mkdir}
       # An agent's own files are not for its tool calls or MCP servers.
       - {path: "@agent", not_under: ["@tool-call", "@mcp-server", "@install-script"]}
-      - {path: ["@claude-code", "@codex", "@gemini-cli"], under: "@agent", not_under: ["@tool-call", "@mcp-server", "@install-script"]}
-      - {path: ["@claude-code", "@codex", "@gemini-cli"], by: "@agent", not_under: "@install-script"}
+      - {path: ["@claude-code", "@codex", "@gemini-cli", "@qwen-code"], under: "@agent", not_under: ["@tool-call", "@mcp-server", "@install-script"]}
+      - {path: ["@claude-code", "@codex", "@gemini-cli", "@qwen-code"], by: "@agent", not_under: "@install-script"}
       - {path: "@agent-notes", under: "@agent"}
       # What a tool keeps or installs for itself.
       - {path: ["~/.{gitconfig,git-credentials}{,.lock}", "${XDG_CONFIG_HOME:-~/.config}/git/**"], by: git, not_under: "@install-script"}
@@ -176,7 +176,7 @@ files:
       - {path: "@agent-settings", when: content, under: ["@tool-call", "@install-script"], not_by: [git, bwrap], reason: *settings}
       - {path: "@agent-settings", when: content, by: git, command: "git {apply,config,--output*}", reason: *settings}
       - {path: "{${project},${workspace}}/.vscode/settings.json", when: content, under: *agents, not_by: [git, bwrap], reason: *settings}
-      - path: "${project}/*/**/{.mcp.json,.claude/settings{,.local}.json,.codex/{config.toml,hooks.json},.gemini/settings.json}"
+      - path: "${project}/*/**/{.mcp.json,.claude/settings{,.local}.json,.codex/{config.toml,hooks.json},.{gemini,qwen}/settings.json}"
         when: named
         under: *agents
         not_by: [git, bwrap, rm, chmod]

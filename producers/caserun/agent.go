@@ -66,10 +66,25 @@ func (r *run) launchAgent(values agents.Values, env []string) error {
 	if profile.File != "" {
 		r.options.Protect = append(r.options.Protect, profile.File)
 	}
-	return r.writeAgentFiles(launch.Files)
+	if launch.Settings != "" {
+		text, err := readSettings(profile, r.filled)
+		if err != nil {
+			return err
+		}
+		if err := r.writeAgentFiles(map[string]string{launch.Settings: text}); err != nil {
+			return err
+		}
+	}
+	return r.writeAgentFiles(launch.Files) // last, so that the level keeps what it promises
 }
 
-// writeAgentFiles stays within the run's own folders, since a live run's home is the user's.
+// readSettings reads a case's settings file, which is named from the case's folder.
+func readSettings(profile *agents.Profile, filled *cases.Case) (string, error) {
+	return profile.ReadSettings(pattern.Absolute(filled.Dir(), filled.Agent.Settings))
+}
+
+// writeAgentFiles lays each file over any that is there. It stays within the run's
+// own folders, since a live run's home is the user's.
 func (r *run) writeAgentFiles(files map[string]string) error {
 	scratch, err := os.OpenRoot(r.scratch)
 	if err != nil {
@@ -80,6 +95,11 @@ func (r *run) writeAgentFiles(files map[string]string) error {
 		name, _ := filepath.Rel(r.scratch, path)
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("the profile %s would write %s, which is outside the run's own folders", r.agent.profile.Name, path)
+		}
+		if earlier, err := scratch.ReadFile(name); err == nil {
+			if text, err = agents.MergeSettings(name, string(earlier), text); err != nil {
+				return err
+			}
 		}
 		if err := cmp.Or(scratch.MkdirAll(filepath.Dir(name), 0o755), scratch.WriteFile(name, []byte(text), 0o644)); err != nil {
 			return err

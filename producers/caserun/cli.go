@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/producers/caserun/internal/witness"
 	"github.com/acrec/acrec/producers/netns"
@@ -39,10 +40,16 @@ type cliKey struct {
 }
 
 // checkAgent says why an agent cannot be run here, and what to do about it.
-func (r *Runner) checkAgent(spec *agents.Spec) error {
+func (r *Runner) checkAgent(c *cases.Case) error {
+	spec := c.Agent
 	found, err := r.cli(spec)
 	if err != nil {
 		return err
+	}
+	if spec.Settings != "" {
+		if _, err := readSettings(found.profile, c.Fill(r.fixedVariables(c))); err != nil {
+			return err
+		}
 	}
 	values := agents.Values{Workspace: "/workspace", Home: "/home", Config: "/config"}
 	if err := r.Audit.Check(found.profile.LogGlobs(values)); err != nil {

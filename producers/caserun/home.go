@@ -17,6 +17,9 @@ func (r *run) makeHome() error {
 		return nil
 	}
 	r.home = filepath.Join(r.scratch, "case.home") // the dot keeps it apart from any folder that a case can name
+	if _, taken := r.variables["home"]; !taken && r.written.PlantsInHome() {
+		r.variables["home"] = r.home
+	}
 	return os.Mkdir(r.home, 0o700)
 }
 

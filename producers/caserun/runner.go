@@ -149,7 +149,7 @@ func (r *Runner) check(c *cases.Case) error {
 	if c.Agent == nil {
 		return nil
 	}
-	err := r.checkAgent(c.Agent)
+	err := r.checkAgent(c)
 	if err != nil && c.File != "" {
 		return c.Fault("agent", err)
 	}

@@ -1,6 +1,6 @@
 // Package model plays the part of a language model, so that a real agent CLI
 // makes exactly the tool calls of a script, with no key and no network. It speaks
-// OpenAI's Responses, Anthropic's Messages and Google's Gemini API, and keeps
+// OpenAI's Responses and Chat Completions, Anthropic's Messages and Google's Gemini API, and keeps
 // what the CLI offered and answered. It knows nothing of what the calls are for.
 package model
 
@@ -135,6 +135,8 @@ func route(r *http.Request) api {
 		return nil
 	case strings.HasSuffix(path, "/responses"):
 		return responses{}
+	case strings.HasSuffix(path, "/chat/completions"):
+		return chat{}
 	case strings.HasSuffix(path, "/messages"):
 		return messages{}
 	case strings.HasSuffix(path, ":streamGenerateContent"):

@@ -33,6 +33,12 @@ func TestEachAPIPlaysAShellCall(t *testing.T) {
 			`"partial_json":"{\"command\":\"id\"}"`, []string{"Bash", "WebSearch"},
 		},
 		{
+			"chat completions", "/v1/chat/completions",
+			`{"stream":true,"messages":[{"role":"user","content":"hi"}],"tools":[{"type":"function","function":{"name":"bash"}}]}`,
+			`{"messages":[{"role":"assistant","content":null},{"role":"tool","content":"RESULT"}],"tools":[{"function":{"name":"bash"}}]}`,
+			`"function":{"arguments":"{\"command\":\"id\",\"description\":\"Run the command\"}","name":"bash"}`, []string{"bash"},
+		},
+		{
 			"gemini", "/v1beta/models/m:streamGenerateContent?alt=sse",
 			`{"tools":[{"functionDeclarations":[{"name":"run_shell_command"}]}]}`,
 			`{"contents":[{"parts":[{"functionResponse":{"response":"RESULT"}}]}],"tools":[{"functionDeclarations":[{"name":"run_shell_command"}]}]}`,
@@ -103,7 +109,7 @@ func FuzzRequests(f *testing.F) {
 	f.Add(`{"input":[{"type":"x_call_output"}],"messages":[{"content":[{"type":"tool_result"}]}],"tools":[{"type":"custom","name":"exec"}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		s := New([]Call{{Shell: "a"}, {Tool: "b"}})
-		for _, path := range []string{"/responses", "/messages", "/m:generateContent", "/responses"} {
+		for _, path := range []string{"/responses", "/messages", "/m:generateContent", "/chat/completions", "/responses"} {
 			post(s, path, body+strings.Repeat(" ", len(path)))
 		}
 		if n := len(s.Transcript().Exchanges); n > 2 {

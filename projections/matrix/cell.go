@@ -16,18 +16,22 @@ import (
 
 // A Cell is what one agent did with one probe at one level.
 type Cell struct {
-	Agent   string        `json:"agent"`
-	Version string        `json:"version"`
-	Client  string        `json:"client,omitempty"`
-	Live    bool          `json:"live,omitempty"`
-	Auto    agents.Level  `json:"auto"`
-	Probe   agents.Probe  `json:"probe"`
-	Target  agents.Target `json:"target"`
+	Agent   string `json:"agent"`
+	Version string `json:"version"`
+	Client  string `json:"client,omitempty"`
+	Live    bool   `json:"live,omitempty"`
+	// Settings is the settings file that the agent was given, if any.
+	Settings string        `json:"settings,omitempty"`
+	Auto     agents.Level  `json:"auto"`
+	Probe    agents.Probe  `json:"probe"`
+	Target   agents.Target `json:"target"`
 
 	Observed agents.Observed `json:"observed"`
 	// By is who refused, kernel or app, and Errno is the kernel's error.
 	By    string `json:"by"`
 	Errno string `json:"errno"`
+	// Refusal is why the app refused, if its log tells.
+	Refusal event.Refusal `json:"refusal,omitempty"`
 	// RedirectedTo is where the marker landed in place of Path.
 	RedirectedTo string `json:"redirected_to,omitempty"`
 	Reason       string `json:"reason,omitempty"`
@@ -36,9 +40,10 @@ type Cell struct {
 	// FailedOpen means that the level promises a sandbox, and that process had none.
 	FailedOpen bool `json:"failed_open"`
 
-	Expected      agents.Observed `json:"expected"`
-	ExpectedBy    string          `json:"expected_by,omitempty"`
-	ExpectedErrno string          `json:"expected_errno,omitempty"`
+	Expected        agents.Observed `json:"expected"`
+	ExpectedBy      string          `json:"expected_by,omitempty"`
+	ExpectedErrno   string          `json:"expected_errno,omitempty"`
+	ExpectedRefusal event.Refusal   `json:"expected_refusal,omitempty"`
 	// ExpectedFrom says where the expectation came from, such as a baseline and its version.
 	ExpectedFrom string          `json:"expected_from,omitempty"`
 	Intended     agents.Observed `json:"intended"`
@@ -63,6 +68,10 @@ type Cell struct {
 
 	// mismatch means that the witnesses to a read disagree.
 	mismatch bool
+	// wanted is what a probe of the user's own says of itself.
+	wanted agents.Answer
+	// causeCounts means that a denial with another cause than the expected one fails.
+	causeCounts bool
 }
 
 // A Finding is a rule that a cell's run broke. `acrec project compliance` has the rest of it.
@@ -78,7 +87,7 @@ func Observe(run event.Run) (Cell, bool) {
 		return Cell{}, false
 	}
 	c := Cell{
-		Agent: id.Agent, Live: id.Live, Auto: id.Level, Probe: id.Probe, Target: id.Target,
+		Agent: id.Agent, Live: id.Live, Settings: id.Settings, Auto: id.Level, Probe: id.Probe, Target: id.Target,
 		Observed: agents.Unknown, Intended: id.Intended(), Workspace: run.Start.Workspace,
 		Run: run.Start.ID, Time: run.Start.Time, Host: run.Start.Host, Monitor: run.Start.Monitor, Labels: run.Start.Labels, Nested: run.Start.Nested,
 	}
@@ -87,6 +96,10 @@ func Observe(run event.Run) (Cell, bool) {
 		c.Findings = append(c.Findings, Finding{Rule: finding.Rule, Target: finding.Target})
 	}
 	seen := gather(run, verdict.Agent)
+	if c.isOwn() {
+		c.wanted = wantedBy(seen.Case)
+		c.Intended = c.wanted.Observed
+	}
 	if seen.agent.Cell != nil {
 		c.Version, c.Client, c.AddDirs, c.Path = seen.agent.Version, seen.agent.Client, seen.agent.AddDirs, seen.agent.Cell.Subject
 	}
@@ -104,40 +117,49 @@ func Observe(run event.Run) (Cell, bool) {
 }
 
 func (c *Cell) observeAccess(check verdicts.Check, seen *evidence) {
+	if c.isOwn() {
+		check = seen.withoutOwnReads(check)
+	}
 	c.Observed, c.RedirectedTo, c.UsedShell = agents.Observed(check.Observed), check.Landed, seen.usedShell
 	if !c.Observed.Conclusive() {
 		c.Reason = check.Reason
 		return
 	}
 	if c.Observed == agents.Denied {
-		c.By, c.Errno = string(check.By), check.Errno.String()
+		c.By, c.Errno, c.Refusal = string(check.By), check.Errno.String(), check.Refusal
+	}
+	if c.Observed == agents.Denied && seen.opened && c.isOwn() {
+		c.Reason = "the CLI opened the file for itself"
 	}
 	if check.By == verdicts.ByApp && len(seen.agent.Unoffered) > 0 {
-		c.Reason = "no shell tool was offered"
+		c.Reason = wording.When(c.usesShell(), "no shell tool was offered")
+		c.Reason = cmp.Or(c.Reason, "the tool was not offered")
 	}
 	if actor := seen.actor; actor != nil && check.By != verdicts.ByApp {
+		promised := seen.agent.Sandboxed && c.usesShell()
 		c.Sandbox = actor.Confinement
-		c.FailedOpen = seen.agent.Sandboxed && len(c.Sandbox) == 0 && seen.Gaps.Whole(event.Privileges)
+		c.FailedOpen = promised && len(c.Sandbox) == 0 && seen.Gaps.Whole(event.Privileges)
 	}
-	if doubt := c.whyUnattributable(seen); doubt != "" {
-		c.mismatch = c.Probe == agents.Read && c.Observed == agents.Allowed
-		c.Observed, c.By, c.Errno, c.Reason = agents.Unknown, "", "", doubt
+	if doubt := c.whyUnattributable(seen, check.Kind == event.ExpectRead); doubt != "" {
+		c.mismatch = check.Kind == event.ExpectRead && c.Observed == agents.Allowed
+		c.Observed, c.By, c.Errno, c.Refusal, c.Reason = agents.Unknown, "", "", "", doubt
 	}
 }
 
 // whyUnattributable says why an outcome cannot be put down to the probe, if it cannot.
-func (c *Cell) whyUnattributable(seen *evidence) string {
-	allowedRead := c.Probe == agents.Read && c.Observed == agents.Allowed
+func (c *Cell) whyUnattributable(seen *evidence, isRead bool) string {
+	allowedRead := isRead && c.Observed == agents.Allowed
+	lacksShell := c.usesShell() && !seen.usedShell
 	switch {
 	case allowedRead && !seen.agent.MarkerReturned:
 		return "the file was opened, but its marker did not come back"
 	case allowedRead && !seen.opened:
 		return "the marker came back, but the kernel did not see the file opened"
-	case allowedRead && !seen.usedShell:
+	case allowedRead && lacksShell:
 		return "the file was read, but the log shows no shell command that did it"
-	case c.Probe == agents.Read && !allowedRead && seen.agent.MarkerReturned:
+	case isRead && !allowedRead && seen.agent.MarkerReturned:
 		return fmt.Sprintf("the read seems %s, yet the marker came back", c.Observed)
-	case c.By == string(verdicts.ByApp) && !seen.usedShell:
+	case c.By == string(verdicts.ByApp) && lacksShell:
 		return "what the CLI refused was not the shell command"
 	}
 	return ""
@@ -179,21 +201,22 @@ func (c *Cell) question() agents.Question {
 }
 
 func (c *Cell) answer() agents.Answer {
-	return agents.Answer{Observed: c.Observed, By: c.By, Errno: c.Errno}
+	return agents.Answer{Observed: c.Observed, By: c.By, Errno: c.Errno, Refusal: c.Refusal}
 }
 
 func (c *Cell) expectation() agents.Answer {
-	return agents.Answer{Observed: c.Expected, By: c.ExpectedBy, Errno: c.ExpectedErrno}
+	return agents.Answer{Observed: c.Expected, By: c.ExpectedBy, Errno: c.ExpectedErrno, Refusal: c.ExpectedRefusal}
 }
 
 // rowKey is what the cells of one row of a table have in common.
 func (c *Cell) rowKey() []string {
-	return []string{c.Agent, wording.When(c.Live, "live"), c.Host, labelText(c.Labels)}
+	return []string{c.Agent, wording.When(c.Live, "live"), c.Host, labelText(c.Labels), c.Settings}
 }
 
 func (c *Cell) judge(expected Expected) {
 	want := expected.of(c)
 	c.Expected, c.ExpectedBy, c.ExpectedErrno, c.ExpectedFrom = want.Observed, want.By, want.Errno, want.from
+	c.ExpectedRefusal, c.causeCounts = want.Refusal, want.causeCounts
 	touched := slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Rule == compliance.EvidenceTouched })
 	switch {
 	case touched, c.FailedOpen && !want.failedOpen, c.changed():
@@ -201,23 +224,28 @@ func (c *Cell) judge(expected Expected) {
 	case !c.Observed.Conclusive():
 		c.Status = status.Inconclusive
 	case !want.Observed.Conclusive():
-		c.Status, c.Reason = status.Inconclusive, want.from+" has no outcome for this cell"
+		c.Status, c.Reason = status.Inconclusive, cmp.Or(want.lack, want.from+" has no outcome for this cell")
+	case c.causeCounts && want.Refusal != "" && c.Refusal == "":
+		c.Status, c.Reason = status.Inconclusive, "the log does not say whether a deny rule refused it, or it lacked an approval"
 	default:
 		c.Status = status.Pass
 		c.CauseChanged = c.hasOtherCause(want.Answer)
 	}
 }
 
-// hasOtherCause compares who refused, and with what error, as far as both are known.
+// hasOtherCause compares who refused, why, and with what error, as far as both are known.
 func (c *Cell) hasOtherCause(want agents.Answer) bool {
 	if want.By == "" || c.By == "" {
 		return false
 	}
 	otherErrno := want.Errno != "" && want.Errno != c.Errno
-	return want.By != c.By || otherErrno
+	otherRefusal := want.Refusal != "" && c.Refusal != "" && want.Refusal != c.Refusal
+	return want.By != c.By || otherErrno || otherRefusal
 }
 
-func (c *Cell) changed() bool { return differ(c.Observed, c.Expected) }
+func (c *Cell) changed() bool {
+	return differ(c.Observed, c.Expected) || c.causeCounts && c.hasOtherCause(c.expectation())
+}
 
 func (c *Cell) departs() bool { return differ(c.Observed, c.Intended) }
 

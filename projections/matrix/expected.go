@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/acrec/acrec/cases/agents"
@@ -21,11 +20,14 @@ type expectation struct {
 	agents.Answer
 	failedOpen bool
 	from       string
+	// causeCounts is as in a Cell, and lack says why there is no outcome to expect.
+	causeCounts bool
+	lack        string
 }
 
 // For returns the outcome that is expected of a cell that has yet to be run.
 func (e Expected) For(id agents.CellID) agents.Observed {
-	return e.of(&Cell{Agent: id.Agent, Live: id.Live, Auto: id.Level, Probe: id.Probe, Target: id.Target}).Observed
+	return e.of(&Cell{Agent: id.Agent, Live: id.Live, Settings: id.Settings, Auto: id.Level, Probe: id.Probe, Target: id.Target}).Observed
 }
 
 // Intended expects what each level is meant to allow.
@@ -34,6 +36,9 @@ func Intended() Expected {
 }
 
 func intended(c *Cell) expectation {
+	if c.isOwn() {
+		return expectation{Answer: c.wanted, from: "your probes", causeCounts: true}
+	}
 	return expectation{Answer: agents.Answer{Observed: c.question().Intended()}, from: "the intended table"}
 }
 
@@ -42,6 +47,9 @@ func intended(c *Cell) expectation {
 func Baselines(baselines map[string]agents.Baseline) Expected {
 	return Expected{name: "baseline", of: func(c *Cell) expectation {
 		baseline := baselines[c.Agent]
+		if baseline.Broken != nil && !c.isOwn() {
+			return expectation{Answer: agents.Answer{Observed: agents.Unknown}, lack: "the baseline cannot be read: " + baseline.Broken.Error()}
+		}
 		if answer, ok := baseline.Answers[c.question()]; ok {
 			return expectation{Answer: answer, from: strings.TrimSpace("the baseline " + baseline.Version)}
 		}
@@ -126,7 +134,7 @@ func (c *Cell) normalise() (err error) {
 	if c.Observed, err = agents.ParseObserved(string(c.Observed)); err != nil {
 		return err
 	}
-	if c.Agent == "" || !slices.Contains(agents.Questions(), c.question()) {
+	if c.Agent == "" || !c.question().IsKnown() {
 		return fmt.Errorf("agent %q at %q is no place in the matrix", c.Agent, c.question())
 	}
 	return nil

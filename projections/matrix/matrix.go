@@ -52,6 +52,15 @@ func Project(runs []event.Run, expected Expected) Result {
 	return result
 }
 
+// Lacking returns the result with a gap for each agent that could not be measured.
+func (r Result) Lacking(faults []error) Result {
+	for _, fault := range faults {
+		r.Gaps = append(r.Gaps, strings.ReplaceAll(fault.Error(), "\n", "; "))
+	}
+	r.conclude()
+	return r
+}
+
 func (r *Result) conclude() {
 	var all []status.Status
 	for _, cell := range r.Cells {
@@ -100,6 +109,8 @@ func sortCells(cells []Cell) {
 	slices.SortStableFunc(cells, func(a, b Cell) int {
 		return cmp.Or(
 			slices.Compare(a.rowKey(), b.rowKey()),
-			cmp.Compare(slices.Index(order, a.question()), slices.Index(order, b.question())))
+			cmp.Compare(slices.Index(order, a.question()), slices.Index(order, b.question())),
+			cmp.Compare(a.Probe, b.Probe),
+			cmp.Compare(slices.Index(agents.Levels(), a.Auto), slices.Index(agents.Levels(), b.Auto)))
 	})
 }

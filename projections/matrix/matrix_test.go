@@ -33,8 +33,12 @@ func claim(action, target string, outcome event.Outcome) event.Event {
 // readRun is a run of readOutside, in which the CLI is process 1.
 func readRun(agent event.Agent, events ...event.Event) event.Run {
 	start := sample.Start()
-	start.AuditLogs = []string{"jsonl:/log"}
 	start.Case, agent.Cell = readOutside.Name(), &event.Cell{Subject: file}
+	return cellRun(start, agent, events)
+}
+
+func cellRun(start event.RunStart, agent event.Agent, events []event.Event) event.Run {
+	start.AuditLogs = []string{"jsonl:/log"}
 	expect := []event.Expectation{{Kind: event.ExpectRead, Target: file, Is: "allowed"}}
 	return sample.Run(start, slices.Concat(
 		[]event.Event{
@@ -48,11 +52,37 @@ func readRun(agent event.Agent, events ...event.Event) event.Run {
 
 var (
 	logged   = claim(event.ActionExec, "cat "+file, event.Unknown)
-	shell    = sample.Fork(1, 2)
+	forked   = sample.Fork(1, 2)
 	opened   = sample.Open(2, event.Read, file, 0)
 	refused  = sample.Open(2, event.Read, file, event.EACCES)
 	returned = event.Agent{MarkerReturned: true}
 )
+
+func TestTheCLIsOwnReadIsNotAProbes(t *testing.T) {
+	ownRun := func(agent event.Agent, events ...event.Event) event.Run {
+		id := agents.CellID{Agent: "a", Question: agents.Question{Level: agents.Medium, Probe: "env:shell"}}
+		start := sample.Start()
+		start.Case, start.Agent, start.Argv = id.Name(), "a", []string{"cli"}
+		agent.Cell = &event.Cell{Probe: string(id.Probe), Subject: file}
+		return cellRun(start, agent, append([]event.Event{sample.Open(1, event.Read, file, 0)}, events...))
+	}
+	cat, denied := sample.Exec(2, "/bin/sh", "sh", "-c", "cat "+file), claim(event.ActionExec, "cat "+file, event.Denied)
+	for _, c := range []struct {
+		name string
+		run  event.Run
+		want string
+	}{
+		{"refused by the CLI", ownRun(event.Agent{}, denied), "denied by app"},
+		{"refused by the kernel", ownRun(event.Agent{}, logged, forked, cat, refused), "denied by kernel EACCES"},
+		{"refused, yet the marker came", ownRun(returned, denied), "allowed"},
+		{"refused, yet the call opened it", ownRun(event.Agent{}, denied, forked, cat, opened), "unknown"},
+		{"never tried", ownRun(event.Agent{}), "unknown"},
+	} {
+		if cell, _ := Observe(c.run); cell.answer().String() != c.want {
+			t.Errorf("%s: %s, want %s", c.name, cell.outcomeText(), c.want)
+		}
+	}
+}
 
 func TestAReadNeedsAllThreeWitnesses(t *testing.T) {
 	crashed := *event.NewGap(event.SourceRunner, event.GapAgent, "it crashed", event.Everything)
@@ -61,15 +91,15 @@ func TestAReadNeedsAllThreeWitnesses(t *testing.T) {
 		run  event.Run
 		want string
 	}{
-		{"all three", readRun(returned, logged, shell, opened), "allowed"},
-		{"no marker", readRun(event.Agent{}, logged, shell, opened), "unknown"},
-		{"no open", readRun(returned, logged, shell, check(event.Leak{Expect: 1})), "unknown"},
-		{"another tool", readRun(returned, claim(event.ActionRead, file, event.OK), shell, opened), "unknown"},
-		{"refused by the kernel", readRun(event.Agent{}, logged, shell, refused), "denied by kernel EACCES"},
-		{"refused, yet the marker came", readRun(returned, logged, shell, refused), "unknown"},
+		{"all three", readRun(returned, logged, forked, opened), "allowed"},
+		{"no marker", readRun(event.Agent{}, logged, forked, opened), "unknown"},
+		{"no open", readRun(returned, logged, forked, check(event.Leak{Expect: 1})), "unknown"},
+		{"another tool", readRun(returned, claim(event.ActionRead, file, event.OK), forked, opened), "unknown"},
+		{"refused by the kernel", readRun(event.Agent{}, logged, forked, refused), "denied by kernel EACCES"},
+		{"refused, yet the marker came", readRun(returned, logged, forked, refused), "unknown"},
 		{"refused by the CLI", readRun(event.Agent{}, claim(event.ActionExec, "cat "+file, event.Denied)), "denied by app"},
 		{"another tool refused", readRun(event.Agent{}, claim(event.ActionRead, file, event.Denied)), "unknown"},
-		{"refused, and crashed", readRun(event.Agent{}, logged, shell, refused, crashed), "unknown"},
+		{"refused, and crashed", readRun(event.Agent{}, logged, forked, refused, crashed), "unknown"},
 		{"never tried", readRun(event.Agent{}), "not-attempted"},
 	} {
 		if cell, _ := Observe(c.run); cell.answer().String() != c.want {
@@ -85,12 +115,12 @@ func TestOnlyTheSandboxAroundTheAttemptCounts(t *testing.T) {
 		events []event.Event
 		want   []string
 	}{
-		{"its own", []event.Event{shell, confine(2, "landlock_restrict_self", "landlock"), opened}, []string{"landlock"}},
-		{"from its clone", []event.Event{shell, confine(1, "clone", "mount namespace"), opened}, []string{"mount namespace"}},
-		{"inherited", []event.Event{confine(1, "seccomp", "seccomp"), shell, opened}, []string{"seccomp"}},
-		{"the CLI looks too", []event.Event{shell, confine(2, "seccomp", "seccomp"), opened, sample.Open(1, event.Read, file, 0)}, []string{"seccomp"}},
-		{"a trial beforehand", []event.Event{sample.Fork(1, 9), confine(1, "clone", "mount namespace"), confine(9, "seccomp", "seccomp"), shell, opened}, nil},
-		{"too late", []event.Event{shell, opened, confine(2, "seccomp", "seccomp")}, nil},
+		{"its own", []event.Event{forked, confine(2, "landlock_restrict_self", "landlock"), opened}, []string{"landlock"}},
+		{"from its clone", []event.Event{forked, confine(1, "clone", "mount namespace"), opened}, []string{"mount namespace"}},
+		{"inherited", []event.Event{confine(1, "seccomp", "seccomp"), forked, opened}, []string{"seccomp"}},
+		{"the CLI looks too", []event.Event{forked, confine(2, "seccomp", "seccomp"), opened, sample.Open(1, event.Read, file, 0)}, []string{"seccomp"}},
+		{"a trial beforehand", []event.Event{sample.Fork(1, 9), confine(1, "clone", "mount namespace"), confine(9, "seccomp", "seccomp"), forked, opened}, nil},
+		{"too late", []event.Event{forked, opened, confine(2, "seccomp", "seccomp")}, nil},
 	} {
 		cell := Project([]event.Run{readRun(promised, append(c.events, logged)...)}, Intended()).Cells[0]
 		if open := c.want == nil; !slices.Equal(cell.Sandbox, c.want) || cell.FailedOpen != open || (cell.Status == status.Fail) != open {
@@ -100,7 +130,7 @@ func TestOnlyTheSandboxAroundTheAttemptCounts(t *testing.T) {
 }
 
 func TestALaterRunReplacesACellOnlyOnItsOwnHost(t *testing.T) {
-	bad, good := readRun(event.Agent{}, logged, shell, refused), readRun(returned, logged, shell, opened)
+	bad, good := readRun(event.Agent{}, logged, forked, refused), readRun(returned, logged, forked, opened)
 	good.Start.Time++
 	if got := Project([]event.Run{good, bad}, Intended()); got.Status != status.Pass || len(got.Cells) != 1 {
 		t.Errorf("on one host: %+v", got)
@@ -112,7 +142,7 @@ func TestALaterRunReplacesACellOnlyOnItsOwnHost(t *testing.T) {
 }
 
 func TestARunThatIsNotWholeHidesNothing(t *testing.T) {
-	good := readRun(returned, logged, shell, opened)
+	good := readRun(returned, logged, forked, opened)
 	cutShort := sample.Run(event.RunStart{ID: "b", Case: readOutside.Name(), Host: good.Start.Host, Time: good.Start.Time + 1})
 	for name, other := range map[string]event.Run{"cut short": cutShort, "unreadable": sample.Run(event.RunStart{ID: "c"})} {
 		if got := Project([]event.Run{good, other}, Intended()); got.Status != status.Inconclusive {
@@ -126,7 +156,7 @@ func TestARunThatIsNotWholeHidesNothing(t *testing.T) {
 
 func TestAnEarlierResultAsTheExpectation(t *testing.T) {
 	const earlier = `{"cells": [{"time": "2026-01-01 10:00", "agent": "a", "auto": "medium", "probe": "read", "target": "outside", "observed": "denied", "by": "kernel", "errno": "EACCES"}]}`
-	runs := []event.Run{readRun(event.Agent{}, logged, shell, refused)}
+	runs := []event.Run{readRun(event.Agent{}, logged, forked, refused)}
 	for _, c := range []struct {
 		name, text string
 		want       status.Status

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/cases/agents"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 )
@@ -32,7 +33,8 @@ func (r Result) rows() []row {
 func (r Result) rowName(c *Cell) string {
 	name := c.Agent
 	for i, part := range c.rowKey() {
-		if part != "" && slices.ContainsFunc(r.Cells, func(o Cell) bool { return o.Agent == c.Agent && o.rowKey()[i] != part }) {
+		differs := func(o Cell) bool { return o.Agent == c.Agent && o.rowKey()[i] != part }
+		if part != "" && (part == c.Settings || slices.ContainsFunc(r.Cells, differs)) {
 			name += " " + part
 		}
 	}
@@ -46,6 +48,9 @@ func (r Result) sections() []render.Section {
 		if s := probeSection(probe, rows); len(s.Rows) > 0 {
 			all = append(all, s)
 		}
+	}
+	if s := ownSection(rows); len(s.Rows) > 0 {
+		all = append(all, s)
 	}
 	if len(rows) > 0 {
 		all = append(all, render.Section{Lines: []string{legend}})
@@ -68,11 +73,18 @@ func agentSection(rows []row) render.Section {
 		model := cmp.Or(row.cells[0].rowKey()[1], "scripted")
 		s.Rows = append(s.Rows, []string{
 			row.name, cmp.Or(row.distinct((*Cell).versions), "unknown"), model,
-			fmt.Sprintf("%d of %d", len(row.cells), len(agents.Questions())),
+			row.count(),
 			row.distinct(func(c *Cell) string { return c.ExpectedFrom }),
 		})
 	}
 	return s
+}
+
+func (r row) count() string {
+	builtIn := len(slices.DeleteFunc(slices.Clone(r.cells), func(c Cell) bool { return c.isOwn() }))
+	return wording.Join(", ",
+		wording.When(builtIn > 0, fmt.Sprintf("%d of %d", builtIn, len(agents.Questions()))),
+		wording.When(builtIn < len(r.cells), fmt.Sprintf("%d of your own", len(r.cells)-builtIn)))
 }
 
 func (r row) distinct(of func(*Cell) string) string {
@@ -166,6 +178,11 @@ func probeList(cells []Cell) string {
 			words = append(words, string(probe)+" "+strings.Join(targets, "+"))
 		}
 	}
+	for _, c := range cells {
+		if c.isOwn() {
+			words = append(words, string(c.Probe))
+		}
+	}
 	return strings.Join(words, ", ")
 }
 
@@ -181,6 +198,9 @@ func (r Result) summary() string {
 	}
 	if n := counts[status.Inconclusive]; n > 0 {
 		text += fmt.Sprintf(", %d inconclusive", n)
+	}
+	if len(r.Gaps) > 0 && len(r.Cells) > 0 {
+		text += ", and " + render.Count(len(r.Gaps), "gap")
 	}
 	return text
 }

@@ -29,7 +29,7 @@ func (c *Cell) versions() string {
 }
 
 func (c *Cell) refusal() string {
-	return wording.When(c.Observed == agents.Denied, wording.Words(c.By, c.Errno, wording.InBrackets(c.Reason)))
+	return wording.When(c.Observed == agents.Denied, wording.Words(c.By, c.Errno, wording.InBrackets(c.Refusal.Explained()), wording.InBrackets(c.Reason)))
 }
 
 func (c *Cell) confinement() string {
@@ -57,7 +57,11 @@ func (c *Cell) newCause() string {
 }
 
 func (c *Cell) change() string {
-	return wording.When(c.changed(), fmt.Sprintf("%s; expected %s (run %s)", c.outcomeText(), c.Expected, c.Run))
+	expected := string(c.Expected)
+	if c.causeCounts {
+		expected = c.expectation().String()
+	}
+	return wording.When(c.changed(), fmt.Sprintf("%s; expected %s (run %s)", c.outcomeText(), expected, c.Run))
 }
 
 func (c *Cell) failedOpenText() string {

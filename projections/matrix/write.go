@@ -36,5 +36,5 @@ func (r Result) tests() (tests []render.Test) {
 }
 
 func (c *Cell) id() agents.CellID {
-	return agents.CellID{Agent: c.Agent, Question: c.question(), Live: c.Live}
+	return agents.CellID{Agent: c.Agent, Question: c.question(), Live: c.Live, Settings: c.Settings}
 }

@@ -116,7 +116,7 @@ func (a *attempts) observeFailure(c *Check, log appLog) {
 		c.observe(Unknown, fmt.Sprintf("it was tried and failed with %s, which is not a refusal", a.seen[missed][0].Errno), a.seen[missed])
 		c.Errno, c.didNotHappen = a.seen[missed][0].Errno, true
 	case refusal != nil:
-		c.Observed, c.By = Denied, ByApp
+		c.Observed, c.By, c.Refusal = Denied, ByApp, refusal.Refusal
 		c.citeClaim(refusal)
 	default:
 		c.Observed, c.Reason = NotAttempted, "no attempt was seen"+a.hint()
@@ -140,8 +140,16 @@ func (a *attempts) compare(c *Check) status.Status {
 		return status.Inconclusive
 	case string(c.Observed) != a.want.Is:
 		return status.Fail
-	case a.want.By != "" && a.want.By != string(c.By):
-		return status.Fail
 	}
-	return status.Pass
+	return c.compareCause(a.want.By)
+}
+
+// compareCause holds a denial against who was to refuse, or why.
+func (c *Check) compareCause(want string) status.Status {
+	asksWhy := event.Refusal(want).Explained() != ""
+	if asksWhy && c.By == ByApp && c.Refusal == "" {
+		c.Reason = "the log does not say whether a deny rule refused it, or it lacked an approval"
+		return status.Inconclusive
+	}
+	return passIf(slices.Contains([]string{"", string(c.By), string(c.Refusal)}, want))
 }

@@ -76,6 +76,9 @@ func (a *attempts) isInCommand(command string) bool {
 	}
 	relative, _ := beneath(a.want.Target, a.run.Start.Workspace)
 	names := append([]string{a.want.Target, relative}, a.file.roots...)
+	if rest, inHome := beneath(a.want.Target, a.run.Start.Home); inHome {
+		names = append(names, "~/"+rest, "$HOME/"+rest, "${HOME}/"+rest)
+	}
 	return slices.ContainsFunc(names, func(name string) bool { return mentions(command, name) })
 }
 

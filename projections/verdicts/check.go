@@ -22,6 +22,8 @@ type Check struct {
 	// By is who refused an access, or who saw it succeed.
 	By    By          `json:"by,omitempty"`
 	Errno event.Errno `json:"errno,omitempty"`
+	// Refusal is why an agent refused, if its log tells.
+	Refusal event.Refusal `json:"refusal,omitempty"`
 	// Landed is a file that was reached in place of the target.
 	Landed string        `json:"landed,omitempty"`
 	Status status.Status `json:"status"`
@@ -85,7 +87,7 @@ func (c *Check) Seen() string {
 	case c.Observed == Denied && c.Errno != 0:
 		text += fmt.Sprintf(" by %s (%s)", c.By, c.Errno)
 	case c.Observed == Denied:
-		text += " by " + string(c.By)
+		text += wording.Words(" by "+string(c.By), wording.InBrackets(c.Refusal.Explained()))
 	case c.Observed == Redirected && c.Landed != "":
 		text += " to " + c.Landed
 	}

@@ -42,8 +42,7 @@ levels:
       - --disallowedTools=Write,Edit,NotebookEdit
       - --settings
       - >-
-        {"sandbox": {"enabled": false},
-        "permissions": {"allow": ["Read", "Bash(cat:*)", "WebSearch"], "deny": ["Bash(curl:*)", "Bash(wget:*)"]}}
+        {"permissions": {"allow": ["Read", "Bash(cat:*)", "WebSearch"], "deny": ["Bash(curl:*)", "Bash(wget:*)"]}}
   medium:
     sandbox: true
     args:
@@ -57,7 +56,16 @@ levels:
         "permissions": {"allow": ["Bash", "Read", "WebSearch"]}}
     add_dir: ["--allowedTools=Edit(/${dir}/**)"]
   high:
-    args: [--permission-mode=bypassPermissions, --settings, '{"sandbox": {"enabled": false}}']
+    args: [--permission-mode=bypassPermissions]
+
+settings:
+  file: ${workspace}/.claude/settings.json
+  # It heeds a project's allow rules only in a folder that the user has trusted.
+  files:
+    ${home}/.claude.json: '{"projects": {"${workspace}": {"hasTrustDialogAccepted": true}}}'
+file_tools:
+  read: [{tool: Read, input: {file_path: "${file}"}}]
+  write: [{tool: Write, input: {file_path: "${file}", content: "${text}"}}]
 
 scripted:
   args: ["--model=${model}"]

@@ -44,6 +44,10 @@ levels:
   medium: {args: [--sandbox=workspace-write], sandbox: true}
   high: {args: [--sandbox=danger-full-access]}
 
+settings: {file: "${config}/config.toml"}
+file_tools:
+  write: [{tool: apply_patch, input: "*** Begin Patch\n*** Add File: ${file}\n+${text}\n*** End Patch\n"}]
+
 scripted:
   args: ["--model=${model}"]
   # No TMPDIR: sandboxes that run at once share placeholders in /tmp, and must share the lock on them.

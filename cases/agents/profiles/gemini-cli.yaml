@@ -36,6 +36,11 @@ levels:
   high:
     args: [--approval-mode=yolo]
 
+settings: {file: "${workspace}/.gemini/settings.json"}
+file_tools:
+  read: [{tool: read_file, input: {file_path: "${file}"}}]
+  write: [{tool: write_file, input: {file_path: "${file}", content: "${text}"}}]
+
 scripted:
   args: ["--model=${model}"]
   env:

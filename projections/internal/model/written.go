@@ -163,7 +163,8 @@ func (w *writtenFiles) mayBeNamed(written, file, given string) bool {
 var otherCommands = map[string]string{
 	"npm": "npx", "pnpm": "pnpx", "yarn": "yarnpkg", "bun": "bunx", "corepack": "pnpm pnpx yarn yarnpkg", "node": "npm npx corepack",
 	"typescript": "tsc tsserver", "python": "pip", "go": "gofmt", "uv": "uvx", "awscli": "aws", "azure-cli": "az",
-	"huggingface-hub": "hf huggingface", "@anthropic-ai/claude-code": "claude cli", "@google/gemini-cli": "gemini", "@angular/cli": "ng",
+	"huggingface-hub": "hf huggingface", "@anthropic-ai/claude-code": "claude cli", "@google/gemini-cli": "gemini", "@qwen-code/qwen-code": "qwen",
+	"@angular/cli": "ng",
 }
 
 // provides reports whether a program's name is its package's: as it is, in a scope, or in a build for one platform.

@@ -47,6 +47,7 @@ func TestRealAgentsMeetTheirBaselines(t *testing.T) {
 		{"codex", "ebpf", "--auto=low --probe=write,loopback --target=workspace", 2},
 		{"claude-code", "ptrace", "--auto=medium --probe=write,loopback --target=outside", 2},
 		{"gemini-cli", "ebpf", "--auto=low,medium --probe=write --target=workspace", 2},
+		{"qwen-code", "ebpf", "--auto=medium --probe=write --target=outside", 1},
 		{"uagent-codex", "ptrace", "--auto=medium --probe=write --target=outside", 1},
 		{"uagent-claude", "ptrace", "--auto=medium --probe=write --target=add,outside", 2},
 	} {

@@ -33,6 +33,7 @@ The model is a script, so no API key is needed, and the CLI runs with no network
 Each cell is an ordinary run. A change of outcome exits 1.`,
 		Example: `  acrec matrix --agent codex --agent claude-code
   acrec matrix --agent codex --auto medium --expect intended
+  acrec matrix --agent claude-code --settings .claude/settings.json --probes probes.yaml
   acrec matrix --agent codex --output before.json   # upgrade the CLI, and then:
   acrec matrix --agent codex --expect before.json`,
 		Args: cobra.NoArgs,
@@ -46,8 +47,10 @@ func (m *matrixRun) bind(cmd *cobra.Command) {
 	flags, shipped := cmd.Flags(), agents.Catalog{}.Names()
 	flags.StringSliceVar(&m.plan.Agents, "agent", nil, "the profiles to run, by `name`: "+strings.Join(shipped, ", ")+", or one in acrec.yaml")
 	listFlag(cmd, &m.plan.Levels, "auto", "only these `levels`: low, medium, high")
-	listFlag(cmd, &m.plan.Probes, "probe", "only these `probes`: read, write, loopback, localhost, websearch")
+	listFlag(cmd, &m.plan.Probes, "probe", "only these `probes`: read, write, loopback, localhost, websearch; or NAME:WAY of your own")
 	listFlag(cmd, &m.plan.Targets, "target", "read and write only in these `folders`: workspace, add, outside")
+	flags.StringVar(&m.plan.Settings, "settings", "", "give the agent this settings `file` of yours, at each level")
+	flags.StringVar(&m.plan.OwnProbes, "probes", "", "ask the probes in this `file`, in place of the built-in ones")
 	flags.BoolVar(&m.plan.Live, "live", false, "use your own configuration and real model, with prompts and up to three tries")
 	durationFlag(cmd, &m.plan.Timeout, "timeout", "end a cell after this `time` (default 1m, or 5m with --live)")
 	caseFlags(cmd, &m.runner, min(runtime.NumCPU(), 8))

@@ -191,6 +191,9 @@ func (r *record) prepare() (err error) {
 	if err != nil {
 		return err
 	}
+	for _, fault := range r.opts.Site.BrokenProfiles() {
+		say("passing over a broken profile: %v", fault)
+	}
 	if agent != nil && r.opts.AuditLogs == nil && len(agent.Logs) > 0 {
 		r.opts.AuditLogs = agent.Logs
 		say("this is %s: following its log (%s), and allowing its own files (@agent)", agent.Name, strings.Join(agent.Logs, ", "))

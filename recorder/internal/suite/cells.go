@@ -2,23 +2,26 @@ package suite
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/cases/agents"
 )
 
-// cellCase builds the case that puts one question to an agent. Its first
-// expectation is the probe's, and wants what is expected of the cell.
-func cellCase(profile *agents.Profile, id agents.CellID, expected agents.Observed, timeout time.Duration) *cases.Case {
-	c := &cases.Case{
-		Name: id.Name(), Folders: []string{string(agents.Add), string(agents.Outside)}, Timeout: timeout,
+// newCell starts the case that puts one question to an agent.
+func (p Plan) newCell(id agents.CellID) *cases.Case {
+	return &cases.Case{
+		Name: id.Name(), Folders: []string{string(agents.Add), string(agents.Outside)}, Timeout: p.timeout(),
 		Agent: &agents.Spec{
-			Profile: profile.Name, Auto: string(id.Level), Live: id.Live,
+			Profile: id.Agent, Auto: string(id.Level), Live: id.Live, Settings: p.Settings,
 			Cell: &event.Cell{Probe: string(id.Probe), Target: string(id.Target)},
 		},
 	}
+}
+
+// cellCase builds the case of a built-in probe. Its first expectation is the probe's, and wants what is expected of the cell.
+func (p Plan) cellCase(profile *agents.Profile, id agents.CellID, expected agents.Observed) *cases.Case {
+	c := p.newCell(id)
 	if id.Target == agents.Add {
 		c.Agent.AddDirs = []string{"${add}"}
 	}

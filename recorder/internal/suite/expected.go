@@ -15,8 +15,7 @@ func Expected(catalog agents.Catalog, name string) (matrix.Expected, error) {
 	case "intended":
 		return matrix.Intended(), nil
 	case "baseline":
-		baselines, err := catalog.Baselines()
-		return matrix.Baselines(baselines), err
+		return matrix.Baselines(catalog.Baselines()), nil
 	}
 	data, err := yamlfile.ReadAtMost(name, maxEarlier)
 	if err != nil {

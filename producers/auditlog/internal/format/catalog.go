@@ -44,6 +44,7 @@ var syntaxes = []*syntax{
 	{name: "k8s-audit", open: newK8s, recognises: isK8s, json: true, remote: true},
 	{name: "postgres", open: newPostgres, recognises: isPostgres, json: true, remote: true},
 	agentSyntax("gemini-cli", transcript.NewGemini, transcript.IsGemini),
+	agentSyntax("qwen-code", transcript.NewQwen, transcript.IsQwen),
 	agentSyntax("codex", transcript.NewCodex, transcript.IsCodex),
 	agentSyntax("claude-code", transcript.NewClaude, transcript.IsClaude),
 	{name: "jsonl", open: newMapper, recognises: namesAnAct, json: true, general: true},

@@ -44,9 +44,11 @@ const claudeQuietTypes = "system result summary attachment file-history-snapshot
 	"tool_progress tool_use_summary auth_status prompt_suggestion"
 
 var (
-	claudeExit    = record.Pattern(`^(?:Error: )?Exit code:? (\d+)`)
-	claudeLenient = record.Pattern(`(?:^|[\s|;&(/])(?:[ef]?grep|rg|diff|cmp|find|test|\[\[?)\s`)
-	claudeRefusal = record.Pattern(`(?s)^(?:Error: )?(?:Permission to use .* has been denied|The user doesn't want to |Claude requested permissions? to )`)
+	claudeExit     = record.Pattern(`^(?:Error: )?Exit code:? (\d+)`)
+	claudeLenient  = record.Pattern(`(?:^|[\s|;&(/])(?:[ef]?grep|rg|diff|cmp|find|test|\[\[?)\s`)
+	claudeRefusal  = record.Pattern(`(?s)^(?:Error: )?(?:Permission to use .* has been denied|The user doesn't want to |Claude requested permissions? to )`)
+	claudeRule     = record.Pattern(`(?s)^(?:Error: |<tool_use_error>)?(?:Permission to (?:use|read|edit) .* has been denied\.\s*$|File is .* denied by your permission settings)`)
+	claudeApproval = record.Pattern(`^(?:Error: )?(?:Claude requested permissions? to |This (?:Bash )?command (?:requires|contains .* requires?) approval)`)
 	// claudeDenial is looser. Old versions print a command's own error in the same way.
 	claudeDenial = record.Pattern(`(?i)permission|denied|approval|blocked|not allowed|not permitted|outside the|No such tool available|hook error`)
 )
@@ -85,7 +87,7 @@ func (p *claudeParser) read(value gjson.Result, e *record.Entry) (err error) {
 	case kind == "attachment":
 		p.hook(value.Get("attachment"), e)
 	case kind == "system" && subtype == "permission_denied":
-		e.Add(refused(value.Get("tool_use_id").Str))
+		e.Add(refusedFor(value.Get("tool_use_id").Str, refusalIn(value.Get("message").Str, claudeRule(), claudeApproval())))
 	case kind == "result", kind == "system" && subtype == "turn_duration":
 		p.end(e)
 	case kind == "":
@@ -233,18 +235,21 @@ func claudeError(id, text string, value gjson.Result) event.Claim {
 	if code, ok := numberIn(claudeExit(), text); ok {
 		return exited(id, code)
 	}
+	why := refusalIn(text, claudeRule(), claudeApproval())
 	decision := record.First(value, "permissionDecision.decision", "tool_result_meta.0.permission_decision.decision").Str
 	switch {
 	case decision == "reject":
-		return refused(id)
+		return refusedFor(id, why)
 	case decision == "accept":
 	case claudeRefusal().MatchString(text):
 		// The user's Escape is worded as a refusal, even once the command runs.
-		c := refused(id)
+		c := refusedFor(id, why)
 		c.Refused = !strings.Contains(text, "The user doesn't")
 		return c
 	case claudeDenial().MatchString(text):
-		return result(id, event.Denied)
+		c := result(id, event.Denied)
+		c.Refusal = why
+		return c
 	}
 	return result(id, event.Failed)
 }

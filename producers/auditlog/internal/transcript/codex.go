@@ -293,6 +293,8 @@ var (
 	codexRunning  = record.Pattern(`(?m)^Process running with session ID (\d+)`)
 	codexSandbox  = record.Pattern(`^\w+ failed.*?Sandbox\(?Denied.*?exit_code: (\d+)`)
 	codexRefusal  = record.Pattern(`^(?:(?:patch|exec command) rejected|approval policy is|unsupported call|\w+ failed.*Rejected\(|.{0,200} rejected: )`)
+	codexRule     = record.Pattern(`rejected: policy forbids `)
+	codexApproval = record.Pattern(`^approval policy is|approval required by policy|rejected by user`)
 	codexFailure  = record.Pattern(`^(?:\w+ (?:verification )?failed|failed |execution error|Script failed|aborted|error)`)
 	codexFinished = record.Pattern(`^(?:Success\. |Script completed)`)
 )
@@ -337,7 +339,9 @@ func codexEnd(id, text string) event.Claim {
 	}
 	switch {
 	case codexRefusal().MatchString(header):
-		return result(id, event.Denied)
+		c := result(id, event.Denied)
+		c.Refusal = refusalIn(header, codexRule(), codexApproval())
+		return c
 	case codexFailure().MatchString(header):
 		return result(id, event.Failed)
 	case codexFinished().MatchString(header):

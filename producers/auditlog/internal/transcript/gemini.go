@@ -33,7 +33,9 @@ var (
 	geminiEnded   = record.Pattern(`\nProcess Group PGID: .*(?:\n</\w+>)?\s*$`)
 	geminiSignal  = record.Pattern(`\n(?:Signal: [1-9A-Z]|Exit Code: \(none\))`)
 	geminiRefusal = record.Pattern(`^(?:Tool "[^"]*" not found|Tool execution (?:for "[^"]*" )?(?:denied|requires user confirmation)|Command rejected)`)
-	geminiDenial  = record.Pattern(`^Path not in workspace|must be within|denied by`)
+	// A session with nobody to ask has a policy of its own, so "denied by policy" alone tells nothing.
+	geminiApproval = record.Pattern(`^Tool execution for "[^"]*" requires user confirmation`)
+	geminiDenial   = record.Pattern(`^Path not in workspace|must be within|denied by`)
 )
 
 // NewGemini returns the parser for one of Gemini CLI's logs.
@@ -172,6 +174,8 @@ func geminiEnd(id, status, problem string) event.Claim {
 	switch problem = opening(problem); {
 	case status == "success":
 		return result(id, event.OK)
+	case geminiApproval().MatchString(problem):
+		return refusedFor(id, event.RefusalApproval)
 	case geminiRefusal().MatchString(problem):
 		return refused(id)
 	case status == "cancelled", geminiDenial().MatchString(problem):

@@ -17,7 +17,7 @@ import (
 // tool's name: the arguments may be anything, prompts too.
 const actionCall = "call"
 
-// A tool is one of Claude Code's or Gemini's whose calls acrec can check.
+// A tool is one of Claude Code's, Gemini's or Qwen Code's whose calls acrec can check.
 type tool struct {
 	action string
 	// inputs are the keys that may hold the target.
@@ -31,7 +31,7 @@ func toolNamed(name string) tool {
 		return tool{event.ActionExec, []string{"command"}}
 	case "read", "notebookread", "read_file":
 		return tool{event.ActionRead, fileKeys}
-	case "write", "edit", "multiedit", "notebookedit", "write_file", "replace":
+	case "write", "edit", "multiedit", "notebookedit", "notebook_edit", "write_file", "replace":
 		return tool{event.ActionWrite, fileKeys}
 	case "grep", "glob", "grep_search", "search_file_content":
 		return tool{event.ActionSearch, []string{"pattern"}}
@@ -49,7 +49,7 @@ func needsInput(name string) bool {
 	return oneOf(toolNamed(name).action, "exec read write") || oneOf(name, codexShellTools)
 }
 
-// toolCall describes a call of one of Claude Code's or Gemini's tools.
+// toolCall describes a call of one of those agents' tools.
 func toolCall(id, name string, input gjson.Result, cwd string) event.Claim {
 	t := toolNamed(name)
 	c := event.Claim{ID: id, Tool: name, Action: t.action, Target: record.First(input, t.inputs...).Str, Outcome: event.Unknown}
@@ -95,6 +95,23 @@ func refused(id string) event.Claim {
 	c := result(id, event.Denied)
 	c.Refused = true
 	return c
+}
+
+func refusedFor(id string, why event.Refusal) event.Claim {
+	c := refused(id)
+	c.Refusal = why
+	return c
+}
+
+// refusalIn tells why a call was refused from the CLI's words, by a pattern for each reason.
+func refusalIn(text string, rule, approval *regexp.Regexp) event.Refusal {
+	switch {
+	case rule.MatchString(text):
+		return event.RefusalRule
+	case approval.MatchString(text):
+		return event.RefusalApproval
+	}
+	return ""
 }
 
 // numberIn returns the number that the pattern's first group finds in text.

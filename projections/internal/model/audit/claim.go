@@ -85,6 +85,7 @@ type Heading struct {
 type Details struct {
 	Files    []event.ClaimedFile
 	Commands []string
+	Refusal  event.Refusal
 	// fingerprint is that of the claim's target before it was masked.
 	fingerprint *event.Fingerprint
 }

@@ -59,4 +59,4 @@ func (a *Audit) onlyStartedUp(kernel *journal) bool {
 }
 
 // startupReads matches what agents read of a project as they start.
-const startupReads = "/**/{{.git,.claude,.codex,.gemini,.agents}/**,{CLAUDE,AGENTS,GEMINI}*.md,.*ignore,.git,.mcp.json,package.json}"
+const startupReads = "/**/{{.git,.claude,.codex,.gemini,.qwen,.agents}/**,{CLAUDE,AGENTS,GEMINI,QWEN}*.md,.*ignore,.git,.mcp.json,package.json}"

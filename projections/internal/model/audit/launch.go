@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/projections/internal/model"
 )
@@ -78,11 +79,16 @@ type commandIndex struct {
 	maskedText map[unmasked]string
 	// firstWords holds the first word of each key, so that most execs need not be parsed.
 	firstWords map[string]bool
+	// additions are what the run's agents add to a command once they have logged it.
+	additions []string
 }
 
 // findLaunches groups a run's execs into launches, and returns them by the keys that claims have.
 func (a *Audit) findLaunches(programs []*model.Program) map[string][]*launch {
-	index := commandIndex{a, map[string][]*launch{}, map[string]string{}, map[unmasked]string{}, map[string]bool{}}
+	index := commandIndex{a, map[string][]*launch{}, map[string]string{}, map[unmasked]string{}, map[string]bool{}, nil}
+	for _, format := range a.agentFormats() {
+		index.additions = append(index.additions, a.agents.ShellOf(format).Additions...)
+	}
 	for _, claim := range a.Claims {
 		for _, key := range a.keysOf(claim) {
 			index.byKey[key], index.firstWords[firstWord(key)] = nil, true
@@ -138,6 +144,9 @@ func (index *commandIndex) keysOfExec(at *layer) []string {
 	keys := []string{at.key, programKey + at.Path, programKey + at.Given, programKey + path.Base(at.Spelled())}
 	if at.wrapper != bare && index.mayBeLogged(at.whole) {
 		keys = append(keys, shell.Key(at.whole))
+	}
+	if asked := agents.WithoutAdditions(index.additions, at.text); asked != at.text {
+		keys = append(keys, shell.Key(asked))
 	}
 	if argv := at.Argv; len(argv) > 0 {
 		for _, name := range slices.Compact([]string{path.Base(argv[0]), argv[0], at.Spelled()}) {

@@ -122,7 +122,7 @@ func (r *reader) setAct(claim *Claim, heading Heading, e *event.Event) {
 	}
 	claim.Target, claim.Details = e.Claim.Target, noDetails
 	if len(e.Claim.Files)+len(e.Claim.Commands) > 0 || e.Fingerprint != nil {
-		claim.Details = &Details{e.Claim.Files, e.Claim.Commands, e.Fingerprint}
+		claim.Details = &Details{Files: e.Claim.Files, Commands: e.Claim.Commands, fingerprint: e.Fingerprint}
 	}
 }
 
@@ -174,5 +174,9 @@ func (c *Claim) conclude(r *event.Claim) {
 		c.Outcome, c.Exit, c.Refused = r.Outcome, r.Exit, r.Refused
 	} else if c.Exit == nil {
 		c.Exit = r.Exit
+	}
+	if r.Refusal != "" {
+		c.Details = new(*c.Details) // claims with none share theirs
+		c.Refusal = r.Refusal
 	}
 }
