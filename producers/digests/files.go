@@ -29,6 +29,8 @@ type content struct {
 	writers, mappers []*process
 	// emptied and created mean that it was opened with O_TRUNC, and with O_CREAT.
 	emptied, created bool
+	// retimed means that the command set its times.
+	retimed bool
 	// lastOpened is the last open for writing, and lastTouched the last call of any kind that changed it.
 	lastOpened, lastTouched event.Time
 }
@@ -55,7 +57,23 @@ func (c *content) mayBeMapped() bool {
 
 // couldChangeAt reports whether the command can account for a change at that time.
 func (c *content) couldChangeAt(t event.Time) bool {
-	return t <= c.lastTouched || slices.ContainsFunc(c.writers, func(p *process) bool { return p.alive() || t <= p.lastExit })
+	return t <= c.lastTouched || c.hadWriterAt(t)
+}
+
+func (c *content) hadWriterAt(t event.Time) bool {
+	return slices.ContainsFunc(c.writers, func(p *process) bool { return p.alive() || t <= p.lastExit })
+}
+
+// wasWrittenLater sees another's write even if the command then moved the file or changed its mode, which accounts for its change time.
+func (c *content) wasWrittenLater(state *fileState) bool {
+	timeWasSet := c.retimed || state.modified > state.changed
+	return !timeWasSet && !c.hadWriterAt(state.modified.Add(-clockSlack))
+}
+
+// isOlderThanWriters reports whether a file was there before the first process that opened it for writing.
+func (c *content) isOlderThanWriters(state *fileState) bool {
+	couldHaveMade := func(p *process) bool { return p == nil || p.began <= latest(state.born).Add(clockSlack) }
+	return state.born != 0 && !slices.ContainsFunc(c.writers, couldHaveMade)
 }
 
 func names(name string) func(yield func(string) bool) {

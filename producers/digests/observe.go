@@ -13,6 +13,7 @@ import (
 // A process is one of the command's. A nil one is the command as a whole.
 type process struct {
 	parent *process
+	began  event.Time
 	ended  bool
 	// lastExit is the latest exit of the process and its descendants, which may have inherited its open files.
 	lastExit event.Time
@@ -34,7 +35,7 @@ func (w *Witness) Observe(seen *event.Event) {
 	e.Time = cmp.Or(e.Time, event.At(time.Now()))
 	switch e.Kind {
 	case event.KindFork:
-		w.processes[e.PID] = &process{parent: w.process(e.Parent)}
+		w.processes[e.PID] = &process{parent: w.process(e.Parent), began: e.Time}
 	case event.KindExit:
 		w.observeExit(&e)
 	case event.KindExec:
@@ -76,6 +77,10 @@ func (w *Witness) observeFile(e *event.Event) {
 	switch e.Op {
 	case event.OpTruncate:
 		w.observeWrite(e)
+	case event.OpUtime:
+		if c := w.files.content(e.Path); c != nil {
+			c.retimed = true
+		}
 	case event.OpUnlink, event.OpRmdir:
 		w.replaced(e.Path)
 		w.files.take(e.Path)

@@ -99,7 +99,7 @@ func (w *Witness) readOutput(name string) reading {
 	}
 	state := found.state
 	bornLater := state.born.Add(-clockSlack) > history.lastOpened
-	if bornLater || !history.couldChangeAt(state.changed.Add(-clockSlack)) {
+	if bornLater || history.wasWrittenLater(state) || !history.couldChangeAt(state.changed.Add(-clockSlack)) {
 		return reading{unhashed: event.UnhashedChanged}
 	}
 	if found = read(name, state); found.sha256 != "" && !w.isCommandsOwn(history, found) {
@@ -116,7 +116,7 @@ func (w *Witness) isCommandsOwn(history *content, now reading) bool {
 	case history.before != "":
 		return now.sha256 != history.before
 	default:
-		return !w.isOlderThanCommand(now.state)
+		return !w.isOlderThanCommand(now.state) && !history.isOlderThanWriters(now.state)
 	}
 }
 

@@ -119,9 +119,14 @@ func TestOnlyWhatTheRunWroteIsItsOutput(t *testing.T) {
 		})
 		u.Acrec("attest").Exits(0).Says("with 7 subjects")
 
-		recordBeside(u, "--check --artifact 'out/*' --monitor "+monitor, "mkdir out; cp old4 out/overwritten; printf new >out/replaced; meanwhile",
-			"sleep 0.2; printf bad >out/overwritten; printf bad >planted; mv planted out/replaced; printf bad >out/added").Exits(3)
-		digestsOf(t, u).are(t, recordedDigests{"output out/overwritten": "changed", "output out/replaced": "changed", "output out/added": "not-written"})
+		recordBeside(u, "--check --artifact 'out/*' --monitor "+monitor, `
+			mkdir out; for f in out/overwritten out/finished staged; do cp old4 $f; done; printf new >out/replaced
+			meanwhile; chmod 755 out/finished; mv staged out/staged; touch out/stamped`, `
+			sleep 0.2; for f in out/overwritten out/finished staged planted out/added out/stamped; do printf bad >$f; done; mv planted out/replaced; sleep 0.1`).Exits(3)
+		digestsOf(t, u).are(t, recordedDigests{
+			"output out/overwritten": "changed", "output out/replaced": "changed", "output out/finished": "changed", "output out/staged": "changed",
+			"output out/added": "not-written", "output out/stamped": "not-written",
+		})
 		u.Acrec("attest").Exits(3).Says("no digest for")
 	})
 }
