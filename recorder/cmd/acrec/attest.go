@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,11 +74,13 @@ func (c *attestCommand) run(chosen selection.Chosen) error {
 	if err != nil {
 		return err
 	}
-	payload, err := json.Marshal(statement)
-	if err != nil {
+	var payload bytes.Buffer
+	if err := render.JSONLine(&payload, statement); err != nil {
 		return err
 	}
-	err = c.out.write(func(w io.Writer) error { return json.NewEncoder(w).Encode(key.Envelope(attest.PayloadType, payload)) })
+	err = c.out.write(func(w io.Writer) error {
+		return json.NewEncoder(w).Encode(key.Envelope(attest.PayloadType, bytes.TrimSpace(payload.Bytes())))
+	})
 	if err == nil {
 		describeAttested(&run, statement, key.Public())
 	}

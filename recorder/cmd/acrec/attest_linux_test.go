@@ -190,6 +190,15 @@ func TestAttestRefusesARunThatSupportsNoStatement(t *testing.T) {
 	refuses(3, "damaged", "--trust", "other.pub", u.Write("copy"+filepath.Ext(file), string(damaged)))
 }
 
+func TestSubjectsKeepNamesThatAreNotUTF8Apart(t *testing.T) {
+	t.Parallel()
+	u := rig.New(t)
+	u.Acrec("record", "--artifact", "out*", "--", "sh", "-c", "echo >out\xfe; echo >out\xff").Exits(0)
+	if got := attested(t, u).Subject; len(got) != 2 || got[0].Name != `out\xfe` || got[1].Name != `out\xff` {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestTheUsersKeySignsForARunOfTheDaemon(t *testing.T) {
 	t.Parallel()
 	u := rig.StartDaemon(t).User(t)
