@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 
@@ -76,11 +77,23 @@ func (c *Client) ExpiredThrough(series, host string) int {
 	return c.expiredThrough[wire.Name{Host: host, ID: series}]
 }
 
+// awaitsHolds reports whether a node has started too lately to sweep. It may serve a backup, which lacks the
+// holds that came later. An operator who changes a limit ends the wait.
+func awaitsHolds(atStart, now Retention, uptime time.Duration) bool {
+	atStart.Holds, now.Holds = nil, nil
+	return uptime < min(time.Hour, cmp.Or(now.MaxAge, now.MinAge)/10) && reflect.DeepEqual(atStart, now)
+}
+
 // sweepOften applies the retention until ctx ends: when it changes, and then every minute or tenth of the greatest age.
 func (m *monitor) sweepOften(ctx context.Context, l *ledger.Ledger, log func(string, ...any)) {
 	var swept time.Time
+	atStart, _ := l.Retention()
+	started := time.Now()
 	for applied := uint64(0); sleep(ctx, 100*time.Millisecond) == nil; {
 		retention, version := l.Retention()
+		if awaitsHolds(atStart, retention, time.Since(started)) {
+			continue
+		}
 		pause := min(time.Minute, cmp.Or(retention.MaxAge/10, time.Minute))
 		if version == applied && time.Since(swept) < pause {
 			continue

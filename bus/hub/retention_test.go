@@ -95,6 +95,25 @@ func TestRunsExpireByAgeUnlessHeld(t *testing.T) {
 	eventually(t, "the frames have left the disk", func() bool { return !h.stores(old.frames[1]) })
 }
 
+func TestARestoredHubWaitsForItsHolds(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	backup := Retention{MaxAge: year}
+	for _, test := range []struct {
+		now    Retention
+		uptime time.Duration
+		waits  bool
+	}{
+		{backup, time.Minute, true},
+		{Retention{MaxAge: year, Holds: []Hold{{Run: "the first of several"}}}, time.Minute, true},
+		{Retention{MaxAge: year, MaxSize: 1}, time.Minute, false},
+		{backup, time.Hour, false},
+	} {
+		if awaitsHolds(backup, test.now, test.uptime) != test.waits {
+			t.Errorf("%+v after %s: want %v", test.now, test.uptime, test.waits)
+		}
+	}
+}
+
 // flood pushes runs of 100 kB until one is refused, and returns how many went.
 func (m machine) flood(prefix, words string) (n int) {
 	m.t.Helper()
