@@ -70,9 +70,7 @@ type matcher struct {
 // Read finds the matches in one stored run, in time order. It stops at one more than the limit.
 func (q *Query) Read(run event.Run) ([]Match, Coverage) {
 	m := matcher{Query: q, run: &run, paths: newPathSet(q.globsIn(&run.Start)), places: map[Act]int{}}
-	for _, p := range q.programs {
-		m.programs = append(m.programs, policy.IsProgram(p, &run.Start))
-	}
+	m.programs = q.programTests(&run.Start)
 	coverage := read(run, m.see)
 	return m.matches, coverage
 }
@@ -165,7 +163,7 @@ func (m *matcher) seeDigest(s *model.Step) {
 }
 
 func (m *matcher) count(act Act, s *model.Step) {
-	if len(m.Outcomes) > 0 && !slices.Contains(m.Outcomes, act.Outcome) {
+	if !m.allows(&act) {
 		return
 	}
 	place, found := m.places[act]

@@ -7,7 +7,6 @@ package search
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -27,8 +26,11 @@ type Question struct {
 	Roles     []string        `json:"roles,omitempty"`
 	Accesses  []string        `json:"accesses,omitempty"`
 	Outcomes  []event.Outcome `json:"outcomes,omitempty"`
-	// Folder is where the user stands within the project. A relative path starts there, or at a run's workspace.
+	// Cwd is where the user stands, and Folder is that place within the project. A relative path starts at either, or at a run's workspace.
+	Cwd    string `json:"cwd,omitempty"`
 	Folder string `json:"folder,omitempty"`
+	// Links are the symlinks that the paths go through on the user's machine.
+	Links []event.Link `json:"links,omitempty"`
 	// Limit, if not zero, is the most matches to return.
 	Limit int `json:"limit,omitempty"`
 }
@@ -81,7 +83,7 @@ func Compile(question Question) (*Query, error) {
 	q := &Query{Question: question}
 	var failures [6]error
 	var asked []actions
-	q.paths, failures[0] = parseAll("--path", q.Paths, pattern.ParsePaths)
+	q.paths, failures[0] = parseAll("--path", q.Paths, parsePaths)
 	q.addresses, failures[1] = parseAll("--address", q.Addresses, pattern.ParseAddresses)
 	q.digests, failures[2] = parseAll("--digest", q.Digests, parseDigest)
 	q.programs, failures[3] = parseAll("--program", q.Programs, parseProgram)
@@ -183,44 +185,6 @@ func (q *Query) hasRole(who *policy.Who) bool {
 	})
 }
 
-// globsIn returns the paths as they stand in one run.
-func (q *Query) globsIn(start *event.RunStart) (globs []pattern.Glob) {
-	for _, p := range q.paths {
-		globs = appendBound(globs, p, start)
-		if here := path.Join(start.Project, q.Folder); p.Relative && here != start.Workspace {
-			globs = appendBound(globs, p, &event.RunStart{Workspace: here, UID: start.UID})
-		}
-		if p.Variable == pattern.Home && start.AccountHome != "" {
-			globs = appendBound(globs, p, &event.RunStart{Home: start.AccountHome, UID: start.UID})
-		}
-	}
-	// If ~/.ssh led to /data/ssh, a program could open the keys by either name.
-	for _, link := range start.Links {
-		for _, g := range globs {
-			if g.LeadsThrough(link.Path, false) || g.Prefix == link.Path {
-				globs = append(globs, g.Moved(link.Path, link.Target)...)
-			} else if g.Match(link.Path) {
-				target := pattern.Literal(link.Target)
-				globs = append(globs, target.WithContents())
-			}
-		}
-	}
-	return globs
-}
-
-// appendBound takes a pattern that ends in a plain name for a folder too.
-func appendBound(globs []pattern.Glob, p pattern.Path, start *event.RunStart) []pattern.Glob {
-	g, ok := p.Bind(start)
-	switch {
-	case !ok:
-		return globs
-	case g.IsLiteral() || !strings.ContainsAny(p.Names[len(p.Names)-1], "*?["):
-		return append(globs, g.WithContents())
-	default:
-		return append(globs, g)
-	}
-}
-
 // reaches reports whether a network event is with one of the addresses. A lookup of a name counts, whatever the port.
 func (q *Query) reaches(start *event.RunStart, n *event.Net) bool {
 	to, isKnown := pattern.NewDestination(n)
@@ -231,6 +195,12 @@ func (q *Query) reaches(start *event.RunStart, n *event.Net) bool {
 		}
 		return a.Kind == pattern.Name && a.Match(start, pattern.Destination{Names: []string{pattern.HostName(n.Question)}, Port: a.Low})
 	})
+}
+
+// allows takes a call whose result is not known for one that worked, as it may have. All through a proxy are such.
+func (q *Query) allows(act *Act) bool {
+	mayHaveWorked := slices.Contains(q.Outcomes, event.OK) && !act.IsAttempt()
+	return len(q.Outcomes) == 0 || mayHaveWorked || slices.Contains(q.Outcomes, act.Outcome)
 }
 
 // evidence lists the parts of a run in which a match could be.

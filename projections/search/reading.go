@@ -33,15 +33,21 @@ func read(run event.Run, see func(*model.Step)) (c Coverage) {
 	})
 	m.Read()
 	for _, gap := range m.Gaps.All {
-		if canHide(&run, &gap.Gap) {
-			c.add(gap.Gap)
+		if !canHide(&run, &gap.Gap) {
+			continue
 		}
+		hiding := gap.Gap
+		// A file whose use was not seen was not hashed.
+		if c.HasDigests && hiding.Affects(event.Files, event.Execs) {
+			hiding.Spoils = append(slices.Clip(hiding.Spoils), event.Digests)
+		}
+		c.add(hiding)
 	}
 	return c
 }
 
-// neverHashed are the files of which no run is meant to have a digest.
-var neverHashed = []event.Unhashed{event.UnhashedCredential, event.UnhashedSpecial, event.UnhashedNotWritten}
+// neverHashed are the files that have no content, or none that the run used or made.
+var neverHashed = []event.Unhashed{event.UnhashedSpecial, event.UnhashedNotWritten}
 
 func (c *Coverage) see(s *model.Step) {
 	unresolved := func(reason string, spoils event.Evidence) {

@@ -69,10 +69,11 @@ func (r *Result) Add(run *event.Run, matches []Match, hiding []event.Gap) {
 // Settle puts the matches in order, and sets the status.
 func (r *Result) Settle() {
 	slices.SortStableFunc(r.Matches, func(a, b Match) int { return cmp.Compare(a.Time, b.Time) })
+	lacksDigests := len(r.Question.Digests) > 0 && r.Searched.WithDigests == 0
 	switch {
 	case len(r.Matches) > 0:
 		r.Status = status.Pass
-	case len(r.Gaps) > 0 || r.Searched.Runs == 0:
+	case len(r.Gaps) > 0, r.Searched.Runs == 0, lacksDigests:
 		r.Status = status.Inconclusive
 	default:
 		r.Status = status.Fail
@@ -155,10 +156,10 @@ func (r *Result) notes() []string {
 		lines = append(lines, fmt.Sprintf("Digests are in %d of them: `acrec record --artifact` adds those.", s.WithDigests))
 	}
 	isRelative := func(text string) bool {
-		return !strings.ContainsAny(text[:1], "/~$.{") && !strings.HasPrefix(text, "**")
+		return !strings.ContainsAny(text[:1], "/~${") && !strings.HasPrefix(text, "**") && !strings.Contains(text, "./") && text != "."
 	}
 	if i := slices.IndexFunc(r.Question.Paths, isRelative); i >= 0 && len(r.Matches) == 0 {
-		lines = append(lines, fmt.Sprintf("A relative path starts in the project; **/%s looks in every folder.", r.Question.Paths[i]))
+		lines = append(lines, fmt.Sprintf("A relative path starts here and in the project; **/%s looks in every folder.", r.Question.Paths[i]))
 	}
 	if r.Truncated {
 		lines = append(lines, "There are more matches, and older runs were not searched; ask for less, or raise --limit.")

@@ -9,6 +9,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/fixtures/sample"
 	"github.com/acrec/acrec/projections/search"
+	"github.com/acrec/acrec/projections/status"
 )
 
 var sum = strings.Repeat("ab", 32)
@@ -135,13 +136,69 @@ func TestOnlyAGapThatTouchesTheQuestionCounts(t *testing.T) {
 		{gap(event.GapLogMissing, event.Log), ""},
 		{gap(event.GapTimeout, event.Everything), ""},
 		{digest("/w/a", event.Digest{Use: event.UseInput, Unhashed: event.UnhashedChanged}), "digest"},
-		{digest("/w/.env", event.Digest{Use: event.UseInput, Unhashed: event.UnhashedCredential}), ""},
+		{digest("/w/.env", event.Digest{Use: event.UseInput, Unhashed: event.UnhashedCredential}), "digest"},
+		{digest("/w/fifo", event.Digest{Use: event.UseInput, Unhashed: event.UnhashedSpecial}), ""},
 	} {
 		gaps := search.Describe(sample.Run(sample.Start(), test.Event), "").Gaps
 		for name, question := range questions {
 			if got := compile(t, question).Hiding(gaps) != nil; got != strings.Contains(test.spoils, name) {
 				t.Errorf("%v, asked by %s: hiding is %v", gaps, name, got)
 			}
+		}
+	}
+}
+
+func TestAFileIsFoundByEveryName(t *testing.T) {
+	start := sample.Start()
+	start.Original, start.Workspace = "/w", "/tmp/copy"
+	for range 200 { // each would double the patterns
+		start.Links = append(start.Links, event.Link{Path: "/home", Target: "/home"})
+	}
+	proxied := sample.Connect(1, "192.0.2.7:443", 0)
+	proxied.Outcome = event.Unknown
+	run := sample.Run(start, sample.Fork(0, 1), sample.Exec(1, "/usr/bin/busybox", "busybox"), sample.Open(1, event.Read, "/tmp/copy/src/{a,b}", 0),
+		sample.Open(1, event.Read, "/home/u/.ssh/id", 0), sample.Open(1, event.Read, "/data/deep/file", 0), proxied, sample.Fork(1, 2), sample.Exec(2, "/tmp/copy/src/tool", "tool"))
+	disk := map[string]string{"/bin": "/usr/bin", "/bin/ls": "/usr/bin/busybox", "/srv/link": "/data", "/dev/stdin": "/home/u/.ssh/id"}
+	type q = search.Question
+	for _, test := range []struct {
+		q
+		cwd   string
+		found bool
+	}{
+		{q{Paths: list("/w/src/{a,b}")}, "/w", true},
+		{q{Paths: list("/*/src/?a*"), Accesses: list("read")}, "/w", true},
+		{q{Paths: list("{a,b}")}, "/w/src", true},
+		{q{Paths: list("/w/src/a")}, "/w", false},
+		{q{Programs: list("./tool")}, "/w/src", true},
+		{q{Paths: list(".ssh/id")}, "/home/u", true},
+		{q{Paths: list(".ssh/id")}, "/w", false},
+		{q{Paths: list("/bin/ls")}, "/w", true},
+		{q{Paths: list("/srv/link/deep/f*")}, "/w", true},
+		{q{Paths: list("/srv/link/other")}, "/w", false},
+		{q{Paths: list("/dev/stdin")}, "/w", false},
+		{q{Programs: list("/bin/busybox")}, "/w", true},
+		{q{Programs: list("/bin/ls")}, "/w", false},
+		{q{Addresses: list("192.0.2.7"), Outcomes: []event.Outcome{event.OK}}, "/w", true},
+	} {
+		asked := compile(t, test.q)
+		asked.Locate(&event.RunStart{Project: "/w", Workspace: test.cwd, Cwd: test.cwd}, func(name string) string { return disk[name] })
+		query := compile(t, asked.Question) // as a hub does
+		if matches, _ := query.Read(run); (matches != nil) != test.found || isCandidate(query, run) != test.found {
+			t.Errorf("%s in %s: got %v, and the index says %v", test.q, test.cwd, matches, isCandidate(query, run))
+		}
+	}
+}
+
+func TestADigestCouldBeOfAFileThatWasNotHashed(t *testing.T) {
+	query, lost := compile(t, search.Question{Digests: list(sum)}), *event.NewGap(event.SourceKernel, event.GapLostEvents, "reason", event.Files)
+	other := digest("/w/app", event.Digest{Use: event.UseOutput, SHA256: strings.Repeat("0", 64)})
+	if query.Hiding(search.Describe(sample.Run(sample.Start(), lost, other), "").Gaps) == nil {
+		t.Error("lost events hide no input")
+	}
+	for withDigests, want := range []status.Status{status.Inconclusive, status.Fail} {
+		result := search.Result{Question: query.Question, Searched: search.Searched{Runs: 2, WithDigests: withDigests}}
+		if result.Settle(); result.Status != want {
+			t.Errorf("with digests in %d runs, got %s", withDigests, result.Status)
 		}
 	}
 }

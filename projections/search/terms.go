@@ -12,7 +12,7 @@ import (
 )
 
 // TermsVersion changes whenever a run would be described differently.
-const TermsVersion = "1"
+const TermsVersion = "2"
 
 // A term begins with its kind. Its fields, if it has several, are separated by NUL.
 const (
@@ -190,27 +190,31 @@ func (q *Query) mayReach(term string) bool {
 }
 
 func (q *Query) programClause(starts []*event.RunStart) Clause {
-	var names []func(*policy.Who) bool
-	var globs []pattern.Glob
-	for _, p := range q.programs {
-		if p.Bare {
-			names = append(names, policy.IsProgram(p, nil))
-			continue
-		}
-		for _, start := range starts {
-			if g, ok := p.Bind(start); ok {
-				globs = append(globs, g)
-			}
-		}
-	}
-	paths := newPathSet(globs)
+	tests := q.programTests(starts...)
 	return Clause{string(termProgram), func(term string) bool {
 		f, ok := fieldsOf(term, 4)
-		if !ok || slices.ContainsFunc(f, paths.match) {
-			return true
-		}
-		return passesAny(names, &policy.Who{Program: policy.Program{Path: f[0], Given: f[1]}, Script: policy.Program{Path: f[2], Given: f[3]}})
+		return !ok || passesAny(tests, &policy.Who{Program: policy.Program{Path: f[0], Given: f[1]}, Script: policy.Program{Path: f[2], Given: f[3]}})
 	}}
+}
+
+// programTests say whether a process is one of the programs, in any of some runs. There are none if no program was asked for.
+func (q *Query) programTests(starts ...*event.RunStart) (tests []func(*policy.Who) bool) {
+	for _, p := range q.programs {
+		if p.Bare {
+			tests = append(tests, policy.IsProgram(p, nil))
+		}
+	}
+	if len(tests) == len(q.programs) {
+		return tests
+	}
+	var globs []pattern.Glob
+	for _, start := range starts {
+		globs = append(globs, q.programGlobsIn(start)...)
+	}
+	paths := newPathSet(globs)
+	return append(tests, func(who *policy.Who) bool {
+		return slices.ContainsFunc([]string{who.Program.Path, who.Program.Given, who.Script.Path, who.Script.Given}, paths.match)
+	})
 }
 
 func passesAny(tests []func(*policy.Who) bool, who *policy.Who) bool {

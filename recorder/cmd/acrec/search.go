@@ -1,10 +1,12 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/search"
 	"github.com/acrec/acrec/recorder/internal/finder"
 	"github.com/acrec/acrec/recorder/internal/selection"
@@ -57,9 +59,10 @@ func (s *searching) run(args []string) error {
 	if err != nil {
 		return err
 	}
-	if folder, err := filepath.Rel(site.Project, site.Cwd); err == nil && folder != "." {
-		query.Folder = folder
-	}
+	query.Locate(&event.RunStart{Cwd: site.Cwd, Workspace: site.Cwd, Project: site.Project, Home: os.Getenv("HOME")}, func(name string) string {
+		resolved, _ := filepath.EvalSymlinks(name)
+		return resolved
+	})
 	find := finder.Local{Site: site, Request: s.runs.Request, AllProjects: s.allProjects, Say: say}.Search
 	if s.runs.Hub != nil {
 		find = finder.Remote{Site: site, Request: s.runs.Request, Address: s.runs.hub.Addresses, Say: say}.Search

@@ -109,6 +109,7 @@ func (x hubIndex) Search(ctx context.Context, decode func(any) error) (func(stri
 
 // countPatterns stops soon after the limit. Compile reports a malformed pattern.
 func countPatterns(q *search.Question) (count int) {
+	count = len(q.Links)
 	for _, text := range slices.Concat(q.Paths, q.Addresses, q.Programs, q.Roles) {
 		alternatives, _ := pattern.Expand(text)
 		if count += max(len(alternatives), 1); count > maxHubPatterns {

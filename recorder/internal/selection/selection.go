@@ -105,6 +105,9 @@ func (q Query) list(source source) (Chosen, error) {
 	}
 	listing.Entries = entries[:0]
 	for i, entry := range entries {
+		if q.Mode == Search && reasons[i] == tooOld && hasEventsAfter(&entry, q.Since) {
+			reasons[i] = ""
+		}
 		if reasons[i] != "" {
 			listing.LeftOut.add(reasons[i], 1)
 		} else {

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,11 @@ func TestList(t *testing.T) {
 	committer.End = &event.RunEnd{Revision: event.Revision{Commit: "c2"}}
 	edited.End = &event.RunEnd{Revision: event.Revision{Commit: "c1", Changes: "x", Content: "now"}}
 	runs := list{run("b2", 3, "c2", "a/b[k=v]"), run("a", 1, "c1", "x"), run("b1", 2, "c2", "y"), committer, edited, live}
+	unended := func(id string, lastEvent event.Time) event.Run {
+		r := run(id, 1, "c1", "x")
+		r.State, r.Events = event.Interrupted, slices.Values([]*event.Event{{Time: lastEvent}})
+		return r
+	}
 	unreadable := event.Run{State: event.Damaged, Start: event.RunStart{ID: "z"}}
 	named := func(text string) (p CasePattern) {
 		if err := p.Set(text); err != nil {
@@ -56,6 +62,7 @@ func TestList(t *testing.T) {
 		"a star crosses slashes":            {runs, Query{Mode: All, Case: named("a*")}, "b2"},
 		"a label":                           {runs, Query{Mode: All, Labels: map[string]string{"id": "a"}}, "a"},
 		"a span of time":                    {runs, Query{Mode: Current, Since: 3, Until: 4}, "b2 c"},
+		"a search of runs with no end":      {list{unended("a", 2), unended("b", 9)}, Query{Mode: Search, Since: 5}, "b"},
 		"each once":                         {runs, Query{Names: []string{"b2", "A", "b2"}}, "a b2"},
 		"no filter hides an unreadable run": {append(list{unreadable}, runs...), Query{Mode: All, Case: named("y")}, "z b1"},
 		"an ambiguous prefix":               {runs, Query{Names: []string{"b"}}, `2 runs have an id that starts with "b"`},

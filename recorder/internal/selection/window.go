@@ -118,3 +118,20 @@ func outlasts(run *event.Run, t event.Time) bool {
 	}
 	return run.State == event.Live
 }
+
+// hasEventsAfter reads a run whose end is not listed: one that was interrupted, or is on a hub and not yet in its index.
+func hasEventsAfter(entry *archive.Entry, t event.Time) bool {
+	if end := entry.Run.End; end != nil && end.Time != 0 {
+		return false
+	}
+	run := entry.Load()
+	if run.State == event.Damaged {
+		return true
+	}
+	for e := range run.Events {
+		if e.Time > t {
+			return true
+		}
+	}
+	return false
+}
