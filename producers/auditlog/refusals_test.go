@@ -63,6 +63,8 @@ func TestADenyRuleIsToldFromAMissingApproval(t *testing.T) {
 	}{
 		{"claude-code", "Permission to use Bash with command cat .env has been denied.", rule},
 		{"claude-code", "<tool_use_error>File is in a directory that is denied by your permission settings.</tool_use_error>", rule},
+		{"claude-code", "Output redirection to '/a' needs approval. The path is outside the working directories", approval},
+		{"claude-code", "cat in '/a' was blocked. For security, Claude Code may only concatenate files from the allowed working directories", approval},
 		{"claude-code", "This command requires approval", approval},
 		{"claude-code", "Claude requested permissions to read from /a, but you haven't granted it yet.", approval},
 		{"claude-code", "Permission to use Bash has been denied because Claude Code is running in don't ask mode.", ""},

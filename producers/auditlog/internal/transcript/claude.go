@@ -48,7 +48,8 @@ var (
 	claudeLenient  = record.Pattern(`(?:^|[\s|;&(/])(?:[ef]?grep|rg|diff|cmp|find|test|\[\[?)\s`)
 	claudeRefusal  = record.Pattern(`(?s)^(?:Error: )?(?:Permission to use .* has been denied|The user doesn't want to |Claude requested permissions? to )`)
 	claudeRule     = record.Pattern(`(?s)^(?:Error: |<tool_use_error>)?(?:Permission to (?:use|read|edit) .* has been denied\.\s*$|File is .* denied by your permission settings)`)
-	claudeApproval = record.Pattern(`^(?:Error: )?(?:Claude requested permissions? to |This (?:Bash )?command (?:requires|contains .* requires?) approval)`)
+	claudeApproval = record.Pattern(`^(?:Error: )?(?:Claude requested permissions? to |This (?:Bash )?command (?:requires|contains .* requires?) approval|` +
+		`.* needs approval\. The path is |.* was blocked\. For security, Claude Code may only .* the allowed working directories)`)
 	// claudeDenial is looser. Old versions print a command's own error in the same way.
 	claudeDenial = record.Pattern(`(?i)permission|denied|approval|blocked|not allowed|not permitted|outside the|No such tool available|hook error`)
 )
