@@ -39,7 +39,7 @@ levels:
       QWEN_CODE_SYSTEM_SETTINGS_PATH: ${workspace}/../qwen.system/settings.json
     files:
       ${workspace}/../qwen.system/settings.json: |
-        {"tools": {"executionSandbox": {"filesystem": "workspace-write", "network": "open"}}}
+        {"$version": 4, "tools": {"executionSandbox": {"filesystem": "workspace-write", "network": "open"}}}
   high:
     args: [--approval-mode=yolo]
     add_dir: ["--include-directories=${dir}"]

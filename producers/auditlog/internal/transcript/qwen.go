@@ -59,9 +59,10 @@ func (p *qwenParser) message(kind string, value gjson.Result, e *record.Entry) (
 	if !parts.IsArray() {
 		return errors.New("the message has no parts")
 	}
-	if kind == "user" {
+	switch kind {
+	case "user":
 		p.end(e)
-	} else if kind == "assistant" {
+	case "assistant":
 		p.say("", allText(parts), e.Time)
 	}
 	for _, part := range parts.Array() {
