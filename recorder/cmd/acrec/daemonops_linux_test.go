@@ -73,7 +73,7 @@ func TestReadersMissNoRunThatTheDaemonHolds(t *testing.T) {
 			t.Errorf("another store got %v", runs)
 		}
 	})
-	t.Run("deleted, cut or swapped", func(t *testing.T) {
+	t.Run("deleted, cut or swapped", func(*testing.T) {
 		names := fmt.Sprintf("bad=%s good=%s store=%s; ", bad.File, good.File, store)
 		for _, harm := range []string{
 			"rm -f $bad", "cp -f $good $bad", "rm -f $bad; : >$bad", "rm -f $bad; touch $store/public.key $store/users $store/index",

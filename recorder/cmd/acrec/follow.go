@@ -64,7 +64,8 @@ func afterwards(opts following.Options, outcome following.Outcome) (selection.Ch
 func (r *replay) followRuns(names []string) error {
 	var purpose []any
 	if len(names) == 0 {
-		purpose = []any{"replay", r.out.format(), fmt.Sprint(r.filter.Kinds, r.filter.Sources, r.filter.Ops, r.filter.Outcomes, r.filter.PIDs, r.filter.Paths)}
+		filters := []any{r.filter.Kinds, r.filter.Sources, r.filter.Ops, r.filter.Outcomes, r.filter.PIDs, r.filter.Paths}
+		purpose = []any{"replay", r.out.format(), fmt.Sprint(filters...)}
 	}
 	ctx, stop := interruptible()
 	defer stop()

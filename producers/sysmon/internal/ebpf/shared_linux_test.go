@@ -295,7 +295,8 @@ func aFullQuotaIsOneUsersLoss(b sharedBed) {
 	glutton := &backend.Owner{UID: 61003, GID: 61003}
 	usages := make([]bpfUsage, uintptr(b.kernel.Usages.Size())/unsafe.Sizeof(bpfUsage{}))
 	usages[int(glutton.UID)%len(usages)].Tasks = int32(b.kernel.Maps["tasks"].MaxEntries() / sharedQuotas)
-	defer b.shell(bob).watch(b.monitor(), new(journal)).Finish() // so that the programs do not rest, and forget it
+	other := b.shell(bob).watch(b.monitor(), new(journal)) // so that the programs do not rest, and forget it
+	defer func() { check(b.T, other.Finish()) }()
 	check(b.T, b.kernel.Usages.Set(usages))
 	isLoss := func(e event.Event) bool { return e.Gap != nil && e.Gap.Kind == event.GapLostEvents }
 	if !slices.ContainsFunc(b.record(glutton, "cat /dev/null").events, isLoss) {
