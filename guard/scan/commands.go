@@ -27,7 +27,10 @@ func (s *scanner) command(argv []string, in string) string {
 	if strings.Contains(argv[0], downloaded) {
 		s.report(Execution, "a download is run as a command")
 	} else if strings.Contains(argv[0], "/") {
-		s.checkRunFile(c.name, Detect("script.sh", []byte(s.content(argv[0]))), argv[0])
+		language := Detect("script.sh", []byte(s.content(argv[0])))
+		undo := s.withArguments(language, argv)
+		s.checkRunFile(c.name, language, argv[0])
+		undo()
 	}
 	s.checkPrivilege(c)
 	s.checkDestruction(c)
@@ -87,7 +90,7 @@ func (s *scanner) checkInterpreter(c invocation) {
 	} else if language == Unknown && !among(c.name, "perl ruby node php") {
 		return
 	}
-	options, rest := shell.LeadingOptions(c.args, "-o -O -W -X")
+	options, rest := shell.LeadingOptions(c.args, "-o -O -W -X --rcfile --init-file")
 	isOneLiner := language == Unknown && hasOption(options, "eEr", "--eval")
 	hasInlineCode := hasOption(options, "c", "") || isOneLiner
 	switch {
@@ -95,12 +98,22 @@ func (s *scanner) checkInterpreter(c invocation) {
 	case language == Python && hasOption(options, "m", ""):
 		s.command(rest, c.in)
 	case hasInlineCode && len(rest) > 0:
+		defer s.withArguments(language, rest[1:])()
 		s.checkEval(c.name, language, rest[0])
 	case len(rest) == 0, among(rest[0], "- /dev/stdin"), language == Shell && hasOption(options, "s", ""):
 		s.checkEval(c.name, language, c.in)
 	default:
+		defer s.withArguments(language, rest)()
 		s.checkRunFile(c.name, language, rest[0])
 	}
+}
+
+// withArguments gives the next shell its $0, $1 and so on, until undo is called.
+func (s *scanner) withArguments(language Language, arguments []string) (undo func()) {
+	if language == Shell {
+		s.arguments = arguments
+	}
+	return func() { s.arguments = nil }
 }
 
 // checkEval checks text that is run as a script, and scans it if it can.

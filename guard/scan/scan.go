@@ -138,6 +138,8 @@ type scanner struct {
 	// shell is the innermost shell, and passed holds the variables that the command at hand was given in front of its name.
 	shell  *shellWalker
 	passed variables
+	// arguments are those of the shell that is about to start, from $0 on.
+	arguments []string
 	// destroyed means that a command has deleted or emptied foundFile.
 	destroyed bool
 

@@ -66,8 +66,15 @@ func (sh *shellWalker) valuesOf(name string) []expand.Variable {
 
 // apart walks what runs in a process of its own, whose variables and folder end with it.
 func (sh *shellWalker) apart(walk func()) {
-	defer func(cwd string, mayHaveLeft bool) { sh.cwd, sh.mayHaveLeft = cwd, mayHaveLeft }(sh.cwd, sh.mayHaveLeft)
-	sh.undone(walk)
+	cwd, folders, params, atExit, mayHaveLeft := sh.cwd, sh.folders, sh.params, sh.atExit, sh.mayHaveLeft
+	defer func() {
+		sh.cwd, sh.folders, sh.params, sh.atExit, sh.mayHaveLeft = cwd, folders, params, atExit, mayHaveLeft
+	}()
+	sh.atExit = nil
+	sh.undone(func() {
+		walk()
+		sh.exit()
+	})
 }
 
 func (sh *shellWalker) subshell(stmts []*syntax.Stmt, in string) (out string) {
@@ -143,18 +150,27 @@ func (sh *shellWalker) caseClause(c *syntax.CaseClause, in string) string {
 	var out string
 	var alternatives []func()
 	hasDefault := false
-	for _, item := range c.Items {
+	for i, item := range c.Items {
 		for _, pattern := range item.Patterns {
 			sh.text(pattern)
 			hasDefault = hasDefault || pattern.Lit() == "*"
 		}
-		alternatives = append(alternatives, func() { out = limitLength(out + sh.list(item.Stmts, in)) })
+		alternatives = append(alternatives, func() { out = limitLength(out + sh.caseItems(c.Items[i:], in)) })
 	}
 	if !hasDefault {
 		alternatives = append(alternatives, func() {})
 	}
 	sh.oneOf(alternatives...)
 	return anyOutput(out)
+}
+
+// caseItems walks the first item, and those that it falls through to with ;& or ;;&.
+func (sh *shellWalker) caseItems(items []*syntax.CaseItem, in string) string {
+	out := sh.list(items[0].Stmts, in)
+	if len(items) > 1 && items[0].Op != syntax.Break && sh.step() {
+		sh.maybe(func() { out = limitLength(out + sh.caseItems(items[1:], in)) })
+	}
+	return out
 }
 
 // loop walks a round that may not run. If that changed a variable, a later round is walked too.

@@ -30,7 +30,14 @@ type shellWalker struct {
 	branches  int // how many conditions stand above the statement at hand
 	loops     int
 
-	exported map[string]bool
+	exported   map[string]bool
+	exportsAll bool
+	// doubtful holds the functions that may not be defined, so that the program of that name runs.
+	doubtful map[string]bool
+	// hazards holds, for each function, what hazard returned at the calls past maxRepeats.
+	hazards map[*syntax.Stmt][]string
+	folders []string // those that popd returns to
+	atExit  []func()
 	// undo holds, for each scope that is being walked, the earlier values of the variables that it has set.
 	undo []variables
 	// locals restore the variables that the function at hand declared as its own.
@@ -45,6 +52,10 @@ func newShell(s *scanner) *shellWalker {
 	sh := &shellWalker{
 		scanner: s, vars: variables{}, aliases: map[string]string{}, exported: map[string]bool{"HOME": true, "TMPDIR": true},
 		functions: map[string]*syntax.Stmt{}, followed: map[*syntax.Stmt]map[string]int{},
+		doubtful: map[string]bool{}, hazards: map[*syntax.Stmt][]string{},
+	}
+	if len(s.arguments) > 0 {
+		sh.vars["0"], sh.params, s.arguments = []expand.Variable{scalar(s.arguments[0])}, s.arguments[1:], nil
 	}
 	if outer := s.shell; outer != nil {
 		for name := range outer.exported {
@@ -63,6 +74,7 @@ func (sh *shellWalker) run(source string) {
 	}(sh.cwd, sh.shell, sh.passed)
 	sh.shell, sh.passed = sh, nil
 	sh.source(source)
+	sh.exit()
 	for i := 0; i < len(sh.declared); i++ { // a body may declare more
 		if body := sh.declared[i]; sh.followed[body] == nil {
 			sh.call(body, nil, unknown)
@@ -174,7 +186,7 @@ func (sh *shellWalker) compound(command syntax.Command, in string) string {
 		return sh.binary(c, in)
 	case *syntax.FuncDecl:
 		if c.Name != nil {
-			sh.functions[c.Name.Value] = c.Body
+			sh.functions[c.Name.Value], sh.doubtful[c.Name.Value] = c.Body, len(sh.undo) > 0
 		}
 		sh.declared = append(sh.declared, c.Body)
 	case *syntax.DeclClause:
@@ -225,6 +237,9 @@ func (sh *shellWalker) dispatch(argv []string, in string) string {
 		sh.command(append(strings.Fields(alias), argv[1:]...), in)
 	}
 	if body, ok := sh.functions[argv[0]]; ok {
+		if sh.doubtful[argv[0]] {
+			sh.command(argv, in)
+		}
 		return sh.call(body, argv[1:], in)
 	}
 	if inner := behindPrefix(argv); sh.builtin(inner[0], inner[1:], in) {
@@ -254,12 +269,36 @@ func (sh *shellWalker) call(body *syntax.Stmt, args []string, in string) string 
 	}
 	key := strings.Join(args, "\x00") + in
 	sh.followed[body][key]++
-	if sh.followed[body][key] > maxRepeats || sh.calls >= maxDepth {
+	if sh.calls >= maxDepth || sh.followed[body][key] > maxRepeats && !sh.hasNewHazard(body) {
 		return derived(in)
 	}
 	defer func(params []string, line int) { sh.params, sh.line, sh.calls = params, line, sh.calls-1 }(sh.params, sh.line)
 	sh.params, sh.calls = args, sh.calls+1
 	return sh.inFunction(body, in)
+}
+
+// hasNewHazard reports whether a repeated call has a folder or a dangerous variable that the earlier ones had not.
+func (sh *shellWalker) hasNewHazard(body *syntax.Stmt) bool {
+	seen := sh.hazards[body]
+	if len(seen) >= maxVariants {
+		return false
+	}
+	hazard := sh.hazard()
+	sh.hazards[body] = append(seen, hazard)
+	return !slices.Contains(seen, hazard)
+}
+
+func (sh *shellWalker) hazard() string {
+	parts := []string{sh.cwd}
+	for name, values := range sh.vars {
+		for _, value := range values {
+			if name == "HOME" || sh.isHazard(value) {
+				parts = append(parts, name+"="+value.Str)
+			}
+		}
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, "\x00")
 }
 
 func (sh *shellWalker) inFunction(body *syntax.Stmt, in string) string {
@@ -277,20 +316,33 @@ func (sh *shellWalker) inFunction(body *syntax.Stmt, in string) string {
 func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 	switch name {
 	case "cd", "pushd":
-		sh.set("OLDPWD", scalar(sh.cwd))
-		sh.cwd = sh.resolve(append(operands(args, ""), home)[0])
+		if name == "pushd" {
+			sh.folders = append(slices.Clip(sh.folders), sh.cwd)
+		}
+		sh.changeFolder(append(operands(args, ""), home)[0])
 	case "return", "break", "continue":
 		sh.mayHaveLeft, sh.mayHaveReturned = true, sh.mayHaveReturned || name == "return"
 	case "unset":
+		for _, function := range args {
+			sh.doubtful[function] = true
+		}
 		for _, variable := range operands(args, "-f") {
 			sh.set(variable, expand.Variable{})
 		}
 	case "popd":
 		sh.cwd = unknown
+		if last := len(sh.folders) - 1; last >= 0 && len(args) == 0 {
+			sh.cwd, sh.folders = sh.folders[last], sh.folders[:last]
+		}
+	case "printf":
+		if len(args) < 3 || args[0] != "-v" {
+			return false
+		}
+		sh.set(args[1], scalar(printf(args[2], args[3:])))
 	case "eval":
 		sh.eval(strings.Join(args, " "))
 	case "trap":
-		sh.inSameShell(firstOf(operands(args, "")))
+		sh.trap(operands(args, ""))
 	case "alias":
 		for _, arg := range args {
 			name, text, _ := strings.Cut(arg, "=")
@@ -305,6 +357,9 @@ func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 			sh.params = sh.params[1:]
 		}
 	case "set":
+		if options, _ := shell.LeadingOptions(args, "-o"); hasOption(options, "a", "") || slices.Contains(options, "allexport") {
+			sh.exportsAll = true
+		}
 		if i := slices.Index(args, "--"); i >= 0 {
 			sh.params = args[i+1:]
 		}
@@ -313,6 +368,32 @@ func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 		return false
 	}
 	return true
+}
+
+func (sh *shellWalker) changeFolder(to string) {
+	if to == "-" {
+		to = append(sh.vars["OLDPWD"], scalar(unknown))[0].Str
+	}
+	sh.set("OLDPWD", scalar(sh.cwd))
+	sh.cwd = sh.resolve(to)
+}
+
+// trap walks a handler as things stand now, and one for the shell's exit again as they stand then.
+func (sh *shellWalker) trap(args []string) {
+	line := sh.line
+	handler := func() {
+		sh.at(line)
+		sh.apart(func() { sh.inSameShell(firstOf(args)) })
+	}
+	if handler(); anyAmong(args, "EXIT exit 0") {
+		sh.atExit = append(sh.atExit, handler)
+	}
+}
+
+func (sh *shellWalker) exit() {
+	for _, handler := range sh.atExit {
+		handler()
+	}
 }
 
 func (sh *shellWalker) eval(text string) {

@@ -50,8 +50,7 @@ func (sh *shellWalker) set(name string, values ...expand.Variable) {
 func (sh *shellWalker) worstFirst(values []expand.Variable) []expand.Variable {
 	var worst, rest []expand.Variable
 	for _, v := range values {
-		isTainted := strings.ContainsAny(v.Str, secret+downloaded)
-		if isTainted || isRemote(v.Str) || v.Str != "" && protectedFolder(sh.resolve(v.Str)) != "" {
+		if sh.isHazard(v) {
 			worst = append(worst, v)
 		} else {
 			rest = append(rest, v)
@@ -60,22 +59,35 @@ func (sh *shellWalker) worstFirst(values []expand.Variable) []expand.Variable {
 	return append(worst, rest...)
 }
 
+func (sh *shellWalker) isHazard(v expand.Variable) bool {
+	isTainted := strings.ContainsAny(v.Str, secret+downloaded)
+	return isTainted || isRemote(v.Str) || v.Str != "" && protectedFolder(sh.resolve(v.Str)) != ""
+}
+
 func (sh *shellWalker) assign(a *syntax.Assign) {
 	befores := []expand.Variable{{}}
-	if old := sh.valuesOf(a.Name.Value); a.Append && len(old) > 0 {
+	if old := sh.valuesOf(a.Name.Value); (a.Append || a.Index != nil) && len(old) > 0 {
 		befores = old
 	}
 	var values []expand.Variable
 	for _, added := range sh.assigned(a) {
 		for _, before := range befores {
-			if a.Array != nil {
+			switch {
+			case a.Array != nil:
 				values = append(values, array(slices.Concat(before.List, added.List)))
-			} else {
+			case a.Index != nil && len(before.List) > 0: // the other items stay
+				values = append(values, before, scalar(added.Str))
+			case a.Index != nil:
+				values = append(values, scalar(added.Str))
+			default:
 				values = append(values, scalar(before.Str+added.Str))
 			}
 		}
 	}
 	sh.assignments++
+	if sh.exportsAll {
+		sh.exported[a.Name.Value] = true
+	}
 	sh.set(a.Name.Value, values...)
 }
 
@@ -148,7 +160,11 @@ func loopItem(item string) expand.Variable {
 func (sh *shellWalker) loopVariable(loop syntax.Loop) {
 	if over, ok := loop.(*syntax.WordIter); ok {
 		var values []expand.Variable
-		for _, item := range slices.Concat(sh.fields(over.Items)...) {
+		items := sh.params
+		if over.InPos.IsValid() {
+			items = slices.Concat(sh.fields(over.Items)...)
+		}
+		for _, item := range items {
 			values = append(values, loopItem(item))
 		}
 		sh.set(over.Name.Value, values...)
