@@ -32,6 +32,8 @@ type Case struct {
 	Folders []string `json:"folders,omitempty"`
 	// Checkout is the project's own folder, in a run at an older revision.
 	Checkout string `json:"checkout,omitempty"`
+	// Lacks holds the files and folders of the checkout that such a run's project is without.
+	Lacks []string `json:"lacks,omitempty"`
 	// Service and Witness are the addresses at which the runner knows a server to listen.
 	Service string `json:"service,omitempty"`
 	Witness string `json:"witness,omitempty"`

@@ -76,6 +76,31 @@ func (w *Worktree) carryDependencies(root *os.Root) error {
 	return nil
 }
 
+// maxLacks bounds what a run stores of the files that its worktree lacks.
+const maxLacks = 2000
+
+// lacks lists what the checkout has and the worktree has not, each by its topmost missing folder. A
+// new file that git holds may be a test's data. Without a test, it is taken for part of the program.
+func (w *Worktree) lacks(c *cases.Case) (names []string) {
+	args := []string{"ls-files", "-z", "--others", "--directory"}
+	if c.Test != nil {
+		args = append(args, "--cached")
+	}
+	listed, _ := git(w.project, args...) // it has just made the worktree
+	isMissing := func(name string) bool { return !exists(filepath.Join(w.Dir, name)) }
+	for name := range strings.SplitSeq(listed, "\x00") {
+		if name = path.Clean(name); cases.InClutter(name) || !isMissing(name) {
+			continue
+		}
+		for name != "." && isMissing(path.Dir(name)) {
+			name = path.Dir(name)
+		}
+		names = append(names, name)
+	}
+	names = slices.Compact(names)
+	return names[:min(len(names), maxLacks)]
+}
+
 // toolCaches may hold today's code, compiled.
 var toolCaches = []string{".cache", ".vite", ".vitest"}
 

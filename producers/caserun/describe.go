@@ -34,7 +34,7 @@ func (r *run) describe(home string) *event.Case {
 		described.Expect = append(described.Expect, event.Expectation{Kind: event.ExpectTest, Is: string(testrun.Passed)})
 	}
 	if r.Worktree != nil {
-		described.Checkout = r.Project
+		described.Checkout, described.Lacks = r.Project, r.Worktree.lacks(c)
 	}
 	return described
 }

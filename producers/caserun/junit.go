@@ -1,6 +1,7 @@
 package caserun
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -91,10 +92,13 @@ type pytest struct{ *run }
 
 func (p *pytest) report() string { return filepath.Join(p.reports, "pytest.xml") }
 
+//go:embed unrun.py
+var unrunPlugin []byte
+
 func (p *pytest) prepare() error {
 	p.command.Argv = slices.Concat(p.program(), []string{
 		"-q", "--tb=short", "--maxfail=0", "--rootdir=.", "--junit-prefix=", "--junitxml=" + p.report(),
-		"-o", "cache_dir=" + filepath.Join(p.reports, "cache"),
+		"-o", "cache_dir=" + filepath.Join(p.reports, "cache"), "-o", "junit_logging=system-err", "-p", "acrec_unrun",
 	}, p.filled.Test.Pytest)
 	// These come before an installed copy of the project, which may be of any revision.
 	folders := append(filepath.SplitList(runner.Lookup(p.command.Env, "PYTHONPATH")), p.workspace)
@@ -102,8 +106,9 @@ func (p *pytest) prepare() error {
 	if packages, _ := filepath.Glob(pattern.Quote(source) + "/*/__init__.py"); len(packages) > 0 && !exists(source+"/__init__.py") {
 		folders = append(folders, source)
 	}
+	folders = append(folders, p.reports)
 	p.command.Env = runner.With(p.command.Env, map[string]string{"PYTHONPATH": strings.Join(folders, ":"), "PYTHONDONTWRITEBYTECODE": "1"})
-	return nil
+	return os.WriteFile(filepath.Join(p.reports, "acrec_unrun.py"), unrunPlugin, 0o644)
 }
 
 // program prefers the active virtualenv, and then the project's.

@@ -27,6 +27,10 @@ func (c comparison) caught() (violation, objection string) {
 	if violation, objection = c.violation(); objection != "" {
 		return "", objection
 	}
+	// No monitor sees that the old run looked for it, with stat or in a listing.
+	if file := c.before.Reach.LackedData(c.after.Reach); file != "" {
+		return "", lacked(file)
+	}
 	if how := c.gaveUp(); how != "" {
 		return "", "today's run may have given up early: " + how + "; mend the case's command or, if that is the fix, expect the `output` by which the program refuses"
 	}
@@ -122,13 +126,17 @@ func (c comparison) stoppedEarly() string {
 	old, now := c.before.Reach, c.after.Reach
 	switch file := missed(old, now); {
 	case file != "":
-		return fmt.Sprintf("the old run lacked %s, which today's reads; if it belongs to the test, list it in the `files` of a `test`, or keep it under ${case_dir}", file)
+		return lacked(file)
 	case old.Stumble != "" && old.Stumble != now.Stumble:
 		return fmt.Sprintf("the old run stopped on usage, loading or compilation (%s); %s", old.Stumble, chooseAnother)
 	case old.Withheld && old.Failed:
 		return "the old run's output was withheld, and may show a usage error; expect the access that the bug gets wrong"
 	}
 	return ""
+}
+
+func lacked(file string) string {
+	return fmt.Sprintf("the old run lacked %s, which today's reads; list it in the `files` of a `test`, keep it under ${case_dir}, or make it in `setup`", file)
 }
 
 // missed returns a file of the project that one run sought in vain, and the other used.
@@ -160,6 +168,8 @@ func (c comparison) gaveUp() string {
 		return "it failed, and did not find " + file
 	case now.Withheld:
 		return "it failed, and its output was withheld"
+	case now.Printed:
+		return "it failed, and the case does not say with what words"
 	}
 	return ""
 }

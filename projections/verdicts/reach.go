@@ -2,6 +2,7 @@ package verdicts
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -33,6 +34,34 @@ type Reach struct {
 	// Used holds the project's files that were opened or run, and Sought those that were
 	// not found, or were only named as an argument.
 	Used, Sought map[string]bool
+	// Printed means that there was some output.
+	Printed bool
+
+	// changed holds those of Used that the run wrote, and lacks what its project was without.
+	changed map[string]bool
+	lacks   []string
+}
+
+// LackedData returns a file, other than code, that today's run read and this run's project was without.
+func (r Reach) LackedData(today Reach) string {
+	for _, file := range slices.Sorted(maps.Keys(today.Used)) {
+		if r.Used[file] || today.changed[file] || !isData(file) {
+			continue
+		}
+		if slices.ContainsFunc(r.lacks, func(lacked string) bool { return pattern.Within(file, lacked) }) {
+			return file
+		}
+	}
+	return ""
+}
+
+// toolsOwn matches the caches, package records and settings that a test's runner reads whatever the test does.
+var toolsOwn = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\.[^/]+/|\.(egg|dist)-info/|(^|/)(pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini)$`)
+})
+
+func isData(file string) bool {
+	return !slices.Contains(codeExtensions, path.Ext(file)) && !toolsOwn().MatchString(file)
 }
 
 // maxReached bounds each of a Reach's sets.
@@ -77,7 +106,10 @@ func (f *Follower) seeReach(s *model.Step) {
 		switch {
 		case len(f.def.Fixes) == 0, s.Flags&event.Folder != 0:
 		case s.Succeeded():
-			f.noteReached(&f.reach.Used, access.Path)
+			f.noteReached(&f.reach.Used, f.asInProject(access.Path))
+			if access.Action.Changes() {
+				f.noteReached(&f.reach.changed, access.Path)
+			}
 		case s.Errno == event.ENOENT && !access.Action.Changes():
 			f.noteReached(&f.reach.Sought, access.Path)
 		}
@@ -99,6 +131,16 @@ func (f *Follower) noteReached(set *map[string]bool, file string) {
 		*set = map[string]bool{}
 	}
 	(*set)[file] = true
+}
+
+// asInProject names a file of ${case_dir}, which is today's at any revision, as if the run's project held it.
+func (f *Follower) asInProject(file string) string {
+	project, checkout := f.run.Start.Project, f.def.Checkout
+	if checkout == "" || pattern.Within(file, project) || !pattern.Within(file, path.Join(checkout, path.Dir(f.def.File))) {
+		return file
+	}
+	moved, _ := pattern.Rebase(file, checkout, project)
+	return cmp.Or(moved, file)
 }
 
 // isOtherCode reports whether a run at an older revision reads today's code, as
@@ -137,6 +179,11 @@ func (f *Follower) finishReach() Reach {
 		return reach
 	}
 	reach.Failed = f.exitStatus() != 0
+	// The case's folder is there for both runs, whether or not the older one comes to read it.
+	reach.lacks = slices.DeleteFunc(slices.Clone(f.def.Lacks), func(lacked string) bool {
+		folder := path.Dir(f.def.File)
+		return folder != "." && (pattern.Within(lacked, folder) || pattern.Within(folder, lacked))
+	})
 	for _, test := range f.tests {
 		reach.Missing = append(reach.Missing, tellsOfMissing().FindAllString(test.Message, maxMissing)...)
 	}
@@ -144,6 +191,7 @@ func (f *Follower) finishReach() Reach {
 		if f.hasTests() || kept.Stream == "setup" || kept.Stream == "response" {
 			continue
 		}
+		reach.Printed = reach.Printed || strings.TrimSpace(kept.Text) != ""
 		reach.Withheld = reach.Withheld || kept.IsWithheld()
 		reach.Stumble = cmp.Or(reach.Stumble, Stumble(kept.Text))
 		reach.Missing = append(reach.Missing, tellsOfMissing().FindAllString(kept.Text, maxMissing)...)

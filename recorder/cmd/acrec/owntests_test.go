@@ -44,6 +44,38 @@ func TestPytestProvesAFixThroughAnEditableInstall(t *testing.T) {
 	fixIs(t, u, 3, "unproven", "edited since")
 }
 
+func TestDataThatTheOldRevisionLacksProvesNothing(t *testing.T) {
+	t.Parallel()
+	u := rig.New(t)
+	const test = `f=; for s in samples/*; do test -f $s && f=$(cat $s); done
+		test "$f" = "$(sh app.sh)" || r='<failure/>'; echo "<testsuite><testcase name='a'>$r</testcase></testsuite>" > out.xml`
+	twoCommits(t, u, []string{"app.sh", "echo bug"}, []string{
+		"app.sh", "echo fine", "samples/a", "fine", "tests/run.sh", test, "acrec.fixes.yaml", "version: 1\nfixes: [{id: F, before: HEAD^}]",
+	})
+	const text = "version: 1\nname: a\nfixes: [F]\ntest: {run: sh tests/run.sh, junit: out.xml"
+	u.Write("a.case.yaml", text+"}")
+	u.Acrec("test", "--prove").Exits(3).Says("lacked samples/a")
+	u.Write("a.case.yaml", text+", files: [samples]}")
+	u.Acrec("test", "--prove").Exits(0)
+}
+
+func TestAPytestTestWhoseBodyNeverRanIsNoPass(t *testing.T) {
+	t.Parallel()
+	u := rig.New(t)
+	u.Env = append(u.Env, "PATH="+filepath.Dir(need.Pytest(t))+":"+need.SystemPath)
+	u.Write("a.case.yaml", "version: 1\nname: a\ntest: {pytest: test_a.py}")
+	u.Write("test_a.py", `import pytest, unittest
+class T(unittest.TestCase):
+    async def test_a(self): assert 0
+def test_b(): pass
+def test_c(): pytest.exit("enough", 0)
+def test_d(): assert 0
+`)
+	u.Acrec("test").Exits(3).Says("3 skipped")
+	u.Write("pytest.ini", "[pytest]\naddopts = --setup-only")
+	u.Acrec("test").Exits(3).Says("4 skipped")
+}
+
 func TestGoTestProvesAFixBesideTestsOfNewCode(t *testing.T) {
 	u := rig.New(t)
 	u.Env = append(u.Env, "GOCACHE="+honestGoCache(t, u), "PATH="+filepath.Dir(rig.Acrec(t))+":"+filepath.Dir(need.Program(t, "go"))+":"+need.SystemPath)
@@ -115,7 +147,9 @@ func TestProofNeedsTheRightReason(t *testing.T) {
 	t.Parallel()
 	const usage, absent = "echo 'usage: app ROLE' >&2; exit 2", "{read: secret, is: absent}"
 	for _, c := range []struct{ bug, fix, expect, state, reason string }{
-		{"cat secret", "echo no; exit 1", absent + ", {exit: 1}", "proven", "read secret"},
+		{"cat secret", "echo no; exit 1", absent + ", {exit: 1}", "unproven", "with what words"},
+		{"cat secret", "echo no; exit 1", absent + ", {output: 'no'}", "proven", "read secret"},
+		{"cat secret", "exit 1", absent + ", {exit: 1}", "proven", "read secret"},
 		{"cat secret", usage, absent + ", {exit: nonzero}", "unproven", "given up early"},
 		{"cat secret", usage, absent + ", {output: usage}", "proven", "read secret"},
 		{"exit 1", "echo refused", absent + ", {output: refused}", "unproven", "only the exit status or the output"},

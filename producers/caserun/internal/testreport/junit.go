@@ -11,6 +11,7 @@ import (
 
 	"github.com/acrec/acrec/cases/testrun"
 	"github.com/acrec/acrec/guard/pattern"
+	"github.com/acrec/acrec/producers/caserun/internal/testsource"
 )
 
 // A JUnit gathers the tests of one or more JUnit XML reports.
@@ -37,6 +38,9 @@ type testCase struct {
 	Failure *fault `xml:"failure"`
 	Error   *fault `xml:"error"`
 	Skipped *fault `xml:"skipped"`
+	// Status is how GoogleTest and CTest tell of a test that did not run.
+	Status string `xml:"status,attr"`
+	Stderr string `xml:"system-err"`
 
 	suite string
 }
@@ -89,6 +93,11 @@ func (j *JUnit) add(test testCase) {
 		result.Outcome, result.Message = testrun.Skipped, test.Skipped.summary()
 	case failure != nil:
 		result.Outcome, result.Message = j.blame(failure, test.Failure == nil), oneLine(cmp.Or(failure.Message, failure.summary()))
+		if refusal := refusedStart.FindString(test.Stderr); refusal != "" {
+			result.Outcome, result.Message = testrun.Broken, refusal+"; "+result.Message
+		}
+	case slices.Contains([]string{"notrun", "disabled", "skipped"}, strings.ToLower(test.Status)):
+		result.Outcome, result.Message = testrun.Skipped, "its status is "+test.Status
 	}
 	j.tests, j.results = append(j.tests, test), append(j.results, result)
 }
@@ -105,9 +114,13 @@ var (
 	beforeBehaviour = regexp.MustCompile(`(?m)^(ModuleNotFoundError|ImportError|SystemExit: 2$)|Cannot find (module|package)`)
 	// wrappedCall matches a call that does not fit, which a decorator passed on.
 	wrappedCall = regexp.MustCompile(`\(.*\*\*?\w+\)\n[ ^~\n]*E +TypeError: .* argument`)
-	assertion   = regexp.MustCompile(`(?m)^(assert |Failed: |(Error: )?expect\()|^[\w.:]*(Assertion|ComparisonFailure|Expectation)|^(Error: )?Snapshot .* mismatched`)
-	errorName   = regexp.MustCompile(`(?m)^\[?[\w.]*(Error|Exception)\b|^[\w.]+: |^testCodeFailure$`)
-	nodeCause   = regexp.MustCompile(`(?m)^\s*cause: (.*)`)
+	// lackedName matches Python's errors for a function or a parameter that is not there.
+	lackedName = regexp.MustCompile(`(?m)^E +(AttributeError: .* has no attribute|TypeError: .*\(\) (got an unexpected|missing \d|takes ).*argument)`)
+	// refusedStart matches what a program that a test starts prints if it lacks what it is asked for.
+	refusedStart = regexp.MustCompile(`(?m)^.*(error: unrecognized arguments|error: argument .*invalid choice|Error: No such (option|command)|: can't open file |: No module named ).*`)
+	assertion    = regexp.MustCompile(`(?m)^(assert |Failed: |(Error: )?expect\()|^[\w.:]*(Assertion|ComparisonFailure|Expectation)|^(Error: )?Snapshot .* mismatched`)
+	errorName    = regexp.MustCompile(`(?m)^\[?[\w.]*(Error|Exception)\b|^[\w.]+: |^testCodeFailure$`)
+	nodeCause    = regexp.MustCompile(`(?m)^\s*cause: (.*)`)
 )
 
 // blame tells whose fault a failure is. isError says that the runner did not take it for an assertion.
@@ -118,7 +131,7 @@ func (j *JUnit) blame(f *fault, isError bool) testrun.Outcome {
 		heading += "\n" + cause[1]
 	}
 	switch {
-	case outsideTest.MatchString(heading), beforeBehaviour.MatchString(heading), wrappedCall.MatchString(f.Text):
+	case outsideTest.MatchString(heading), beforeBehaviour.MatchString(heading), wrappedCall.MatchString(f.Text), j.asksForTooMuch(f.Text):
 		return testrun.Broken
 	case assertion.MatchString(heading), j.IsCode.appearsIn(f.Text):
 		return testrun.Violated
@@ -126,6 +139,19 @@ func (j *JUnit) blame(f *fault, isError bool) testrun.Outcome {
 		return testrun.Broken
 	}
 	return testrun.Violated
+}
+
+// asksForTooMuch reports whether the test itself used a name that the code lacks. That stays its own
+// fault where the error then passes through the code, as from a callback, or into pytest.raises.
+func (j *JUnit) asksForTooMuch(trace string) bool {
+	return slices.ContainsFunc(lackedName.FindAllStringIndex(trace, -1), func(at []int) bool {
+		frames := frame.FindAllString(trace[:at[0]], -1)
+		if len(frames) == 0 {
+			return false
+		}
+		innermost := frames[len(frames)-1]
+		return !j.IsCode.appearsIn(innermost) && testsource.IsTestFile(frame.FindStringSubmatch(innermost)[1])
+	})
 }
 
 // pytestRaised matches pytest's account of an exception, whatever its name.

@@ -44,6 +44,9 @@ func TestWhoseFaultAFailureIs(t *testing.T) {
 		{"failure", "", "ModuleNotFoundError: x", "lib.py:1: in f\nE   ModuleNotFoundError: x", testrun.Broken},
 		{"failure", "", "SystemExit: 2", "lib.py:1: in main\nE   SystemExit: 2", testrun.Broken},
 		{"failure", "", "TypeError: x", "lib.py:1: in wrap\n    return f(*a, **k)\nE   TypeError: f() got an unexpected keyword argument", testrun.Broken},
+		{"failure", "", "AttributeError: x", "lib.py:1: in each\ntest_a.py:2: in f\nE   AttributeError: module 'lib' has no attribute 'g'", testrun.Broken},
+		{"failure", "", "AssertionError: Regex", "test_a.py:2: in f\nE   TypeError: f() got an unexpected keyword argument 'x'\ntest_a.py:1: in f", testrun.Broken},
+		{"failure", "", "AttributeError: x", "test_a.py:2: in f\nlib.py:1: in g\nE   AttributeError: module 'os' has no attribute 'pth'", testrun.Violated},
 		{"error", "", "failed on setup with KeyError", "lib.py:1: in f", testrun.Broken},
 		{"failure", "testCodeFailure", "1 == 2", "  cause: AssertionError [ERR_ASSERTION]: 1 == 2", testrun.Violated},
 		{"failure", "testCodeFailure", "x", "  cause: TypeError: x\n    at f (file:///my%20w/lib.js:1:18)", testrun.Violated},
@@ -75,6 +78,15 @@ func TestEveryNameGetsAResult(t *testing.T) {
 		}
 	}
 	if got := outcomes(j.Named([]string{"s > xy", "*.js"})); got != "xy skipped, *.js not run" {
+		t.Error(got)
+	}
+}
+
+func TestAStatusAndStderrCount(t *testing.T) {
+	j := read(t, `<testcase name="a" status="run"/><testcase name="b" status="notrun"/>
+		<testcase name="c"><failure message="assert 2 == 0"/><system-err>app: error: unrecognized arguments: --new</system-err></testcase>
+		<testcase name="d"><failure message="assert 2 == 0"/><system-err>app: error: no such user</system-err></testcase>`)
+	if got := outcomes(j.Named(nil)); got != "a passed, b skipped, c broken, d violated" {
 		t.Error(got)
 	}
 }
