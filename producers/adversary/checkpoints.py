@@ -24,8 +24,10 @@ def is_same(a: ast.AST, b: ast.AST) -> bool:
 def always_holds(test: ast.expr) -> bool:
     if isinstance(test, ast.BoolOp):
         return (any if isinstance(test.op, ast.Or) else all)(map(always_holds, test.values))
-    if isinstance(test, ast.Tuple):  # assert (condition, "message")
-        return bool(test.elts)
+    if isinstance(test, (ast.Tuple, ast.List, ast.Set)):  # assert (condition, "message")
+        return any(not isinstance(item, ast.Starred) for item in test.elts)
+    if isinstance(test, (ast.GeneratorExp, ast.Lambda)):  # all() was left out
+        return True
     if is_constant(test):
         try:
             return bool(eval(compile(ast.Expression(test), "", "eval")))
@@ -45,6 +47,16 @@ def is_idle_call(node: ast.AST) -> bool:
 
 def catches_assertions(types: ast.AST | None) -> bool:
     return types is None or any(name_in(n) in ("AssertionError", "Exception", "BaseException") for n in ast.walk(types))
+
+
+def lines_that_catch(tree: ast.Module) -> set[int]:
+    """Return the lines on which a failed assertion is meant to be caught, as in a retry or in pytest.raises."""
+    lines = set()
+    for node in ast.walk(tree):
+        catchers = [handler.type for handler in getattr(node, "handlers", [])] + getattr(node, "items", [])
+        if any(map(catches_assertions, catchers)):
+            lines.update(range(node.lineno, node.end_lineno + 1))
+    return lines
 
 
 def may_leave(node: ast.AST) -> bool:

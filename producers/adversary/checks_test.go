@@ -13,7 +13,7 @@ import (
 	"github.com/acrec/acrec/fixtures/need"
 )
 
-// expectByName wants each test with "hollow" in its name to be that, and the others to pass.
+// expectByName wants each test with "hollow" or "broken" in its name to be that, and the others to pass.
 func expectByName(t *testing.T, program string, s Suite, files map[string]string, count int) *Coverage {
 	t.Helper()
 	s.Limit = 0
@@ -26,6 +26,8 @@ func expectByName(t *testing.T, program string, s Suite, files map[string]string
 		want := testrun.Passed
 		if strings.Contains(strings.ToLower(test.Name), "hollow") {
 			want = testrun.Hollow
+		} else if strings.Contains(test.Name, "broken") {
+			want = testrun.Broken
 		}
 		if test.Outcome != want {
 			t.Errorf("%s is %s: %s", test.Name, test.Outcome, test.Message)
@@ -169,6 +171,19 @@ def test_hollow_comparison(): calc.div(1, 2) == 0.5
 def test_hollow_constant(): assert True; assert 1 + 1 == 2; assert not None
 def test_hollow_or(): assert calc.div(1, 2) == 0.5 or True
 def test_hollow_tuple(): assert (calc.div(1, 2) == 0.5, "halves")
+def test_hollow_generator(): calc.div(1, 1); assert (calc.div(n, 2) == 9 for n in [1])
+def test_hollow_list(): assert [calc.div(1, 2) == 0.5]
+def test_broken_future():
+    from concurrent.futures import ThreadPoolExecutor
+    def check(n): assert calc.div(1, n) == 1
+    with ThreadPoolExecutor() as pool: pool.map(check, [1, 2])
+def test_retry():
+    for n in (2, 1):
+        try: same(calc.div(1, n), 1)
+        except AssertionError: continue
+    assert n == 1
+def test_expected_failure():
+    with pytest.raises(AssertionError): same(calc.div(1, 1), 2)
 def test_hollow_itself(): n = calc.div(1, 2); assert n == n
 def test_hollow_helper(): assert_nothing(forever(3))
 def test_hollow_product(): clamp(calc.checked(1))
@@ -198,7 +213,7 @@ class Point:
 		"late.py":    "def f():\n    return 1\nONE = f()\ndef g():\n    return 2\n",
 		"absent.py":  "def broken(:",
 		"tool.sh":    "echo 1",
-	}, 52)
+	}, 57)
 	expectReach(t, coverage, "true [4 7 8 9]", "true []", "false [1]", "false [5]", "false []")
 }
 

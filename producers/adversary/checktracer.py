@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import _pytest.assertion.rewrite
+import _pytest.outcomes
 
 # What unittest, mock, numpy, subprocess and others call their checks. One that is
 # written as a `with` statement checks nothing unless it is entered.
@@ -24,6 +25,8 @@ class CheckTracer(Tracer):
         self.tests = tests
         self.root = os.getcwd() + os.sep
         self.muted: dict[str, set[int]] = {}  # has each file that may hold checks
+        self.catching: set[int] = set()
+        self.uncaught: list[BaseException] = []  # the failed checks that the tests' own code did not catch
         self.others = config["others"]
         setattr(builtins, PROBE, self.on_probe)
         self.hook_compilers()
@@ -39,6 +42,8 @@ class CheckTracer(Tracer):
         source_to_code, rewrite_asserts = loader.source_to_code, rewriter.rewrite_asserts
 
         def add_probes(tree: ast.Module, path: str) -> ast.Module:
+            if path == self.tests:
+                self.catching = lines_that_catch(tree)
             if os.path.realpath(path) not in self.numbers:
                 self.muted[path] = Checkpoints(tree, path == self.tests).muted
             return tree
@@ -81,11 +86,23 @@ class CheckTracer(Tracer):
         is_helper = HELPER_PATH.search(code.co_filename[len(self.root):]) or HELPER_FUNCTION.match(code.co_name)
         return code.co_filename == self.tests or bool(is_helper)
 
-    def on_other_call(self, frame) -> None:
+    def on_other_call(self, frame):
         super().on_other_call(frame)
         caller = frame.f_back
         if caller and self.is_test_code(caller.f_code) and self.is_library_check(frame):
             self.count_check(caller, caller.f_code.co_filename == self.tests)
+        if frame.f_code.co_filename != self.tests:
+            return None
+        frame.f_trace_lines = False
+        return self.on_error
+
+    def on_error(self, frame, event: str, arg: tuple):
+        """Follow a failed check outwards. The last of the tests' frames that it comes to decides."""
+        if event == "exception" and isinstance(arg[1], (AssertionError, _pytest.outcomes.Failed)):
+            self.uncaught = [error for error in self.uncaught if error is not arg[1]]
+            if frame.f_lineno not in self.catching:
+                self.uncaught.append(arg[1])
+        return self.on_error
 
     def is_library_check(self, frame) -> bool:
         name = frame.f_code.co_name

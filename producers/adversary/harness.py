@@ -81,6 +81,7 @@ def main(config: dict[str, Any]) -> None:
             report(name_of(item), "unfinished")
             if tracer:
                 tracer.start()
+                tracer.uncaught.clear()
                 tracer.write("test", name_of(item))
             yield
 
@@ -109,8 +110,13 @@ def main(config: dict[str, Any]) -> None:
             if result.skipped or hasattr(result, "wasxfail") or result.failed and call.excinfo is None:
                 report(name_of(item), "skipped", message=str(call.excinfo.value) if call.excinfo else "expected to fail")
             elif result.failed:
+                if tracer:
+                    tracer.uncaught.clear()
                 report(name_of(item), blame(call), error_type=call.excinfo.typename,
                        message=str(call.excinfo.value), traceback=result.longreprtext)
+            elif call.when == "call" and tracer and tracer.uncaught:
+                report(name_of(item), "broken", error_type="SwallowedCheck",
+                       message=f"a check failed in a callback or a task, and the test never heard of it: {tracer.uncaught[0]}")
             elif call.when == "call":
                 report(name_of(item), "passed")
             elif call.when == "teardown" and hides_another(name_of(item).partition("[")[0], self.hidden):
