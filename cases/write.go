@@ -68,7 +68,11 @@ func WithFix(file string, fix Fix) ([]byte, error) {
 			indent = item[1]
 		}
 	}
-	entry := fmt.Sprintf("{id: %s, title: %s, before: %s}", quote(fix.ID), quote(fix.Title), quote(fix.Before))
+	entry := fmt.Sprintf("{id: %s, title: %s", quote(fix.ID), quote(fix.Title))
+	if fix.Before != "" {
+		entry += ", before: " + quote(fix.Before)
+	}
+	entry += "}"
 	if list, isInBrackets := strings.CutSuffix(strings.TrimSpace(text), "]"); isInBrackets && !listItem.MatchString(text) {
 		text = strings.TrimRight(list, ", \n") + ", " + entry + "]\n"
 	} else {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/acrec/acrec/cases"
 	"github.com/acrec/acrec/guard/scan"
-	"github.com/acrec/acrec/guard/yamlfile"
 	"github.com/acrec/acrec/producers/adversary"
 	"github.com/acrec/acrec/projections/adversarial"
 	"github.com/acrec/acrec/recorder/internal/outfile"
@@ -80,27 +78,14 @@ func (w *workflow) saveCases() error {
 // list that cannot simply be added to is left for its owner.
 func (w *workflow) listFix(id, title string) error {
 	file := w.Recording.Site.Find(cases.FixesFile)
-	listed, err := cases.LoadFixes(file)
-	if slices.ContainsFunc(listed, func(f cases.Fix) bool { return cases.FixKey(f.ID) == cases.FixKey(id) }) {
-		return nil
-	}
-	old, _ := os.ReadFile(file) // err has said why not
-	text, indent := strings.TrimSuffix(string(old), "\n")+"\n", "  "
-	if errors.Is(err, fs.ErrNotExist) {
-		text = "version: 1\nfixes:\n"
-	} else if item := regexp.MustCompile(`(?m)^( *)- `).FindStringSubmatch(text); item != nil {
-		indent = item[1]
-	}
-	text += fmt.Sprintf("%s- {id: %q, title: %q}\n", indent, id, title)
-	var list struct {
-		Version int         `yaml:"version"`
-		Fixes   []cases.Fix `yaml:"fixes"`
-	}
-	if yamlfile.Decode(file, []byte(text), &list) != nil || len(list.Fixes) != len(listed)+1 {
+	text, err := cases.WithFix(file, cases.Fix{ID: id, Title: title})
+	if err != nil {
 		w.Console.Say(fmt.Sprintf("add the fix %s to %s, so that `acrec project fixes` counts it", id, file))
+	}
+	if text == nil {
 		return nil
 	}
-	return outfile.Replace(file, []byte(text))
+	return outfile.Replace(file, text)
 }
 
 // saveFiles keeps a file that the user has edited since an earlier run saved it.
