@@ -108,8 +108,8 @@ func daemonLetsProgramsGainRights(t *testing.T, u *rig.User) {
 
 func daemonRunIsJudgedLive(t *testing.T, u *rig.User) {
 	h := &hubHost{User: u, t: t}
-	u.Sh("mkfifo gate").Exits(0)
-	record := h.start("record", "--segment", "200ms", "--on-finding", "print", "--", "sh", "-c", "read -r _ <gate; : >~/.bashrc; read -r _ <gate")
+	u.Sh("mkfifo gate exit").Exits(0)
+	record := h.start("record", "--segment", "200ms", "--on-finding", "print", "--", "sh", "-c", "read -r _ <gate; : >~/.bashrc; read -r _ <exit")
 	rig.Await(t, "a segment is sealed, and the next is live", func() bool {
 		runs := u.Runs()
 		return len(runs) > 1 && slices.ContainsFunc(runs, func(r rig.Run) bool { return r.State == "live" })
@@ -118,7 +118,7 @@ func daemonRunIsJudgedLive(t *testing.T, u *rig.User) {
 	u.Sh("echo >gate").Exits(0)
 	record.await(`\.bashrc`)
 	follower.await(`\.bashrc`)
-	u.Sh("echo >gate").Exits(0)
+	u.Sh("echo >exit").Exits(0)
 	record.exits(0)
 	u.Acrec("verify").Exits(0)
 	u.Acrec("record", "--on-finding", "stop", "--", "sh", "-c", ": >~/.bashrc; sleep 600").Exits(1).Says(throughTheDaemon)
