@@ -130,7 +130,7 @@ const (
 	scanRest = 50
 	// After idleAfter with no change to a log and no event, waking is the whole cost of a recording, and is done less often.
 	idleAfter    = 2 * time.Second
-	idleInterval = 100 * time.Millisecond
+	idleInterval = 200 * time.Millisecond
 )
 
 func (t *Tailer) watch() {
