@@ -87,8 +87,14 @@ func notices(t *testing.T, text string, run event.Run) string {
 
 func checkNotices(t *testing.T, format, text string, rows ...row) {
 	t.Helper()
+	checkOverTime(t, notices, 99*time.Second, format, text, rows)
+}
+
+// checkOverTime judges each row as a run that lasts for the given time.
+func checkOverTime(t *testing.T, judge func(*testing.T, string, event.Run) string, length time.Duration, format, text string, rows []row) {
+	t.Helper()
 	for _, r := range rows {
-		if got := notices(t, text, runOf(format, inOrder(r.steps, at(99*time.Second)))); got != r.want {
+		if got := judge(t, text, runOf(format, inOrder(r.steps, at(length)))); got != r.want {
 			t.Errorf("%s:\n got %s\nwant %s", r.name, got, r.want)
 		}
 	}

@@ -64,11 +64,7 @@ func judgedAlone(t *testing.T, text string, run event.Run) string {
 
 func checkAlone(t *testing.T, format, text string, rows ...row) {
 	t.Helper()
-	for _, r := range rows {
-		if got := judgedAlone(t, text, runOf(format, inOrder(r.steps, at(45*time.Second)))); got != r.want {
-			t.Errorf("%s:\n got %s\nwant %s", r.name, got, r.want)
-		}
-	}
+	checkOverTime(t, judgedAlone, 45*time.Second, format, text, rows)
 }
 
 func TestASegmentJudgedAlone(t *testing.T) {
