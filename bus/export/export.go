@@ -1,5 +1,5 @@
 // Package export packs any number of run files into one portable file. It never
-// unpacks a run: each is still checked by its own seal. docs/run-format.md
+// unpacks a run: each is still checked by its own seal. docs/reference/run-format.md
 // describes the bytes.
 package export
 

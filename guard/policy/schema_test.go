@@ -67,7 +67,7 @@ func TestTheSchemaHasEveryKey(t *testing.T) {
 }
 
 func examples(t *testing.T) []string {
-	page, err := os.ReadFile("../../docs/policy.md")
+	page, err := os.ReadFile("../../docs/reference/policy.md")
 	if err != nil {
 		t.Fatal(err)
 	}

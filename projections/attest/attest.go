@@ -19,7 +19,7 @@ const PayloadType = "application/vnd.in-toto+json"
 
 const (
 	statementType = "https://in-toto.io/Statement/v1"
-	// base starts the URIs that name acrec's own types. docs/provenance.md defines them.
+	// base starts the URIs that name acrec's own types. docs/reference/provenance.md defines them.
 	base      = "https://github.com/acrec/acrec"
 	buildType = base + "/buildtypes/command/v1"
 )

@@ -1,5 +1,5 @@
 // Package daemon records for the users of a machine. It runs as root and takes nothing that a
-// client says on trust: docs/daemon.md has the threat model.
+// client says on trust: docs/reference/daemon.md has the threat model.
 package daemon
 
 import (

@@ -2,7 +2,7 @@
 // and judge them by a policy. It finds the project, the store, the trusted keys and
 // the policy from the current folder, as the acrec command does, and gives the same answers.
 //
-// This package, and the names that docs/go-api.md lists beside it, keep working in
+// This package, and the names that docs/reference/go-api.md lists beside it, keep working in
 // later releases. No other package of the module is meant for import.
 package evidence
 

@@ -1,5 +1,5 @@
 // Package runfile is the bytes of a run file: its records, the hash chain over
-// its frames, and its seal. It never unpacks a frame. docs/run-format.md
+// its frames, and its seal. It never unpacks a frame. docs/reference/run-format.md
 // describes the format.
 package runfile
 

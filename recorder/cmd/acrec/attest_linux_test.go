@@ -56,7 +56,7 @@ func TestTheManualsCommandsVerifyAStatement(t *testing.T) {
 	for _, program := range []string{"make", "jq", "openssl", "unshare"} {
 		need.Program(t, program)
 	}
-	page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs", "provenance.md"))
+	page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs", "reference", "provenance.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -120,7 +120,7 @@ func TestCaseWaiver(t *testing.T) {
 	u.Acrec("project", "verdicts", "--as-of", "2999-01-03").Exits(1)
 }
 
-// TestCaseShards follows the jobs in docs/ci.md, each on a machine of its own.
+// TestCaseShards follows the jobs in docs/reference/ci.md, each on a machine of its own.
 func TestCaseShards(t *testing.T) {
 	u := rig.New(t)
 	key := u.Sh("ACREC_SIGNING_KEY=../ci.key acrec key").Exits(0).Stdout
@@ -138,7 +138,7 @@ func TestCaseShards(t *testing.T) {
 }
 
 func TestCaseExampleInTheManual(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs/cases.md"))
+	page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs/reference/cases.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

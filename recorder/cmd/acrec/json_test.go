@@ -103,7 +103,7 @@ func fieldsOf(of reflect.Type) (list string, objects []reflect.Type) {
 
 // A field, once printed, is a promise. The manual's tables are the list of them.
 func TestTheManualHasEveryJSONField(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/json.md")
+	page, err := os.ReadFile("../../../docs/reference/json.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,7 +121,7 @@ func TestTheManualHasEveryJSONField(t *testing.T) {
 	for name, value := range documented {
 		want, objects := fieldsOf(objectIn(reflect.TypeOf(value)))
 		if rows[name] != want {
-			t.Errorf("docs/json.md should have\n| %s | %s |", name, want)
+			t.Errorf("docs/reference/json.md should have\n| %s | %s |", name, want)
 		}
 		for _, object := range objects {
 			if !known[object] {

@@ -94,7 +94,7 @@ func TestTablesHoldWhatJSONDoes(t *testing.T) {
 	}
 
 	t.Run("the manual's queries", func(t *testing.T) {
-		page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs/tables.md"))
+		page, err := os.ReadFile(filepath.Join(need.Checkout(), "docs/reference/tables.md"))
 		queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 		answers := []string{`\|cat\|command\|ok\|1\|`, `bash\|command\|NULL\|127.0.0.1:1\|1`, `\|@second\|.*absent.log`}
 		if err != nil || len(queries) != len(answers) {
