@@ -44,6 +44,7 @@ race:
 lint: $(LINT)
 	$(LINT) run ./...
 	go vet ./...
+	.ci/lint
 
 $(LINT):
 	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

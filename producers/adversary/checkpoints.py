@@ -1,8 +1,14 @@
 """Put a probe before each statement that checks something, so that running it can be seen.
 
 An assert is such a statement. So is the one that decides whether a failure is reached, as the
-`if` of `if wrong: pytest.fail()`. This is put after tracer.py, which has the imports.
+`if` of `if wrong: pytest.fail()`. This is put after tracer.py, in one program.
 """
+
+import ast
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tracer import FUNCTIONS, last_line
 
 PROBE = "__acrec_check__"
 
@@ -33,12 +39,14 @@ def always_holds(test: ast.expr) -> bool:
             return bool(eval(compile(ast.Expression(test), "", "eval")))
         except (TypeError, ValueError, ArithmeticError):
             return False
-    is_equality = isinstance(test, ast.Compare) and all(isinstance(op, (ast.Eq, ast.Is)) for op in test.ops)
+    if not isinstance(test, ast.Compare):
+        return False
+    is_equality = all(isinstance(op, (ast.Eq, ast.Is)) for op in test.ops)
     return is_equality and all(is_same(test.left, other) for other in test.comparators)
 
 
-def is_idle_call(node: ast.AST) -> bool:
-    if not isinstance(node, ast.Call) or not node.args:
+def is_idle_call(node: ast.Call) -> bool:
+    if not node.args:
         return False
     if name_in(node.func) == "assertTrue":
         return always_holds(node.args[0])
@@ -51,11 +59,11 @@ def catches_assertions(types: ast.AST | None) -> bool:
 
 def lines_that_catch(tree: ast.Module) -> set[int]:
     """Return the lines on which a failed assertion is meant to be caught, as in a retry or in pytest.raises."""
-    lines = set()
+    lines: set[int] = set()
     for node in ast.walk(tree):
         catchers = [handler.type for handler in getattr(node, "handlers", [])] + getattr(node, "items", [])
-        if any(map(catches_assertions, catchers)):
-            lines.update(range(node.lineno, node.end_lineno + 1))
+        if isinstance(node, ast.stmt) and any(map(catches_assertions, catchers)):
+            lines.update(range(node.lineno, last_line(node) + 1))
     return lines
 
 
@@ -83,13 +91,13 @@ class Checkpoints:
     def __init__(self, tree: ast.Module, is_tests: bool) -> None:
         self.is_tests = is_tests
         # On these lines no check can fail the test.
-        self.muted = {n.lineno for n in ast.walk(tree) if is_idle_call(n)}
+        self.muted = {n.lineno for n in ast.walk(tree) if isinstance(n, ast.Call) and is_idle_call(n)}
         self.failing = {"fail"}
         for node in ast.walk(tree):
             if isinstance(node, FUNCTIONS) and self.fails(node.body[-1]) and not any(map(may_leave, node.body)):
                 self.failing.add(node.name)
         # For each check, whether it counts even where the implementation calls it, as in a callback.
-        self.points: dict[ast.stmt, bool] = {}
+        self.points: dict[ast.stmt | None, bool] = {}
         self.find(tree.body, None)
         for node in list(ast.walk(tree)):
             for block in blocks(node):
@@ -115,14 +123,15 @@ class Checkpoints:
         for i, node in enumerate(block):
             if self.fails(node):
                 is_stub = isinstance(node, ast.Raise) and "AssertionError" not in ast.dump(node)
-                for guard in filter(decides, list(filter(may_leave, block[:i])) or [enclosing]):
+                exits: list[ast.stmt | None] = [earlier for earlier in block[:i] if may_leave(earlier)]
+                for guard in filter(decides, exits or [enclosing]):
                     self.points[guard] = self.is_tests and not is_stub
             elif isinstance(node, ast.Assert) and not always_holds(node.test):
                 self.points[node] = self.is_tests
             is_elif = isinstance(node, ast.If) and isinstance(enclosing, ast.If) and node.col_offset == enclosing.col_offset
             for inner in blocks(node):
                 if inner is getattr(node, "body", None) and self.swallows(node):
-                    self.muted.update(range(inner[0].lineno, inner[-1].end_lineno + 1))
+                    self.muted.update(range(inner[0].lineno, last_line(inner[-1]) + 1))
                 else:
                     self.find(inner, enclosing if is_elif or isinstance(node, (ast.With, ast.AsyncWith)) else node)
 

@@ -1,12 +1,21 @@
 """Log the checks that a test executes. This is put after checkpoints.py."""
 
+import ast
 import builtins
 import importlib.machinery
+import os
 import re
 import subprocess
+import sys
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any
 
 import _pytest.assertion.rewrite
 import _pytest.outcomes
+
+if TYPE_CHECKING:
+    from checkpoints import PROBE, Checkpoints, lines_that_catch
+    from tracer import TraceFunction, Tracer
 
 # What unittest, mock, numpy, subprocess and others call their checks. One that is
 # written as a `with` statement checks nothing unless it is entered.
@@ -20,7 +29,7 @@ HELPER_FUNCTION = re.compile(r"_*(assert|check|expect|verify)(_|$|[A-Z])")
 
 
 class CheckTracer(Tracer):
-    def __init__(self, config: dict, tests: str) -> None:
+    def __init__(self, config: dict[str, Any], tests: str) -> None:
         super().__init__(config)
         self.tests = tests
         self.root = os.getcwd() + os.sep
@@ -38,7 +47,8 @@ class CheckTracer(Tracer):
         return path.startswith(self.root) and "site-packages" not in path
 
     def hook_compilers(self) -> None:
-        loader, rewriter = importlib.machinery.SourceFileLoader, _pytest.assertion.rewrite
+        loader: Any = importlib.machinery.SourceFileLoader
+        rewriter: Any = _pytest.assertion.rewrite
         source_to_code, rewrite_asserts = loader.source_to_code, rewriter.rewrite_asserts
 
         def add_probes(tree: ast.Module, path: str) -> ast.Module:
@@ -48,7 +58,7 @@ class CheckTracer(Tracer):
                 self.muted[path] = Checkpoints(tree, path == self.tests).muted
             return tree
 
-        def compile_module(loader, source, path, *args, **kwargs):
+        def compile_module(loader: object, source: bytes, path: str, *args: object, **kwargs: object) -> object:
             if not self.in_workspace(str(path)):
                 return source_to_code(loader, source, path, *args, **kwargs)
             return compile(add_probes(ast.parse(source, path), str(path)), path, "exec", dont_inherit=True)
@@ -58,17 +68,18 @@ class CheckTracer(Tracer):
 
     def hook_processes(self, folder: str) -> None:
         """Keep the tracer on the path of a process that is given an environment of its own."""
-        start = subprocess.Popen.__init__
+        popen: Any = subprocess.Popen
+        start = popen.__init__
 
-        def start_traced(process, *args, **kwargs) -> None:
+        def start_traced(process: object, *args: object, **kwargs: Any) -> None:
             if kwargs.get("env") is not None:
                 path = filter(None, [folder, kwargs["env"].get("PYTHONPATH")])
                 kwargs["env"] = {**kwargs["env"], "PYTHONPATH": os.pathsep.join(map(str, path))}
             start(process, *args, **kwargs)
 
-        subprocess.Popen.__init__ = start_traced
+        popen.__init__ = start_traced
 
-    def on_audit(self, event: str, args: tuple) -> None:
+    def on_audit(self, event: str, args: tuple[object, ...]) -> None:
         """A file in another language has no probes, so it is enough to open it or name it in a command."""
         for path, number in self.others.items():
             is_opened = event == "open" and os.path.realpath(str(args[0])) == path
@@ -80,13 +91,13 @@ class CheckTracer(Tracer):
         if self.is_test_code(frame.f_code):
             self.count_check(frame.f_back, in_callbacks)
 
-    def is_test_code(self, code) -> bool:
+    def is_test_code(self, code: CodeType) -> bool:
         if code.co_filename not in self.muted:
             return False
         is_helper = HELPER_PATH.search(code.co_filename[len(self.root):]) or HELPER_FUNCTION.match(code.co_name)
         return code.co_filename == self.tests or bool(is_helper)
 
-    def on_other_call(self, frame):
+    def on_other_call(self, frame: FrameType) -> TraceFunction | None:
         super().on_other_call(frame)
         caller = frame.f_back
         if caller and self.is_test_code(caller.f_code) and self.is_library_check(frame):
@@ -96,7 +107,7 @@ class CheckTracer(Tracer):
         frame.f_trace_lines = False
         return self.on_error
 
-    def on_error(self, frame, event: str, arg: tuple):
+    def on_error(self, frame: FrameType, event: str, arg: Any) -> TraceFunction:
         """Follow a failed check outwards. The last of the tests' frames that it comes to decides."""
         if event == "exception" and isinstance(arg[1], (AssertionError, _pytest.outcomes.Failed)):
             self.uncaught = [error for error in self.uncaught if error is not arg[1]]
@@ -104,7 +115,7 @@ class CheckTracer(Tracer):
                 self.uncaught.append(arg[1])
         return self.on_error
 
-    def is_library_check(self, frame) -> bool:
+    def is_library_check(self, frame: FrameType) -> bool:
         name = frame.f_code.co_name
         if self.in_workspace(frame.f_code.co_filename):
             return False
@@ -116,7 +127,7 @@ class CheckTracer(Tracer):
             return bool(frame.f_locals.get("args"))
         return bool(CHECK_FUNCTION.fullmatch(name))
 
-    def count_check(self, frame, in_callbacks: bool) -> None:
+    def count_check(self, frame: FrameType | None, in_callbacks: bool) -> None:
         """Count a check, unless a caller hides its failure or it is the product's own."""
         while frame and ("check",) not in self.seen:
             filename = frame.f_code.co_filename

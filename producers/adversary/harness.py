@@ -3,16 +3,24 @@
 This is fed to `python3 -I -`, so nothing in the workspace can be imported until pytest
 is set up. No conftest.py, settings file or plugin of the author's is loaded.
 
-It is put after checktracer.py, and shares the imports of the files before it.
+It is put after checktracer.py, in one program.
 """
 
+import ast
 import inspect
 import json
+import os
+import subprocess
+import sys
 import traceback
 from pathlib import Path
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Any, Generator, Iterator
 
 import pytest
+
+if TYPE_CHECKING:
+    from checkpoints import hidden_tests
+    from checktracer import CheckTracer
 
 
 def main(config: dict[str, Any]) -> None:
@@ -31,8 +39,7 @@ def main(config: dict[str, Any]) -> None:
     def in_workspace(path: str) -> bool:
         return path != tests and path.startswith(root + os.sep) and "site-packages" not in path
 
-    def blame(call: pytest.CallInfo[None]) -> str:
-        error = call.excinfo.value
+    def blame(error: BaseException, phase: str) -> str:
         if isinstance(error, ImportError):
             return "broken"
         files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
@@ -41,7 +48,7 @@ def main(config: dict[str, Any]) -> None:
         if isinstance(error, pytest.fail.Exception) and tests not in files:  # pytest's own complaint
             return "broken"
         checks = (AssertionError, pytest.fail.Exception, subprocess.SubprocessError)
-        return "violated" if call.when == "call" and isinstance(error, checks) else "broken"
+        return "violated" if phase == "call" and isinstance(error, checks) else "broken"
 
     class Plugin:
         hidden: set[str] = set()
@@ -87,16 +94,17 @@ def main(config: dict[str, Any]) -> None:
 
         @pytest.hookimpl(hookwrapper=True)
         def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
-            size = tracer and tracer.size()
+            size = tracer.size() if tracer else 0
             if tracer:
                 tracer.start()
             yield
             if tracer:
                 self.uses[fixturedef.argname] = tracer.use_since(size)
 
-        def pytest_runtest_teardown(self, item: pytest.Item) -> None:
-            for use in filter(None, map(self.uses.get, item.fixturenames)):
-                tracer.write(*use)
+        def pytest_runtest_teardown(self, item: pytest.Function) -> None:
+            if tracer:
+                for use in filter(None, map(self.uses.get, item.fixturenames)):
+                    tracer.write(*use)
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> None:
@@ -105,14 +113,14 @@ def main(config: dict[str, Any]) -> None:
                 raise TypeError("no plugin runs an async def test; call asyncio.run in a plain one")
 
         @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-        def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Iterator[None]:
+        def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
             result = (yield).get_result()
             if result.skipped or hasattr(result, "wasxfail") or result.failed and call.excinfo is None:
                 report(name_of(item), "skipped", message=str(call.excinfo.value) if call.excinfo else "expected to fail")
-            elif result.failed:
+            elif result.failed and call.excinfo:
                 if tracer:
                     tracer.uncaught.clear()
-                report(name_of(item), blame(call), error_type=call.excinfo.typename,
+                report(name_of(item), blame(call.excinfo.value, call.when), error_type=call.excinfo.typename,
                        message=str(call.excinfo.value), traceback=result.longreprtext)
             elif call.when == "call" and tracer and tracer.uncaught:
                 report(name_of(item), "broken", error_type="SwallowedCheck",

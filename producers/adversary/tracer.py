@@ -10,6 +10,13 @@ import os
 import sys
 import threading
 
+TYPE_CHECKING = False  # importing typing would slow each start
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any, Callable, Iterator, Optional
+
+    TraceFunction = Callable[[FrameType, str, Any], Optional["TraceFunction"]]
+
 CO_OPTIMIZED = 1  # marks a function's code; importing inspect for it would slow each start
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -20,24 +27,29 @@ def does_nothing(node: ast.AST, in_function: bool) -> bool:
     return is_constant or is_annotation or isinstance(node, (ast.Pass, ast.Global, ast.Nonlocal))
 
 
-def statements(parent: ast.AST, in_function: bool = False):
+def last_line(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def statements(parent: ast.AST, in_function: bool = False) -> Iterator[tuple[str, int, int]]:
     """Yield each statement's kind and lines. Those of a compound one end before its first block."""
     is_abstract = isinstance(parent, FUNCTIONS) and "NotImplementedError" in ast.dump(parent.body[-1])[:60]
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.stmt) and not does_nothing(node, in_function):
             inner = [n.lineno - 1 for n in ast.walk(node) if isinstance(n, ast.stmt) and n is not node]
             if not (is_abstract and isinstance(node, ast.Raise)):
-                yield "body" if in_function else "top", node.lineno, max(node.lineno, min(inner, default=node.end_lineno))
+                last = min(inner, default=last_line(node))
+                yield "body" if in_function else "top", node.lineno, max(node.lineno, last)
         if not isinstance(node, ast.expr):
             yield from statements(node, in_function or isinstance(node, FUNCTIONS))
 
 
 class Tracer:
-    def __init__(self, config: dict) -> None:
+    def __init__(self, config: dict[str, Any]) -> None:
         self.log = os.open(config["log"], os.O_RDWR | os.O_APPEND)
         self.numbers = {os.path.realpath(path): number for path, number in config["python"].items()}
         self.known: dict[str, int | None] = {}
-        self.seen: set[tuple] = set()
+        self.seen: set[tuple[object, ...]] = set()
         self.importing = 0
 
     def start(self) -> None:
@@ -65,7 +77,7 @@ class Tracer:
                         self.write(kind, number, first, last)
         return self.known[filename]
 
-    def on_call(self, frame, event: str, arg: object):
+    def on_call(self, frame: FrameType, event: str, arg: object) -> TraceFunction | None:
         code = frame.f_code
         number = self.number(code.co_filename)
         if number is None:
@@ -76,7 +88,7 @@ class Tracer:
         self.write(kind, number, 0)
         lines = set()
 
-        def on_line(frame, event: str, arg: object):
+        def on_line(frame: FrameType, event: str, arg: object) -> TraceFunction | None:
             if event == "line" and frame.f_lineno not in lines:
                 lines.add(frame.f_lineno)
                 self.write(kind, number, frame.f_lineno)
@@ -86,10 +98,11 @@ class Tracer:
 
         return on_line
 
-    def on_other_call(self, frame) -> None:
+    def on_other_call(self, frame: FrameType) -> TraceFunction | None:
         """Count a method that Python generated, as for a dataclass, as its class's."""
         if frame.f_code.co_filename == "<string>" and frame.f_code.co_argcount and not self.importing:
             owner = type(frame.f_locals.get(frame.f_code.co_varnames[0]))
             number = self.number(getattr(sys.modules.get(owner.__module__), "__file__", None) or "")
             if number is not None:
                 self.write("ran", number, 0)
+        return None

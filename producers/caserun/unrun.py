@@ -5,27 +5,28 @@ pytest's own report leaves such a test out, as after pytest.exit(), or has it pa
 """
 
 import re
+import warnings
 
 import pytest
 from _pytest.reports import TestReport
 
 UNAWAITED = re.compile(r"coroutine '(?:.*\.)?(\w+)' was never awaited")
-settled = set()
+settled: "set[str]" = set()
 
 
-def pytest_runtest_logreport(report):
+def pytest_runtest_logreport(report: TestReport) -> None:
     if report.when == "call" or not report.passed:
         settled.add(report.nodeid)
 
 
-def pytest_warning_recorded(warning_message, nodeid):
+def pytest_warning_recorded(warning_message: warnings.WarningMessage, nodeid: str) -> None:
     unawaited = UNAWAITED.match(str(warning_message.message))
     if unawaited and nodeid.endswith("::" + unawaited[1]):
         settled.discard(nodeid)
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_sessionfinish(session):
+def pytest_sessionfinish(session: "pytest.Session") -> None:
     # A failure explains itself, and a worker of xdist runs only its share.
     if session.testsfailed or hasattr(session.config, "workerinput"):
         return
