@@ -1,6 +1,7 @@
 version: "2"
 run:
   tests: true
+  build-tags: [vm, manual]
 formatters:
   enable: [gofmt]
 linters:

@@ -33,7 +33,7 @@ stress:
 
 # The tests that need Debian's own kernel and systemd, under QEMU. Building the guest takes root.
 vm: $(GUEST)/disk
-	ACREC_TEST_VM="$(abspath $(GUEST))" go test -count=1 -timeout 1h -v ./fixtures/vm
+	ACREC_TEST_VM="$(abspath $(GUEST))" go test -tags vm -count=1 -timeout 1h -v ./fixtures/vm
 
 $(GUEST)/disk: fixtures/vm/image.sh fixtures/vm/agent.sh fixtures/vm/agent.service
 	unshare --mount sh fixtures/vm/image.sh $(GUEST)

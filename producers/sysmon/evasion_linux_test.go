@@ -3,7 +3,6 @@ package sysmon_test
 import (
 	"os"
 	"os/exec"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -109,9 +108,7 @@ func reachable(b *bed, name string) string {
 }
 
 func TestX32IsRefusedOrAGap(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("x32 is part of x86-64")
-	}
+	need.AMD64(t) // x32 is part of x86-64
 	conform(t, func(b *bed) {
 		b.setUp(layout)
 		if r := b.calls("0x40000057 f"); r.out == "ENOSYS\n" {

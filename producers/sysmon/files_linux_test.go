@@ -120,9 +120,7 @@ func TestMovingTheCurrentFolderIsOneRename(t *testing.T) {
 }
 
 func TestThirtyTwoBitCalls(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("only x86-64 runs i386 programs")
-	}
+	need.AMD64(t) // only x86-64 runs i386 programs
 	probe := rig.Build386(t, "./fixtures/probe")
 	if exec.Command(probe, "calls").Run() != nil {
 		need.Missing(t, "a kernel that runs 32-bit programs")

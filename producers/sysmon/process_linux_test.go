@@ -100,9 +100,7 @@ func TestStopAndContinueInsideTheTree(t *testing.T) {
 
 // Tracing wakes a sleeping task for an ignored signal, and for another thread's connect.
 func TestWaitsAreNotInterrupted(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("only on x86-64 can a tracer restart the call")
-	}
+	need.AMD64(t) // only on x86-64 can a tracer restart the call
 	conform(t, func(b *bed) {
 		host, port, _ := strings.Cut(listen(b, "tcp", "127.0.0.1:0"), ":")
 		b.run(need.Program(b, "python3"), "-c", `import ctypes, os, select, signal, socket, threading, time

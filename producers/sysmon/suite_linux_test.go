@@ -57,7 +57,7 @@ func conform(t *testing.T, test func(b *bed)) {
 
 func newBed(t *testing.T, backend sysmon.Backend) *bed {
 	if only := os.Getenv("ACREC_TEST_MONITOR"); only != "" && backend != "" && only != string(backend) {
-		t.Skip("only " + only + " is wanted") // by `make vm`, whose guest is slow
+		need.Missing(t, "a monitor other than "+only) // chosen by `make vm`, whose guest is slow
 	}
 	base := rig.TempDir(t)
 	b := &bed{
@@ -119,7 +119,7 @@ func (b *bed) observer(argv ...string) []string {
 	line := []string{rig.BuildWatched(b, "./fixtures/probe/observe"), "-monitor", string(b.backend), "-output", b.output()}
 	if b.through != nil {
 		if b.wrapper != nil {
-			b.Skip("the test puts the monitor in namespaces that the daemon is not in")
+			need.Missing(b, "a monitor that can be put in other namespaces, unlike the daemon")
 		}
 		line = append(line, "-monitor", "daemon:"+b.through.Socket)
 	}

@@ -158,7 +158,7 @@ func TestJUnitNamesEachRunApart(t *testing.T) {
 	}
 }
 
-func TestSARIFFitsItsSchema(t *testing.T) {
+func TestSARIFFitsItsThirdPartySchema(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(need.Data(t, "schemas", "sarif-schema-2.1.0.json"))
 	if err != nil {
 		t.Fatal(err)
@@ -174,7 +174,7 @@ func TestSARIFFitsItsSchema(t *testing.T) {
 	}
 }
 
-func TestJUnitFitsItsSchema(t *testing.T) {
+func TestJUnitFitsItsThirdPartySchema(t *testing.T) {
 	for _, r := range results(t) {
 		cmd := exec.Command(need.Program(t, "xmllint"), "--noout", "--schema", need.Data(t, "schemas", "junit-10.xsd"), "-")
 		cmd.Stdin = bytes.NewBufferString(written(t, r, "junit"))

@@ -185,19 +185,3 @@ func TestAdversarialRefusesBadUsage(t *testing.T) {
 	}
 	u.Sh("acrec adversarial --show-policy --file half.py > p.yaml; acrec policy check p.yaml; cat p.yaml").Exits(0).Says("${workspace}/half.py")
 }
-
-// TestAdversarialLive asks a real model, with the caller's own credentials.
-func TestAdversarialLive(t *testing.T) {
-	settings, err := os.ReadFile(os.Getenv("ACREC_LIVE_SETTINGS"))
-	if os.Getenv("ACREC_LIVE_SETTINGS") == "" {
-		t.Skip("it costs money; set ACREC_LIVE_SETTINGS to the full path of an acrec.yaml")
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	u := adversarialAuthor(t, "true")
-	u.Write("acrec.yaml", string(settings))
-	u.Write("claims.txt", "For every integer n, half(n) * 2 == n.\n")
-	cmd := u.Command("acrec", strings.Fields("adversarial --file half.py --claims claims.txt --verify verify.sh --auto-confirm")...)
-	cmd.Env, cmd.SysProcAttr = append(os.Environ(), "ACREC_STORE="+filepath.Join(u.Base, "store")), nil
-	t.Log(u.Run(cmd).Exits(1).Says("FAILED_ADVERSARIAL").Stdout)
-}

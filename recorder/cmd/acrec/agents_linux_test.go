@@ -111,7 +111,7 @@ expect:
 		}
 		verdict.Exits(0)
 	}
-	t.Skip("Codex logged the command each time: this machine is too slow for it to be left out")
+	need.Missing(t, "a machine fast enough for Codex to leave the command out")
 }
 
 func TestClaudesPhantomWriteIsCaught(t *testing.T) {

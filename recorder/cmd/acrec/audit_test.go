@@ -141,7 +141,7 @@ var auditSampleOutcomes = map[string]string{
 	"csv/cnpg-pgaudit.csv":          "ok ok", "csv/cnpg-pg14.csv": "ok ok",
 }
 
-func TestAuditRealLogsAreReadRight(t *testing.T) {
+func TestAuditThirdPartyLogsAreReadRight(t *testing.T) {
 	for _, collection := range []string{"agents", "logs"} {
 		samples, u := os.DirFS(need.Data(t, collection)), rig.New(t)
 		names, err := doublestar.Glob(samples, "*/**/{*.jsonl,*.log,*.csv,agtrace*.json}")

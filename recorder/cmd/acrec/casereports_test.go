@@ -85,7 +85,7 @@ func caseAlerts(u *rig.User, projection string) any {
 	return sarif.Runs[0].Results
 }
 
-func TestCaseReportsFitTheirSchemas(t *testing.T) {
+func TestCaseReportsFitTheirThirdPartySchemas(t *testing.T) {
 	sarif, err := jsonschema.NewCompiler().Compile(need.Data(t, "schemas", "sarif-schema-2.1.0.json"))
 	if err != nil {
 		t.Fatal(err)

@@ -92,7 +92,7 @@ func TestGoTestProvesAFixBesideTestsOfNewCode(t *testing.T) {
 func TestNodeTestProvesAFixInAWorkspace(t *testing.T) {
 	t.Parallel()
 	if exec.CommandContext(t.Context(), need.Program(t, "node"), "-e", "process.exit(require('node:test/reporters').junit ? 0 : 1)").Run() != nil {
-		t.Skip("this node has no JUnit reporter")
+		need.Missing(t, "a Node with the JUnit reporter")
 	}
 	u := rig.New(t)
 	twoCommits(t, u, []string{".gitignore", "node_modules\n", "pkg/index.js", "exports.size = x => x.length\n"}, []string{

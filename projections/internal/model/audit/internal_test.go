@@ -70,7 +70,7 @@ func FuzzUnwrap(f *testing.F) {
 	f.Add("eval x && pwd -P >| y\n)\n__code=$?")
 	f.Fuzz(func(t *testing.T, command string) {
 		if strings.ContainsAny(command, "\x00\r") || strings.ToValidUTF8(command, "") != command {
-			t.Skip("the parser does not keep such bytes")
+			return // the parser does not keep such bytes
 		}
 		for _, whole := range []string{
 			"source s && eval '" + strings.ReplaceAll(command, "'", `'"'"'`) + "' < /dev/null && pwd -P >| /tmp/cwd",
