@@ -45,7 +45,7 @@ func daemonSealsIntoTheUsersStore(t *testing.T, u *rig.User) {
 	u.Acrec("replay", "last").Says("after its timeout")
 	u.Acrec("verify").Exits(0)
 	u.Sh("test ! -e ~/.config/acrec").Exits(0)
-	u.Acrec("doctor").Exits(0).Says("it seals with the key")
+	u.Acrec("doctor").Exits(0).Says("it seals with the key", "only through the daemon")
 }
 
 func daemonIsNotLeftInSilence(t *testing.T, u *rig.User) {

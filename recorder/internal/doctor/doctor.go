@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os/exec"
 
@@ -35,7 +36,11 @@ func Examine(site *recorder.Site, siteErr error, engine sandbox.Engine) Report {
 	ready := r.add("settings", "read", siteErr) && r.site(site)
 	where, err := recorder.ProbeDaemon()
 	daemon := r.add("daemon", where, err)
-	ebpf := r.add("ebpf monitor", "the fastest, and sees the most", sysmon.Probe(sysmon.EBPF))
+	ebpfErr := sysmon.Probe(sysmon.EBPF)
+	if daemon && ebpfErr != nil {
+		ebpfErr = errors.New("only through the daemon, which is all that you need")
+	}
+	ebpf := r.add("ebpf monitor", "the fastest, and sees the most", ebpfErr)
 	ptrace := r.add("ptrace monitor", "needs no privileges", sysmon.Probe(sysmon.Ptrace))
 	engine = cmp.Or(engine, sandbox.Bubblewrap)
 	limits, err := sandbox.ProbeLimits(engine)
