@@ -1,6 +1,8 @@
 package main
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 
 	"github.com/acrec/acrec/bus/event"
@@ -27,8 +29,11 @@ It knows pytest, Go, vitest and node:test. For another runner, give --run and --
 			}
 			fix.Revision = args[0]
 			files, err := fix.Add(site)
-			for _, file := range files {
-				say("wrote %s", file)
+			for i, file := range files {
+				if short, err := filepath.Rel(site.Cwd, file); err == nil {
+					files[i] = short
+				}
+				say("wrote %s", files[i])
 			}
 			if err != nil {
 				return err
