@@ -16,7 +16,7 @@ const tableRows = 100
 
 // sections lists the runs, if there are several, and then what each has.
 func (r Result) sections() []render.Section {
-	runs := render.Section{Header: []string{"RUN", "STATUS", "POLICY", "CASE"}}
+	runs := render.Section{Header: []string{"RUN", "STATUS", "POLICY", "CASE"}, Verdicts: "STATUS"}
 	var lists []render.Section
 	for run, part := range r.byRun() {
 		if run.ID != "" && len(r.Runs) > 1 {

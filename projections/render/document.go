@@ -22,6 +22,8 @@ type Document struct {
 	// Answer is the result in one line. A terminal shows it last, and Markdown first.
 	Answer   string
 	Sections []Section
+	// Colour has the text for a terminal show its verdicts in colour.
+	Colour bool
 
 	// Data is the JSON object. List, if set, adds one more field to it.
 	Data any
@@ -46,6 +48,8 @@ type Section struct {
 	Title  string
 	Header []string
 	Rows   [][]string
+	// Verdicts is the header of the column, if any, whose cells begin with a status and never with recorded text.
+	Verdicts string
 	// Limit, if not zero, is how many of the rows a terminal shows.
 	Limit int
 	// Lines are folded to the width of a terminal, and indented if there is a title.

@@ -10,6 +10,7 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 
 	"github.com/acrec/acrec/projections/internal/typeset"
+	"github.com/acrec/acrec/projections/status"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 
 // table writes rows under a header. Long cells are folded onto further lines, so
 // that nothing is hidden.
-func (t terminal) table(header []string, rows [][]string) error {
+func (t terminal) table(header []string, rows [][]string, verdicts string) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -38,6 +39,9 @@ func (t terminal) table(header []string, rows [][]string) error {
 	for _, row := range cells {
 		for i := range row {
 			row[i] = strings.Join(typeset.Fold(row[i], widths[i]), "\n")
+			if verdicts != "" && header[i] == verdicts {
+				row[i] = t.paint(row[i], cellVerdict, status.Status(cellVerdict.FindString(row[i])))
+			}
 		}
 	}
 	return t.draw(header, cells)

@@ -146,7 +146,7 @@ func (r *Result) table() render.Section {
 		}
 		rows = append(rows, row)
 	}
-	return render.Section{Header: header, Rows: rows}
+	return render.Section{Header: header, Rows: rows, Verdicts: "VERDICT"}
 }
 
 // Document is the verdicts, ready to be written in any format.

@@ -61,7 +61,7 @@ func (o *output) isStdout() bool { return o.path == "" || o.path == "-" }
 
 // print writes a document in the chosen format.
 func (o *output) print(doc render.Document) error {
-	doc.Version = recorder.Version()
+	doc.Version, doc.Colour = recorder.Version(), o.isStdout() && showsColour(os.Stdout)
 	return o.write(func(w io.Writer) error { return doc.Write(w, o.format()) })
 }
 
