@@ -50,7 +50,7 @@ func (s *Site) Policies(named string) (policy.Choice, error) {
 		here.Home = runner.Real(home)
 	}
 	if !s.inGit {
-		return policy.Choose(named, here, foldersAbove(s.Cwd))
+		return policy.Choose(named, here, FoldersAbove(s.Cwd))
 	}
 	return policy.Choose(named, here, s.searchPath())
 }

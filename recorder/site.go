@@ -58,7 +58,7 @@ func OpenSite(storeDir string) (*Site, error) {
 	top := runner.ProjectRoot(s.Cwd)
 	s.Project, s.inGit = top, runner.InGit(top)
 	if !s.inGit {
-		s.Project = cmp.Or(firstHolding(foldersAbove(s.Cwd), policy.FileName), s.Cwd)
+		s.Project = cmp.Or(firstHolding(FoldersAbove(s.Cwd), policy.FileName), s.Cwd)
 	}
 	if s.Settings, err = readSettings(s.Find(settingsFile)); err != nil {
 		return nil, err
@@ -111,9 +111,9 @@ func (s *Site) searchPath() []string {
 	return dirs
 }
 
-// foldersAbove lists dir and the folders above it. It stops short of one such as
+// FoldersAbove lists dir and the folders above it. It stops short of one such as
 // /tmp, where any user could leave a policy.
-func foldersAbove(dir string) []string {
+func FoldersAbove(dir string) []string {
 	folders := []string{dir}
 	for dir != "/" {
 		dir = filepath.Dir(dir)

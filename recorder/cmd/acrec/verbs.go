@@ -18,7 +18,7 @@ var chapters = []struct {
 	heading string
 	verbs   []verb
 }{
-	{"Record:", []verb{onLinux(newRecord), onLinux(newTest), newAddFix, onLinux(newMatrix), onLinux(newAdversarial), newIngest}},
+	{"Record:", []verb{newInit, onLinux(newRecord), onLinux(newTest), newAddFix, onLinux(newMatrix), onLinux(newAdversarial), newIngest}},
 	{"Judge:", []verb{newProject, newVerify, newScan, newPolicy}},
 	{"Look into runs:", []verb{newRuns, newSearch, newReplay, newSummary, newExplain, newDiff, newLearn, newReport}},
 	{"Keep and move runs:", []verb{newAttest, newExport, newImport, newPush, newHub, newPrune}},

@@ -1,0 +1,12 @@
+# Made by `acrec init`. Fails if the build does what acrec.policy.yaml forbids.
+include:
+  - remote: https://raw.githubusercontent.com/acrec/acrec/<% .Ref %>/.ci/gitlab.yml
+<%- range .Builds %>
+
+acrec-<% .Job %>:
+  extends: .acrec
+  image: <% .Image %>
+  variables:
+    ACREC_VERSION: <% $.Ref %>
+    ACREC_SCRIPT: <% printf "%q" .Script %>
+<%- end %>
