@@ -9,10 +9,11 @@ MAIN    := ./recorder/cmd/acrec
 UNIT    := recorder/daemon/acrec.service
 GUEST   ?= .tools/vm
 LINT    := .tools/golangci-lint
+NFPM    := .tools/nfpm
 
 export CGO_ENABLED = 0
 
-.PHONY: build demo test stress vm race lint deps bench truth generate share install dist clean
+.PHONY: build demo test stress vm race lint deps bench truth generate share install dist check-packages licences clean
 
 build:
 	go build $(LDFLAGS) -o bin/acrec $(MAIN)
@@ -83,19 +84,27 @@ install: share
 	sed 's|=/usr/local/bin/acrec|="$(abspath $(PREFIX))/bin/acrec"|' $(UNIT) >bin/acrec.service
 	install -m 644 bin/acrec.service "$(DESTDIR)$(PREFIX)/lib/systemd/system/acrec.service"
 
-# Static archives, with checksums.
-dist: share
+# Static archives and packages, with checksums.
+dist: share licences $(NFPM)
 	rm -rf dist
-	sh .ci/licences >bin/THIRD-PARTY-LICENSES
 	set -e; for arch in $(ARCHES); do \
-		name=acrec-$(VERSION)-linux-$$arch; \
-		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '$(LINK) $(ENTRY)' -o dist/$$name/bin/acrec $(MAIN); \
-		cp -R bin/share docs README.md LICENSE bin/THIRD-PARTY-LICENSES dist/$$name; \
-		install -D -m 644 $(UNIT) dist/$$name/lib/systemd/system/acrec.service; \
-		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
-		rm -r dist/$$name; \
+		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '$(LINK) $(ENTRY)' -o bin/linux-$$arch/acrec $(MAIN); \
+		sh .ci/package/build bin/linux-$$arch/acrec $$arch $(VERSION) dist; \
 	done
-	cd dist && sha256sum *.tar.gz >SHA256SUMS
+	cd dist && sha256sum acrec-* >SHA256SUMS
+
+# Package bin/acrec, then install, use and remove the packages, leaving this machine as it was (Debian, as root).
+check-packages: share licences $(NFPM)
+	rm -rf bin/packages
+	sh .ci/package/build bin/acrec $(shell go env GOARCH) $(VERSION) bin/packages
+	sh .ci/package/check bin/packages
+
+licences:
+	mkdir -p bin
+	sh .ci/licences >bin/THIRD-PARTY-LICENSES
+
+$(NFPM):
+	GOBIN="$(CURDIR)/.tools" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.46.3
 
 clean:
 	rm -rf bin dist .tools
