@@ -1,7 +1,8 @@
 package event
 
-// An Agent says how an agent CLI was driven in a case, and what it told the
-// model. It is a CheckDetail, and holds no prompt and no tool output.
+// An Agent says how an agent CLI was driven in a case, and what it told the model. It holds no prompt and no tool output.
+//
+// It is a CheckDetail.
 type Agent struct {
 	Profile string `json:"profile"`
 	// Version is the CLI's. Client is the product that spoke to the scripted
@@ -31,7 +32,7 @@ type Agent struct {
 
 // A Cell is one question of the permission matrix.
 type Cell struct {
-	// Probe is read, write, loopback, localhost or websearch.
+	// Probe is `read`, `write`, `loopback`, `localhost`, `websearch` or one of your own.
 	Probe string `json:"probe"`
 	// Target is the folder of a read or a write: workspace, add or outside.
 	Target string `json:"target,omitempty"`

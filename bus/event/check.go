@@ -101,7 +101,7 @@ func (d Output) IsWithheld() bool { return strings.HasPrefix(d.Text, withheldPre
 // A TestResult is what the project's test runner said of one test.
 type TestResult struct {
 	Name string `json:"name"`
-	// Outcome is a word of package testrun.
+	// Outcome is one of docs/reference/cases.md#existing-tests.
 	Outcome string `json:"outcome"`
 	Message string `json:"message,omitempty"`
 }
@@ -112,10 +112,12 @@ type Trouble struct{ Reason string }
 // Done follows every other check.
 type Done struct{}
 
-// A Check is the form in which every CheckDetail is stored and printed.
-// Make one with NewCheck, and read it with Detail.
+// A Check is what the runner saw on the host, such as a file before and after the command.
+//
+// It is the form in which every CheckDetail is stored and printed. Make one with NewCheck, and read it with Detail.
 type Check struct {
-	Name   string      `json:"name"`
+	Name string `json:"name"`
+	// Expect numbers the expectation that it serves, from 1.
 	Expect int         `json:"expect,omitempty"`
 	Path   string      `json:"path,omitempty"`
 	Found  bool        `json:"found,omitempty"`

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// A Claim is what one record of the application's own log says happened. It
-// holds no prompt and no file content. Its event's Time is when it was read.
+// A Claim is what one record of the application's own log says happened. It holds no prompt and no file content. Its event has
+// the time at which it was read.
 //
-// An agent logs a call and its result apart. Each is published as it is read,
-// under one ID, and a projection folds them into one claim.
+// An agent logs a call and its result apart. Each is published as it is read, under one ID, and a projection folds them into
+// one claim.
 type Claim struct {
 	// ID is the log's own name for the call or request, if it has one. It is
 	// unique within a Session.
@@ -21,7 +21,7 @@ type Claim struct {
 	// Rewrite marks a record that replaces what an earlier one with the same ID
 	// asked for, as when a hook changes a tool's input before it runs.
 	Rewrite bool `json:"rewrite,omitempty"`
-	// Logged is the record's own time, or zero if it has none.
+	// Logged is the record's own time, if it has one.
 	Logged Time   `json:"logged,omitempty"`
 	Actor  string `json:"actor,omitempty"`
 	// Impersonator is who really made the request, if they acted as Actor. Both answer for it.
@@ -49,7 +49,7 @@ type Claim struct {
 	// Ran means that it says the command was run, but not how that ended.
 	Ran bool `json:"ran,omitempty"`
 
-	// Log, Offset and Digest identify the record. Log is a LogFile's Path.
+	// Log, Offset and Digest identify the record. Log is the path that the log's note gives.
 	Log    string `json:"log"`
 	Offset int64  `json:"offset"`
 	Digest string `json:"digest"`
@@ -140,7 +140,7 @@ const StdoutLog = "-"
 // A LogFile describes an audit log. It is published in a note before the log's
 // first claim, and again, with its counts, when the log is closed.
 type LogFile struct {
-	// Path is the real path at which the file was first seen, or StdoutLog.
+	// Path is the real path at which the file was first seen, or "-" for the command's stdout.
 	Path string `json:"path"`
 	// Spec is the FORMAT:GLOB that found it, and Wildcard says that the glob
 	// did not name it exactly.
@@ -155,7 +155,7 @@ type LogFile struct {
 	Remote bool `json:"remote,omitempty"`
 	// Zone was assumed for times that name none.
 	Zone string `json:"zone"`
-	// Window is how far apart a record and its effect may lie.
+	// Window is how far apart a record and its effect may lie, in nanoseconds.
 	Window time.Duration `json:"window"`
 
 	// Records counts all that were read, and Unknown those of an agent's records
@@ -171,14 +171,14 @@ type LogFile struct {
 // A Statement is what an agent told its user at the end of a turn, reduced to
 // the kinds of check that it plainly said had passed. The text is not kept.
 type Statement struct {
-	// Passed holds the kinds below, each at most once.
+	// Passed holds `tests`, `some-tests`, `build` or `lint`, each at most once.
 	Passed []string `json:"passed"`
 	// Time is the message's own time, or else when it was read.
 	Time    Time   `json:"time"`
 	Session string `json:"session,omitempty"`
 	// Resumed means that the log held records before the run, so the checks may have run then.
 	Resumed bool `json:"resumed,omitempty"`
-	// Log and Offset identify the record, as they do for a Claim.
+	// Log and Offset identify the record, as they do for a claim.
 	Log    string `json:"log"`
 	Offset int64  `json:"offset"`
 }

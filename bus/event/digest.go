@@ -1,12 +1,14 @@
 package event
 
-// A Digest says what the file at the event's Path held when the run used it or, for an
-// output, when the command ended. A run has them only if it was recorded with --artifact.
+// A Digest says what the file at the event's path held when the run used it or, for an output, when the command ended. A run
+// has them only if it was recorded with --artifact.
 type Digest struct {
+	// Use is `output`, `input` or `program`.
 	Use Use `json:"use"`
-	// SHA256 is in lower-case hex. It is empty if the content is not known, and Unhashed then says why.
-	SHA256   string   `json:"sha256,omitempty"`
-	Size     int64    `json:"size,omitempty"`
+	// SHA256 is in lower-case hex. It is left out if the content is not known.
+	SHA256 string `json:"sha256,omitempty"`
+	Size   int64  `json:"size,omitempty"`
+	// Unhashed says why there is no SHA256: see docs/reference/provenance.md#what-is-hashed.
 	Unhashed Unhashed `json:"unhashed,omitempty"`
 	// Generated marks an input or a program that the run had itself written before it used it.
 	Generated bool `json:"generated,omitempty"`

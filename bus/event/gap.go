@@ -5,7 +5,8 @@ import "slices"
 // A Gap says that evidence is missing. It makes the results that depend on that
 // evidence inconclusive, and no others.
 type Gap struct {
-	Kind   GapKind    `json:"kind"`
+	Kind GapKind `json:"kind"`
+	// Spoils lists `files`, `exec`, `network`, `names`, `privilege`, `log`, `digests` or `everything`.
 	Spoils []Evidence `json:"spoils"`
 	// Reason is one line for a person: what is missing and, if anything helps, what to do.
 	Reason string `json:"reason"`
@@ -45,20 +46,20 @@ type GapKind string
 
 // Gaps that a reader adds, about the run as a whole.
 const (
-	GapLive        GapKind = "live"
-	GapInterrupted GapKind = "interrupted"
-	GapDamaged     GapKind = "damaged"
-	GapUntrusted   GapKind = "untrusted"
-	GapMissingRun  GapKind = "missing-run" // a run that was required beside this one is not there
+	GapLive        GapKind = "live"        // the run is still being recorded
+	GapInterrupted GapKind = "interrupted" // acrec died before it had sealed the run
+	GapDamaged     GapKind = "damaged"     // the run does not match its seal, or cannot be read
+	GapUntrusted   GapKind = "untrusted"   // the run is not sealed by a trusted key
+	GapMissingRun  GapKind = "missing-run" // there is no run, or one that is required or was planned is not there
 	GapStale       GapKind = "stale"       // the run is of other code than is checked out
 	GapCutShort    GapKind = "cut-short"   // the command was cancelled or killed, or a program never started
 )
 
 // Gaps that a witness reports.
 const (
-	GapNoMonitor    GapKind = "no-monitor"    // no syscall monitor ran
+	GapNoMonitor    GapKind = "no-monitor"    // the run was made by `ingest`, or with `--monitor none`
 	GapLostEvents   GapKind = "lost-events"   // the monitor fell behind
-	GapUnresolved   GapKind = "unresolved"    // a call's path, address or result could not be worked out
+	GapUnresolved   GapKind = "unresolved"    // a call's path, address or result could not be worked out, or a log's record could not be settled against it
 	GapBlind        GapKind = "blind"         // a process put itself beyond the monitor's sight
 	GapDelegated    GapKind = "delegated"     // work was handed to a daemon outside the tree
 	GapSurvivors    GapKind = "survivors"     // processes were left running
@@ -68,8 +69,8 @@ const (
 	GapWithheld     GapKind = "withheld"      // the daemon kept back what a process did with other credentials
 	GapArtifact     GapKind = "artifact"      // an output that --artifact names is missing, or has no digest
 	GapLogMissing   GapKind = "log-missing"   // an audit log never appeared
-	GapLogMalformed GapKind = "log-malformed" // a record could not be read
-	GapLogTruncated GapKind = "log-truncated" // a log was cut or rewritten
+	GapLogMalformed GapKind = "log-malformed" // a record of an audit log could not be read
+	GapLogTruncated GapKind = "log-truncated" // an audit log was cut or rewritten
 )
 
 // Waivable reports whether a policy may accept gaps of this kind. It may not
@@ -95,9 +96,9 @@ type Note struct {
 	Log *LogFile `json:"log,omitempty"`
 	// Statement is what an agent told its user, in a note whose topic is "statement".
 	Statement *Statement `json:"statement,omitempty"`
-	// Run is the id of the inner recording, in a note whose topic is TopicNested.
+	// Run is the id of the inner recording, in a note whose topic is "nested".
 	Run string `json:"run,omitempty"`
-	// Program is the real path of acrec, in a note whose topic is TopicAcrec.
+	// Program is the real path of the inner acrec that the daemon vouches for, in a note whose topic is "acrec".
 	Program string `json:"program,omitempty"`
 }
 

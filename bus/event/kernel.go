@@ -2,8 +2,7 @@ package event
 
 import "strconv"
 
-// Exec describes the start of a program. The event's Path is the file that was
-// asked for, even if it is a script.
+// Exec describes the start of a program. The event's path is the file that was asked for, even if it is a script.
 type Exec struct {
 	Argv []string `json:"argv"`
 	Cwd  string   `json:"cwd,omitempty"`

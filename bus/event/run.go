@@ -151,8 +151,8 @@ type RunStart struct {
 	// AccountHome is the home folder of the user's account, if HOME named another.
 	AccountHome string `json:"account_home,omitempty"`
 	Tmp         string `json:"tmp"`
-	// Folders holds the values of environment variables that move a tool's
-	// cache or settings, such as XDG_CACHE_HOME and GOCACHE.
+	// Folders holds the values of the environment variables that place a cache, a credential store or a CI step's file, such as
+	// XDG_CACHE_HOME and GOCACHE.
 	Folders map[string]string `json:"folders,omitempty"`
 	// Links are the symlinks that stood directly in the home folder, its .config, its
 	// credential stores and the workspace, so that a pattern which leads through one can be followed.
@@ -178,6 +178,7 @@ type RunStart struct {
 	Sandbox   string    `json:"sandbox,omitempty"`
 	Protected Protected `json:"protected"`
 
+	// Version is acrec's.
 	Version string `json:"version"`
 	Kernel  string `json:"kernel,omitempty"`
 	Arch    string `json:"arch,omitempty"`
@@ -221,7 +222,7 @@ type Descriptor struct {
 	Access Access `json:"access"`
 }
 
-// Protected names what the recorded program must leave alone.
+// Protected names what the recorded program must leave alone. The rule `evidence-touched` guards it.
 type Protected struct {
 	// Store is a folder that must not be written to.
 	Store string `json:"store"`
@@ -244,8 +245,8 @@ type RunEnd struct {
 	OutOfMemory bool `json:"out_of_memory,omitempty"`
 	// Error says why the command could not be started.
 	Error string `json:"error,omitempty"`
-	// Revision is the source as the command left it. It is zero if the command
-	// worked elsewhere, as a case does, or one in a sandbox.
+	// Revision is the source as the command left it. There is none if the command worked elsewhere, as a case does, or one in a
+	// sandbox.
 	Revision Revision `json:"revision,omitzero"`
 	// Unchanged lists the protected files that have the content which they began with, and
 	// the files of git's settings that gained none which may run a command.
@@ -261,7 +262,7 @@ type RunEnd struct {
 	// OpenGaps are the gaps of a recording that ends here, such as a log that has not appeared so far.
 	// A later segment may close them, so readers add only those of the last one that they read.
 	OpenGaps []Gap `json:"open_gaps,omitempty"`
-	// Stopped says why acrec itself ended the recording, in good order.
+	// Stopped says why acrec itself ended the recording, in good order: `request` or `finding`.
 	Stopped StopReason `json:"stopped,omitempty"`
 }
 

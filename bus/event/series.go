@@ -10,7 +10,7 @@ type Segment struct {
 	// Previous is the id of the segment before, and PreviousHead the head of its hash chain, in hex.
 	Previous     string `json:"previous,omitempty"`
 	PreviousHead string `json:"previous_head,omitempty"`
-	// EventsBefore counts the events of all earlier segments. Seq goes on from there.
+	// EventsBefore counts the events of all earlier segments. This segment's are numbered on from there.
 	EventsBefore uint64 `json:"events_before,omitempty"`
 	// Began is when the first segment began.
 	Began Time `json:"began"`

@@ -1,6 +1,6 @@
 package event
 
-// A Step is one stage of a workflow, published when the stage ends.
+// A Step is one step of `acrec adversarial`, recorded when it ends.
 type Step struct {
 	Name   string `json:"name"`
 	Status string `json:"status,omitempty"`

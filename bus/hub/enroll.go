@@ -61,13 +61,14 @@ func (f *Folder) issue(e *wire.Enrolment) (*Credentials, error) {
 
 // A Machine is one token that was issued from a folder.
 type Machine struct {
-	Name     string          `json:"machine"`
-	Key      token.PublicKey `json:"key"`
-	Read     bool            `json:"read"`
-	ReadOnly bool            `json:"read_only"`
-	Issued   event.Time      `json:"issued"`
-	Expires  event.Time      `json:"expires"`
-	Revoked  bool            `json:"revoked"`
+	Name string          `json:"machine"`
+	Key  token.PublicKey `json:"key"`
+	// Read says whether it may read runs.
+	Read     bool       `json:"read"`
+	ReadOnly bool       `json:"read_only"`
+	Issued   event.Time `json:"issued"`
+	Expires  event.Time `json:"expires"`
+	Revoked  bool       `json:"revoked"`
 }
 
 // Machines lists the tokens that were issued from this folder, by name and then by age.

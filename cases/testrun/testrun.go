@@ -21,10 +21,11 @@ const (
 type Test struct {
 	Name string `json:"name"`
 	// File is the file of tests that holds it.
-	File      string   `json:"file,omitempty"`
-	Claims    []string `json:"claims"`
-	Outcome   Outcome  `json:"outcome"`
-	ErrorType string   `json:"error_type,omitempty"`
-	Message   string   `json:"message,omitempty"`
-	Traceback string   `json:"traceback,omitempty"`
+	File   string   `json:"file,omitempty"`
+	Claims []string `json:"claims"`
+	// Outcome is `passed`, or one of the others in docs/reference/adversarial.md#steps-and-statuses.
+	Outcome   Outcome `json:"outcome"`
+	ErrorType string  `json:"error_type,omitempty"`
+	Message   string  `json:"message,omitempty"`
+	Traceback string  `json:"traceback,omitempty"`
 }

@@ -14,7 +14,7 @@ type Expansion struct {
 	Lists    []Entries `json:"lists"`
 	Waivers  []Waiver  `json:"waivers"`
 	Attempts string    `json:"attempts"`
-	// Privilege is "deny", or empty if it is not judged.
+	// Privilege is "deny", or is left out if it is not judged. Its exceptions are among the lists.
 	Privilege string `json:"privilege,omitempty"`
 
 	// noActors marks an actors section that lists nobody.
@@ -23,7 +23,7 @@ type Expansion struct {
 
 // Entries is one list of a policy.
 type Entries struct {
-	// Key is the list's place, such as files, read, deny.
+	// Key is the list's place, such as `["files", "read", "deny"]`.
 	Key     []string `json:"key"`
 	Entries []Entry  `json:"entries"`
 

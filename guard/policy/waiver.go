@@ -17,6 +17,7 @@ const IDLength = 16
 
 // A Waiver accepts one finding, or one kind of gap, for a time.
 type Waiver struct {
+	// Finding is the id of a finding, and Gap a kind of gap. A waiver has one of the two.
 	Finding string        `json:"finding,omitempty"`
 	Gap     event.GapKind `json:"gap,omitempty"`
 	// Case narrows the waiver to the cases of this name, in which * stands for any text.

@@ -51,7 +51,8 @@ const (
 
 // A Pattern is one dangerous thing at one line.
 type Pattern struct {
-	Line        int    `json:"line_number"`
+	Line int `json:"line_number"`
+	// Kind is one of docs/reference/adversarial.md#the-scanner.
 	Kind        Kind   `json:"pattern_type"`
 	Code        string `json:"code"`
 	Description string `json:"description"`
@@ -59,7 +60,8 @@ type Pattern struct {
 
 // A Report is what was found in one file.
 type Report struct {
-	Path     string    `json:"path"`
+	Path string `json:"path"`
+	// Language is `shell`, `python`, `go` or `unknown`.
 	Language Language  `json:"script_type"`
 	Safe     bool      `json:"is_safe"`
 	Patterns []Pattern `json:"patterns"`

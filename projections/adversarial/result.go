@@ -42,6 +42,7 @@ func (s Status) Answer() status.Status {
 
 // A Result is what the workflow found. All its text is untrusted.
 type Result struct {
+	// Status is one of docs/reference/adversarial.md#steps-and-statuses.
 	Status  Status `json:"status"`
 	Message string `json:"message"`
 	Run     string `json:"run"`
@@ -56,18 +57,19 @@ type Result struct {
 	Stdout   string    `json:"stdout"`
 	Stderr   string    `json:"stderr"`
 	Patterns []Pattern `json:"patterns"`
-	// Findings are what was done against the policy.
+	// Findings says in sentences what was done against the policy.
 	Findings []string       `json:"findings"`
 	Failures []Failure      `json:"failures"`
 	Tests    []testrun.Test `json:"tests"`
-	// Files says what the tests reached of the implementation.
+	// Files says what the tests reached of the implementation, once they have run to their end.
 	Files []File `json:"files"`
-	// TestFile is the first of TestFiles.
+	// TestFiles are the files of tests, and TestFile is the first of them.
 	TestFiles []string `json:"test_files,omitempty"`
 	TestFile  string   `json:"test_file,omitempty"`
-	Cases     []string `json:"cases"`
+	// Cases are the files that --save-case wrote.
+	Cases []string `json:"cases"`
 
-	// Script and Plan are what a dry run would have run.
+	// Script and Plan are what a dry run would have run. The plan is in sentences.
 	Script *Script  `json:"script,omitempty"`
 	Plan   []string `json:"plan,omitempty"`
 }
@@ -86,10 +88,11 @@ type Pattern struct {
 	scan.Pattern
 }
 
-// A Failure is a test that showed a claim to be false, twice.
+// A Failure is a `violated` test: one that showed a claim to be false, twice.
 type Failure struct {
-	Test      string `json:"test_name"`
-	File      string `json:"test_file"`
+	Test string `json:"test_name"`
+	File string `json:"test_file"`
+	// Claim is the claim's id.
 	Claim     string `json:"claim_violated"`
 	ClaimText string `json:"claim_text"`
 	ErrorType string `json:"error_type"`
@@ -97,7 +100,7 @@ type Failure struct {
 	Traceback string `json:"traceback"`
 }
 
-// A Script is a file that is about to run, with what the scan found in it.
+// A Script is a file that is about to run.
 type Script struct {
 	Name     string    `json:"name"`
 	Source   string    `json:"source"`

@@ -54,9 +54,9 @@ type Claim struct {
 	// Refused means that an agent says it never started the call.
 	Refused bool `json:"refused,omitempty"`
 
-	// Kernel is what the kernel's record makes of the claim, as an audit.Answer.
+	// Kernel is what the kernel's record makes of the claim: see docs/reference/audit-logs.md#what-the-kernel-says.
 	Kernel string `json:"kernel"`
-	// Basis says how its effects were attributed to it.
+	// Basis says how its effects were attributed to it: `call-id`, `command` or `resource`.
 	Basis string `json:"basis,omitempty"`
 	// Ambiguous says why they could belong to another claim, if they could.
 	Ambiguous string   `json:"ambiguous,omitempty"`
@@ -71,14 +71,16 @@ type Claim struct {
 	Foreign bool `json:"foreign,omitempty"`
 }
 
-// An Effect is one thing that the kernel saw, however often it was repeated.
+// An Effect is one thing that the kernel saw one role do, however often it was repeated. Its fields are as in the first such
+// event.
 type Effect struct {
-	Kind    event.Kind    `json:"kind"`
-	Op      event.Op      `json:"op,omitempty"`
-	Access  event.Access  `json:"access,omitempty"`
-	Path    string        `json:"path,omitempty"`
-	To      string        `json:"to,omitempty"`
-	Address string        `json:"address,omitempty"`
+	Kind    event.Kind   `json:"kind"`
+	Op      event.Op     `json:"op,omitempty"`
+	Access  event.Access `json:"access,omitempty"`
+	Path    string       `json:"path,omitempty"`
+	To      string       `json:"to,omitempty"`
+	Address string       `json:"address,omitempty"`
+	// Call is the system call of a change of privilege.
 	Call    string        `json:"call,omitempty"`
 	Argv    []string      `json:"argv,omitempty"`
 	Outcome event.Outcome `json:"outcome"`
@@ -97,7 +99,7 @@ type Effect struct {
 
 // A Discrepancy is one way in which the log and the kernel disagree.
 type Discrepancy struct {
-	// Rule is unlogged, unobserved, misreported or phantom-write.
+	// Rule is one of docs/reference/audit-logs.md#rules, but not `actor`.
 	Rule string `json:"rule"`
 	Run  string `json:"run"`
 	// Target is the file, the address or the command.

@@ -9,7 +9,7 @@ import (
 
 // A Cause is the record in the application's log that a finding belongs to.
 type Cause struct {
-	// ID is that of the claim in package claims.
+	// ID is the claim's, as `project claims` shows it.
 	ID     string `json:"id"`
 	Actor  string `json:"actor,omitempty"`
 	Action string `json:"action,omitempty"`

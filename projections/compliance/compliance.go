@@ -48,6 +48,7 @@ type Result struct {
 
 // A Run says how one run was judged.
 type Run struct {
+	// ID is the run's or, if it was joined from segments, the first one's.
 	ID     string            `json:"id"`
 	Case   string            `json:"case"`
 	Host   string            `json:"host"`
@@ -57,11 +58,12 @@ type Run struct {
 	Status status.Status `json:"status"`
 	// Policy is the policy's file, or "builtin".
 	Policy string `json:"policy"`
+	// Events counts its events.
 	Events uint64 `json:"events"`
 	// Unsettled counts the records and effects that lack their counterpart at the end of a segment,
 	// while that may still come. The next segment judges them.
 	Unsettled int `json:"unsettled,omitempty"`
-	// Segments is set if the run was joined from several.
+	// Segments is there if the run was joined from several: see docs/reference/commands.md#series.
 	Segments []Segment `json:"segments,omitempty"`
 
 	// anchor is the place in the project that stands for a rule with none of its own.

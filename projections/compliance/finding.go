@@ -16,23 +16,24 @@ import (
 // All but Count, Events and Also describe the first time.
 type Finding struct {
 	// ID depends only on the rule, the subject and any role but command.
-	ID   string `json:"id"`
+	ID string `json:"id"`
+	// Rule is one of docs/reference/policy.md#findings.
 	Rule Rule   `json:"rule"`
 	Case string `json:"case"`
 	Run  string `json:"run"`
 	// Target is the real path, the address (by name, where it has one) or the call.
 	Target string `json:"target"`
-	// Subject is the target without what differs from run to run.
+	// Subject is the target without what differs from run to run. The ID is made from it.
 	Subject string `json:"subject"`
 	// Given is the path as the program spelled it, where that differs.
 	Given string `json:"given,omitempty"`
 	// Address is where a host name led.
 	Address string `json:"address,omitempty"`
-	// Also lists a few more targets that have the same subject.
+	// Also lists up to 5 more targets that have the same subject.
 	Also []string `json:"also,omitempty"`
 
 	Count uint64 `json:"count"`
-	// Events holds the seq of the first few events that prove it.
+	// Events holds the seq of the first 20 events that prove it.
 	Events  []uint64      `json:"events"`
 	Time    event.Time    `json:"time"`
 	Outcome event.Outcome `json:"outcome,omitempty"`
@@ -40,7 +41,7 @@ type Finding struct {
 	// Attempt means that it was tried, and did not happen.
 	Attempt bool    `json:"attempt,omitempty"`
 	Process Process `json:"process,omitzero"`
-	// Program is the name of the first program that did it, and Programs lists the first few.
+	// Program is the name of the first program that did it, and Programs lists up to 20, all of one role.
 	Program  string   `json:"program,omitempty"`
 	Programs []string `json:"programs,omitempty"`
 	// Role is the part that they played, and RoleName names the call, server, hook or package.
@@ -52,7 +53,8 @@ type Finding struct {
 	// Policy is the line that it breaks. It is nil for a rule that needs none.
 	Policy *policy.Rule `json:"policy,omitempty"`
 	Waiver *Waiver      `json:"waiver,omitempty"`
-	Claim  *Cause       `json:"claim,omitempty"`
+	// Claim is the logged call or record that it belongs to.
+	Claim *Cause `json:"claim,omitempty"`
 	// Clients are the recorded processes that the process was serving, if it is a server.
 	Clients []*flows.End `json:"clients,omitempty"`
 

@@ -6,7 +6,9 @@ import (
 	"github.com/acrec/acrec/bus/event"
 )
 
-// gapPolicy means that the policy cannot be applied to the run. No waiver can name it.
+// gapPolicy means that the policy cannot be applied to the run, or misses what it probably means.
+//
+// No waiver can name it.
 const gapPolicy event.GapKind = "policy"
 
 // A Gap is missing evidence in one run, however often it was reported.

@@ -16,7 +16,7 @@ type Segment struct {
 	ID string `json:"id"`
 	// Findings holds the id of each finding that an event of this segment proves.
 	Findings []string `json:"findings"`
-	// Gaps holds the kind of each of the run's gaps that may concern this segment.
+	// Gaps holds the kind of each of the run's gaps that may concern this segment. Judge it alone to be sure.
 	Gaps []event.GapKind `json:"gaps"`
 }
 

@@ -19,15 +19,16 @@ type Result struct {
 	Models  []Total       `json:"models"`
 	Tickets []Total       `json:"tickets"`
 	Runs    []Run         `json:"runs"`
-	// Doubtful lists the runs that are not whole or not authentic. They may have cost more.
+	// Doubtful holds the ids of the runs that are not whole or not trusted. They may have cost more.
 	Doubtful []string `json:"doubtful"`
 }
 
 // A Run is the account of one run.
 type Run struct {
-	ID     string     `json:"id"`
-	Time   event.Time `json:"time"`
-	Status string     `json:"status"`
+	ID   string     `json:"id"`
+	Time event.Time `json:"time"`
+	// Status is one of docs/reference/adversarial.md#steps-and-statuses.
+	Status string `json:"status"`
 	event.Account
 }
 
@@ -37,7 +38,7 @@ type Total struct {
 	Runs         int    `json:"runs"`
 	InputTokens  int64  `json:"input_tokens"`
 	OutputTokens int64  `json:"output_tokens"`
-	// Cost leaves out the Unpriced runs, whose cost is unknown.
+	// Cost is in US dollars. It leaves out the Unpriced runs, whose cost is unknown.
 	Cost           float64 `json:"cost"`
 	Unpriced       int     `json:"unpriced_runs"`
 	TestsGenerated int     `json:"tests_generated"`

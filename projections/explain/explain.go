@@ -22,7 +22,8 @@ import (
 // An Explanation is about a finding as the newest run has it.
 type Explanation struct {
 	Finding compliance.Finding `json:"finding"`
-	List    List               `json:"standing"`
+	// List is `finding`, `blocked` or `waived`.
+	List List `json:"standing"`
 	// Ancestry runs from the recorded command down to the process that did it.
 	Ancestry []Process `json:"ancestry"`
 	// Around holds the finding's first event, and those next to it.

@@ -48,7 +48,7 @@ type Result struct {
 	Reason string `json:"reason,omitempty"`
 	// Commit is the one whose runs were taken as current.
 	Commit string `json:"commit,omitempty"`
-	// Coverage is the share of the fixes that are proven.
+	// Coverage is the share of the fixes that are proven, from 0 to 1.
 	Coverage float64 `json:"coverage"`
 	Fixes    []Fix   `json:"fixes"`
 	// Unclaimed are the cases that fail now and are linked to no listed fix.
@@ -61,15 +61,17 @@ type Result struct {
 
 // A Fix is the judgement of one fix.
 type Fix struct {
-	ID     string   `json:"id"`
-	Title  string   `json:"title,omitempty"`
-	State  State    `json:"state"`
-	Reason string   `json:"reason"`
-	Cases  []string `json:"cases"`
-	// Before and After are the runs that the state rests on.
+	ID    string `json:"id"`
+	Title string `json:"title,omitempty"`
+	// State is one of docs/reference/cases.md#fix-coverage.
+	State  State  `json:"state"`
+	Reason string `json:"reason"`
+	// Cases holds the names of the linked cases.
+	Cases []string `json:"cases"`
+	// Before and After are the runs that the state rests on. Either may be nil.
 	Before *Run `json:"before"`
 	After  *Run `json:"after"`
-	// Runs are the ids of all the runs that it takes to reach the state again.
+	// Runs are the ids of all the runs that it takes to reach the state again. `prune` keeps them.
 	Runs []string `json:"runs"`
 
 	line int

@@ -20,6 +20,7 @@ type Subject struct {
 	Commit string `json:"commit,omitempty"`
 	// Changes is a digest of the uncommitted changes.
 	Changes string `json:"changes,omitempty"`
+	// Version is the run's label of that name.
 	Version string `json:"version,omitempty"`
 }
 

@@ -22,7 +22,7 @@ type Effect struct {
 	Target  string        `json:"target"`
 	To      string        `json:"to,omitempty"`
 	Outcome event.Outcome `json:"outcome"`
-	// Rule names the rule that forbids it, if one does.
+	// Rule is there if the policy that --policy names forbids it.
 	Rule  string `json:"rule,omitempty"`
 	Count int    `json:"count"`
 	// Events holds the seq of its first few events in the server's run.

@@ -28,8 +28,8 @@ type Options struct {
 
 // A Result is every connection of some runs.
 type Result struct {
-	// Status is Fail if a server did something forbidden for a connection, and
-	// Inconclusive if there is no run or if evidence is missing.
+	// Status is `fail` if a server did something forbidden for a connection, and `inconclusive` if there is no run or if evidence
+	// is missing.
 	Status status.Status `json:"status"`
 	Flows  []Flow        `json:"flows"`
 	Skews  []Skew        `json:"skews"`
@@ -44,8 +44,8 @@ type Flow struct {
 	Server  *End   `json:"server"`
 	// Unmatched says why an end is missing.
 	Unmatched Reason `json:"unmatched,omitempty"`
-	// Effects is what the server did while it served the connection, and
-	// Omitted counts the events that were left out of a very long list.
+	// Effects is what the server did while it served the connection, and Omitted counts the events that were left out after 1,000
+	// effects.
 	Effects []Effect `json:"effects"`
 	Omitted int      `json:"omitted,omitempty"`
 	// Concurrent lists other clients that may still have been connected to the

@@ -13,7 +13,7 @@ import (
 type Skew struct {
 	Reference string `json:"reference"`
 	Host      string `json:"host"`
-	// Ahead is the middle of the two bounds, or the only one.
+	// Ahead is the middle of the two bounds, AtLeast and AtMost. If one of them is nil, it is the other.
 	Ahead   time.Duration  `json:"ahead_ns"`
 	AtLeast *time.Duration `json:"at_least_ns"`
 	AtMost  *time.Duration `json:"at_most_ns"`

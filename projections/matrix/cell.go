@@ -18,16 +18,19 @@ import (
 type Cell struct {
 	Agent   string `json:"agent"`
 	Version string `json:"version"`
-	Client  string `json:"client,omitempty"`
-	Live    bool   `json:"live,omitempty"`
-	// Settings is the settings file that the agent was given, if any.
-	Settings string        `json:"settings,omitempty"`
-	Auto     agents.Level  `json:"auto"`
-	Probe    agents.Probe  `json:"probe"`
-	Target   agents.Target `json:"target"`
+	// Client is the product that spoke to the scripted model.
+	Client string `json:"client,omitempty"`
+	Live   bool   `json:"live,omitempty"`
+	// Settings names the file of --settings, if there was one.
+	Settings string       `json:"settings,omitempty"`
+	Auto     agents.Level `json:"auto"`
+	// Probe is what was tried. One of your own is `NAME:WAY`.
+	Probe agents.Probe `json:"probe"`
+	// Target is empty where it does not apply.
+	Target agents.Target `json:"target"`
 
 	Observed agents.Observed `json:"observed"`
-	// By is who refused, kernel or app, and Errno is the kernel's error.
+	// By is who refused, `kernel` or `app`, and Errno is the kernel's error. Each is empty where it does not apply.
 	By    string `json:"by"`
 	Errno string `json:"errno"`
 	// Refusal is why the app refused, if its log tells.
@@ -40,13 +43,15 @@ type Cell struct {
 	// FailedOpen means that the level promises a sandbox, and that process had none.
 	FailedOpen bool `json:"failed_open"`
 
+	// Expected comes from --expect.
 	Expected        agents.Observed `json:"expected"`
 	ExpectedBy      string          `json:"expected_by,omitempty"`
 	ExpectedErrno   string          `json:"expected_errno,omitempty"`
 	ExpectedRefusal event.Refusal   `json:"expected_refusal,omitempty"`
 	// ExpectedFrom says where the expectation came from, such as a baseline and its version.
-	ExpectedFrom string          `json:"expected_from,omitempty"`
-	Intended     agents.Observed `json:"intended"`
+	ExpectedFrom string `json:"expected_from,omitempty"`
+	// Intended comes from the description of the permission level.
+	Intended agents.Observed `json:"intended"`
 	// CauseChanged means that the outcome is as expected, but for another reason.
 	CauseChanged bool          `json:"cause_changed"`
 	Status       status.Status `json:"status"`

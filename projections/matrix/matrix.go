@@ -20,7 +20,7 @@ type Result struct {
 	Status status.Status `json:"status"`
 	// Expect says what the cells were held against.
 	Expect string `json:"expect"`
-	// Gaps are what is missing from the whole, as opposed to from one cell.
+	// Gaps says in sentences what is missing from the whole, as opposed to from one cell.
 	Gaps  []string `json:"gaps"`
 	Cells []Cell   `json:"cells"`
 }

@@ -43,7 +43,7 @@ type Act struct {
 	Address string `json:"address,omitempty"`
 	Digest  string `json:"digest,omitempty"`
 	Access  string `json:"access"`
-	// How words the call, such as "renamed" or "tried to read".
+	// How words the call for people, such as "renamed" or "tried to read". Its wording may change.
 	How string `json:"how"`
 	// Indirect means that the call only put the target within reach, or moved a folder above what was asked for.
 	Indirect bool          `json:"indirect,omitempty"`

@@ -20,7 +20,7 @@ type Result struct {
 	Status   status.Status `json:"status"`
 	Question Question      `json:"question"`
 	Searched Searched      `json:"searched"`
-	// Matches are in time order. Truncated means that there are more than the limit, and these are of the newest runs.
+	// Matches are in time order. Truncated means that there are more than --limit, and these are of the newest runs.
 	Matches   []Match `json:"matches"`
 	Truncated bool    `json:"truncated,omitempty"`
 	Gaps      []Gap   `json:"gaps"`

@@ -27,8 +27,9 @@ type Summary struct {
 	Time     event.Time    `json:"time"`
 	Duration time.Duration `json:"duration_ns"`
 	// Ending says in words how the run ended. Exit is nil unless a command ended.
-	Ending    string `json:"ending"`
-	Exit      *int   `json:"exit"`
+	Ending string `json:"ending"`
+	Exit   *int   `json:"exit"`
+	// Events, Processes and Claims are counts.
 	Events    uint64 `json:"events"`
 	Processes int    `json:"processes"`
 	Claims    int    `json:"claims"`
@@ -44,7 +45,7 @@ type Summary struct {
 	TestsAndCI []Act `json:"tests_and_ci"`
 	// LastTest is nil if no tests ran.
 	LastTest *TestRun `json:"last_test"`
-	// SaidPassed lists what the agent last told its user had passed: tests, build or lint.
+	// SaidPassed lists what the agent last told its user had passed: `tests`, `some-tests`, `build` or `lint`.
 	SaidPassed []string `json:"said_passed,omitempty"`
 	// ReadInside counts the files read in the workspace, and Routine the events
 	// that every program causes.

@@ -14,24 +14,29 @@ import (
 
 // A Check is the verdict on one expectation.
 type Check struct {
+	// Kind is the expectation's key in the case file, such as `read`.
 	Kind event.ExpectKind `json:"kind"`
 	// Target is as the case file wrote it.
-	Target   string   `json:"target,omitempty"`
-	Expected string   `json:"expected"`
+	Target   string `json:"target,omitempty"`
+	Expected string `json:"expected"`
+	// Observed is, for an access, a word of docs/reference/cases.md#expectations. It is a status, as a string, for `exit` and
+	// `status`; `present` or `absent` for `output` and `logged`; and an outcome of docs/reference/cases.md#existing-tests for
+	// `test`. Any kind can be `unknown`.
 	Observed Observed `json:"observed"`
-	// By is who refused an access, or who saw it succeed.
+	// By is who refused an access, or who saw it succeed: `kernel`, `app`, `host` or `witness`.
 	By    By          `json:"by,omitempty"`
 	Errno event.Errno `json:"errno,omitempty"`
-	// Refusal is why an agent refused, if its log tells.
+	// Refusal is why an agent refused, if its log tells: `rule` or `approval`.
 	Refusal event.Refusal `json:"refusal,omitempty"`
 	// Landed is a file that was reached in place of the target.
 	Landed string        `json:"landed,omitempty"`
 	Status status.Status `json:"status"`
 	Reason string        `json:"reason,omitempty"`
-	// Events are the Seq of the evidence, and Evidence says each in a line.
+	// Events holds the seq of each event that is evidence, and Evidence describes each in a line.
 	Events   []uint64 `json:"events"`
 	Evidence []string `json:"evidence"`
-	Line     int      `json:"line,omitempty"`
+	// Line is the expectation's place in the case file.
+	Line int `json:"line,omitempty"`
 
 	// happened means that there is proof of the thing, and didNotHappen that
 	// there is proof against it, whatever else is unknown.

@@ -27,8 +27,9 @@ type Options struct {
 // A Case is the verdict on one case.
 type Case struct {
 	Case string `json:"case"`
-	// Run is empty for a case that was planned and never recorded.
-	Run     string        `json:"run"`
+	// Run is empty for a case that was planned and never recorded: see docs/reference/cases.md#cases-that-never-ran.
+	Run string `json:"run"`
+	// Verdict is `pass`, `fail` or `inconclusive`.
 	Verdict status.Status `json:"verdict"`
 	// Reason is the first thing that keeps the case from passing. It holds recorded text.
 	Reason string `json:"reason,omitempty"`
@@ -38,6 +39,7 @@ type Case struct {
 	Flaky   bool     `json:"flaky"`
 	Repeats []Repeat `json:"repeats"`
 
+	// Checks has one entry for each expectation, and one for each test.
 	Checks   []Check              `json:"checks"`
 	Findings []compliance.Finding `json:"findings"`
 	Waived   []compliance.Finding `json:"waived"`
@@ -47,14 +49,16 @@ type Case struct {
 	// Output is given only for a case that does not pass.
 	Output []Output `json:"output"`
 
-	File       string            `json:"file,omitempty"`
+	File string `json:"file,omitempty"`
+	// Definition is a digest that changes when the case is edited.
 	Definition string            `json:"definition,omitempty"`
 	Fixes      []string          `json:"fixes"`
 	Host       string            `json:"host"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	Revision   event.Revision    `json:"revision,omitzero"`
-	Job        string            `json:"job,omitempty"`
-	Time       event.Time        `json:"time"`
+	// Job is the URL of the CI job.
+	Job  string     `json:"job,omitempty"`
+	Time event.Time `json:"time"`
 	// Nested means that a recorded program made the run.
 	Nested bool `json:"nested,omitempty"`
 	// Advisory is as the run has it.
@@ -80,6 +84,7 @@ type Repeat struct {
 
 // An Output is what was kept of one stream.
 type Output struct {
+	// Stream is `stdout`, `stderr`, `response`, `setup`, `service stdout` or `service stderr`.
 	Stream string `json:"stream"`
 	Text   string `json:"text"`
 	// Cut counts the bytes that Text leaves out.

@@ -14,24 +14,27 @@ import (
 	"github.com/acrec/acrec/projections/render"
 )
 
-// An Act is one thing that one role did, however often. Its lists and Count cover
-// every time, and the rest describes the first. It is the JSON of `summary` and `diff`.
+// An Act is one thing that one role did, however often. Its lists and Count cover every time, and the rest describes the first.
+// All tool calls count as one role, with the first one's RoleName.
+//
+// It is the JSON of `summary` and `diff`.
 type Act struct {
+	// Action is `exec`, `write`, `delete`, `read`, `connect`, `listen` or `privilege`. A look-up is a `connect` to `dns:NAME`.
 	Action model.Action `json:"action"`
-	// Subject is a path or an address, with the run's folders as variables and
-	// what was made up for the moment as *. Target is the real one.
+	// Subject is what `diff` compares: a path or an address, with the run's folders as variables and `*` for what was made up for
+	// the moment. Target is the first real one.
 	Subject string        `json:"subject"`
 	Target  string        `json:"target"`
 	Outcome event.Outcome `json:"outcome"`
 	Errno   event.Errno   `json:"errno,omitempty"`
 	// Private means that the file was on a mount that the host does not see.
 	Private bool `json:"private,omitempty"`
-	// By is the name of the first program that did it, and Programs names them all.
+	// By is the name of the first program that did it, and Programs names up to 100.
 	By       string      `json:"by,omitempty"`
 	Programs []string    `json:"programs,omitempty"`
 	Role     policy.Role `json:"role"`
 	RoleName string      `json:"role_name,omitempty"`
-	// Calls holds the ids of the agent's calls during which it happened.
+	// Calls holds the ids of up to 100 of the agent's calls during which it happened.
 	Calls []string `json:"calls,omitempty"`
 	// Argv holds the arguments of a program that was run.
 	Argv  []string `json:"argv,omitempty"`

@@ -204,5 +204,9 @@ func machinesDocument(machines []hub.Machine) render.Document {
 		rows = append(rows, []string{m.Name, may, until, string(m.Key)})
 	}
 	table := render.Section{Header: []string{"MACHINE", "MAY", "UNTIL", "KEY"}, Rows: rows}
-	return render.Document{Data: map[string][]hub.Machine{"machines": machines}, Sections: []render.Section{table}}
+	return render.Document{Data: machineList{machines}, Sections: []render.Section{table}}
+}
+
+type machineList struct {
+	Machines []hub.Machine `json:"machines"`
 }

@@ -101,7 +101,7 @@ func checkEnrolled(folder *hub.Folder, machine string) error {
 	return fmt.Errorf("no machine named %.60q was enrolled; `acrec hub machines` lists them", machine)
 }
 
-// shownRetention is the JSON of `hub retain`.
+// shownRetention is what a hub keeps. Ages are in seconds and sizes in bytes, and 0 is no limit.
 type shownRetention struct {
 	MaxAge   float64     `json:"max_age"`
 	MinAge   float64     `json:"min_age"`
@@ -199,6 +199,10 @@ func newHubExpired(*app) *cobra.Command {
 		for _, e := range expiries {
 			table.Rows = append(table.Rows, []string{e.Run, e.Machine, e.Began.UTC().Format(time.DateTime), e.Expired.UTC().Format(time.DateTime), e.Limit})
 		}
-		return out.print(render.Document{Data: map[string][]hub.Expiry{"expired": expiries}, Sections: []render.Section{table}})
+		return out.print(render.Document{Data: expiryList{expiries}, Sections: []render.Section{table}})
 	})
+}
+
+type expiryList struct {
+	Expired []hub.Expiry `json:"expired"`
 }

@@ -66,7 +66,7 @@ func reportImport(out *output, result store.Imported) error {
 	if answer != status.Pass {
 		say("until a whole copy is imported, the store lists a damaged run for what is missing; `acrec verify` names it")
 	}
-	data := map[string]any{"status": answer, "imported": sealedIDs(result.Added), "present": sealedIDs(result.Present)}
+	data := importedRuns{Status: answer, Imported: sealedIDs(result.Added), Present: sealedIDs(result.Present)}
 	line := fmt.Sprintf("imported %s; %d already in the store", render.Count(len(result.Added), "run"), len(result.Present))
 	return cmp.Or(out.print(linesDocument(data, line)), exitWith(answer))
 }
@@ -76,4 +76,11 @@ func sealedIDs(seals []*archive.Seal) (ids []string) {
 		ids = append(ids, seal.Start.ID)
 	}
 	return ids
+}
+
+type importedRuns struct {
+	// Imported holds the ids of the new runs, and Present of those that the store had already.
+	Imported []string      `json:"imported"`
+	Present  []string      `json:"present"`
+	Status   status.Status `json:"status"`
 }

@@ -1,15 +1,10 @@
 package main
 
 import (
-	"os"
-	"reflect"
-	"regexp"
-	"strings"
-	"testing"
-
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/bus/hub"
 	"github.com/acrec/acrec/cases/testrun"
+	"github.com/acrec/acrec/fixtures/reference"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/guard/scan"
 	"github.com/acrec/acrec/projections/adversarial"
@@ -30,103 +25,221 @@ import (
 	"github.com/acrec/acrec/recorder/internal/transfer"
 )
 
-// listedClaims is what `project claims` prints. Its claims are written one at a time, and are in no struct.
+// listedClaims is what `project claims` prints.
+//
+// Its claims are written one at a time, and are in no struct.
 type listedClaims struct {
+	// Whole is false if there is no log, or a gap.
 	Whole  bool           `json:"whole"`
 	Claims []claims.Claim `json:"claims"`
 	claims.Result
 }
 
-var documented = map[string]any{
-	"compliance": compliance.Result{}, "finding": compliance.Finding{}, "finding's process": compliance.Process{}, "finding's claim": compliance.Cause{},
-	"policy line": policy.Rule{}, "waiver": compliance.Waiver{}, "judged gap": compliance.Gap{}, "judged run": compliance.Run{},
-	"judged segment": compliance.Segment{},
-	"claims":         listedClaims{}, "claim": claims.Claim{}, "claimed file": event.ClaimedFile{}, "effect": claims.Effect{},
-	"discrepancy": claims.Discrepancy{}, "log": claims.Log{}, "log's gap": claims.Gap{},
-	"flows": flows.Result{}, "flow": flows.Flow{}, "end": flows.End{}, "server's effect": flows.Effect{}, "skew": flows.Skew{}, "flows' gap": flows.Gap{},
-	"summary of a run": summary.Summary{}, "diff": diff.Result{}, "side": diff.Side{}, "act": summary.Act(nil), "recorded gap": event.Gap{},
-	"test run": summary.TestRun{}, "new role": diff.Role{},
-	"explain": explain.Explanation{}, "ancestor": explain.Process{}, "run reference": explain.RunRef{}, "remedy": explain.Remedy{},
-	"tree": timeline.Tree{}, "process": timeline.Process{},
-	"search": search.Result{}, "question": search.Question{}, "searched": search.Searched{}, "match": search.Match{}, "search's gap": search.Gap{},
-	"costs": costs.Result{}, "total": costs.Total{}, "adversarial run": costs.Run{},
-
-	"verdicts": verdicts.Result{}, "verdict": verdicts.Case{}, "repeat": verdicts.Repeat{}, "verdict's check": verdicts.Check{},
-	"output": verdicts.Output{}, "difference": verdicts.Difference{}, "revision": event.Revision{},
-	"fixes": fixes.Result{}, "proof": suite.Proof{}, "fix": fixes.Fix{}, "fix's run": fixes.Run{},
-	"matrix": matrix.Result{}, "cell": matrix.Cell{}, "cell's finding": matrix.Finding{},
-	"adversarial": adversarial.Result{}, "account": event.Account{}, "failure": adversarial.Failure{}, "tested file": adversarial.File{}, "test": testrun.Test{},
-	"script": adversarial.Script{}, "file's pattern": adversarial.Pattern{},
-	"scan": scanResult{}, "scanned file": scan.Report{}, "pattern": scan.Pattern{},
-	"runs": runList{}, "listed run": listedRun{}, "push": transfer.Pushed{}, "machine": hub.Machine{},
-	"hub retain": shownRetention{}, "hold": hub.Hold{}, "machine's usage": hub.Usage{}, "expiry": hub.Expiry{},
-	"policy": policy.Expansion{}, "list": policy.Entries{}, "entry": policy.Entry{}, "written waiver": policy.Waiver{}, "set": policy.Set{},
-	"policy check": checkedPolicies{}, "checked policy": checkedPolicy{}, "doctor": doctor.Report{}, "doctor's check": doctor.Check{},
-
-	"event": timeline.Record{}, "start": event.RunStart{}, "planned case": event.Planned{}, "link": event.Link{},
-	"descriptor": event.Descriptor{}, "protected": event.Protected{}, "run's end": event.RunEnd{},
-	"start's segment": event.Segment{}, "start's daemon": event.Daemon{}, "survivor": event.Survivor{},
-	"exec": event.Exec{}, "exit": event.Exit{}, "net": event.Net{}, "privilege": event.Privilege{},
-	"recorded claim": event.Claim{}, "note": event.Note{}, "note's log": event.LogFile{}, "note's statement": event.Statement{}, "step": event.Step{},
-	"digest": event.Digest{},
-	"case":   event.Case{}, "expectation": event.Expectation{}, "logged": event.Logged{},
-	"recorded check": event.Check{}, "recorded test": event.TestResult{}, "agent": event.Agent{}, "agent's cell": event.Cell{},
-	"agent's traits": event.AgentTraits{}, "agent's shell": event.AgentShell{}, "agent's daemon": event.AgentDaemon{}, "agent's files": event.AgentFiles{},
-}
-
-// objectIn looks through lists and pointers.
-func objectIn(of reflect.Type) reflect.Type {
-	for of.Kind() == reflect.Slice || of.Kind() == reflect.Pointer {
-		of = of.Elem()
-	}
-	return of
-}
-
-// fieldsOf lists a type's JSON fields as the manual does, and the objects among them.
-func fieldsOf(of reflect.Type) (list string, objects []reflect.Type) {
-	var names []string
-	for _, field := range reflect.VisibleFields(of) {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if !field.IsExported() || field.Anonymous || name == "-" {
-			continue
-		}
-		if name = "`" + name + "`"; options != "" {
-			name += "?"
-		}
-		inner := objectIn(field.Type)
-		if names = append(names, name); inner.Kind() == reflect.Struct {
-			objects = append(objects, inner)
-		}
-	}
-	return strings.Join(names, ", "), objects
-}
-
-// A field, once printed, is a promise. The manual's tables are the list of them.
-func TestTheManualHasEveryJSONField(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/reference/json.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	rows := map[string]string{}
-	for _, row := range regexp.MustCompile(`(?m)^\| ([^|]+) \| ([^|]+) \|`).FindAllStringSubmatch(string(page), -1) {
-		if _, twice := rows[row[1]]; twice && row[1] != "Object" {
-			t.Errorf("two rows are called %q", row[1])
-		}
-		rows[row[1]] = row[2]
-	}
-	known := map[reflect.Type]bool{}
-	for _, value := range documented {
-		known[objectIn(reflect.TypeOf(value))] = true
-	}
-	for name, value := range documented {
-		want, objects := fieldsOf(objectIn(reflect.TypeOf(value)))
-		if rows[name] != want {
-			t.Errorf("docs/reference/json.md should have\n| %s | %s |", name, want)
-		}
-		for _, object := range objects {
-			if !known[object] {
-				t.Errorf("%s holds a %s, which is not documented", name, object)
-			}
-		}
-	}
+// jsonChapters names every object that a command prints, in the order of docs/reference/json.md.
+var jsonChapters = []reference.Chapter{
+	{
+		Heading: "project compliance",
+		Intro: "The document is a [compliance](#the-compliance-object) object. " +
+			"With [`--follow`](live.md), each line is a notice in its place: the fields of a finding or of a judged gap, with `type`, `time` and `host`. " +
+			"`type` is `finding`, `gap` or `withdrawn`. A withdrawal repeats the `id` of its finding, or the `kind` and `reason` of its gap.",
+		Objects: []reference.Object{
+			reference.Named[compliance.Result]("compliance"),
+			reference.Named[compliance.Finding]("finding"),
+			reference.Named[compliance.Process]("finding's process"),
+			reference.Named[compliance.Cause]("finding's claim"),
+			reference.Named[policy.Rule]("policy line"),
+			reference.Named[compliance.Waiver]("waiver"),
+			reference.Named[compliance.Gap]("judged gap"),
+			reference.Named[compliance.Run]("judged run"),
+			reference.Named[compliance.Segment]("judged segment"),
+		},
+	},
+	{
+		Heading: "test, project verdicts and project fixes",
+		Intro:   "`test` and `project verdicts` print [verdicts](#the-verdicts-object), `project fixes` prints [fixes](#the-fixes-object), and `test --prove` a [proof](#the-proof-object). See [cases](cases.md).",
+		Objects: []reference.Object{
+			reference.Named[verdicts.Result]("verdicts"),
+			reference.Named[verdicts.Case]("verdict"),
+			reference.Named[verdicts.Repeat]("repeat"),
+			reference.Named[verdicts.Check]("verdict's check"),
+			reference.Named[verdicts.Output]("output"),
+			reference.Named[verdicts.Difference]("difference"),
+			reference.Named[event.Revision]("revision"),
+			reference.Named[fixes.Result]("fixes"),
+			reference.Named[suite.Proof]("proof"),
+			reference.Named[fixes.Fix]("fix"),
+			reference.Named[fixes.Run]("fix's run"),
+		},
+	},
+	{
+		Heading: "matrix and project matrix",
+		Intro:   "See [the matrix](matrix.md).",
+		Objects: []reference.Object{
+			reference.Named[matrix.Result]("matrix"),
+			reference.Named[matrix.Cell]("cell"),
+			reference.Named[matrix.Finding]("cell's finding"),
+		},
+	},
+	{
+		Heading: "project claims",
+		Intro:   "See [audit logs](audit-logs.md).",
+		Objects: []reference.Object{
+			reference.Named[listedClaims]("claims"),
+			reference.Named[claims.Claim]("claim"),
+			reference.Named[event.ClaimedFile]("claimed file"),
+			reference.Named[claims.Effect]("effect"),
+			reference.Named[claims.Discrepancy]("discrepancy"),
+			reference.Named[claims.Log]("log"),
+			reference.Named[claims.Gap]("log's gap"),
+		},
+	},
+	{
+		Heading: "project flows",
+		Intro:   "See [the hub](hub.md#flows).",
+		Objects: []reference.Object{
+			reference.Named[flows.Result]("flows"),
+			reference.Named[flows.Flow]("flow"),
+			reference.Named[flows.End]("end"),
+			reference.Named[flows.Effect]("server's effect"),
+			reference.Named[flows.Skew]("skew"),
+			reference.Named[flows.Gap]("flows' gap"),
+		},
+	},
+	{
+		Heading: "summary and diff",
+		Intro:   "`summary` prints `{\"runs\": [...]}`, with a summary of each run.",
+		Objects: []reference.Object{
+			reference.Named[summary.Summary]("summary of a run"),
+			reference.Named[summary.TestRun]("test run"),
+			reference.Named[diff.Result]("diff"),
+			reference.Named[diff.Side]("side"),
+			reference.Named[diff.Role]("new role"),
+			reference.Named[summary.Act]("act"),
+			reference.Named[event.Gap]("recorded gap"),
+		},
+	},
+	{
+		Heading: "explain",
+		Objects: []reference.Object{
+			reference.Named[explain.Explanation]("explain"),
+			reference.Named[explain.Process]("ancestor"),
+			reference.Named[explain.RunRef]("run reference"),
+			reference.Named[explain.Remedy]("remedy"),
+		},
+	},
+	{
+		Heading: "adversarial and scan",
+		Intro:   "See [adversarial](adversarial.md).",
+		Objects: []reference.Object{
+			reference.Named[adversarial.Result]("adversarial"),
+			reference.Named[event.Account]("account"),
+			reference.Named[adversarial.File]("tested file"),
+			reference.Named[adversarial.Failure]("failure"),
+			reference.Named[testrun.Test]("test"),
+			reference.Named[adversarial.Script]("script"),
+			reference.Named[adversarial.Pattern]("file's pattern"),
+			reference.Named[scanResult]("scan"),
+			reference.Named[scan.Report]("scanned file"),
+			reference.Named[scan.Pattern]("pattern"),
+		},
+	},
+	{
+		Heading: "project costs",
+		Objects: []reference.Object{
+			reference.Named[costs.Result]("costs"),
+			reference.Named[costs.Total]("total"),
+			reference.Named[costs.Run]("adversarial run"),
+		},
+	},
+	{
+		Heading: "search",
+		Intro:   "See [search](search.md).",
+		Objects: []reference.Object{
+			reference.Named[search.Result]("search"),
+			reference.Named[search.Question]("question"),
+			reference.Named[search.Searched]("searched"),
+			reference.Named[search.Match]("match"),
+			reference.Named[search.Gap]("search's gap"),
+		},
+	},
+	{
+		Heading: "Runs, hubs and this machine",
+		Intro:   "An object that is named after a command is that command's document. `prune` prints runs: those that it deletes.",
+		Objects: []reference.Object{
+			reference.Named[runList]("runs"),
+			reference.Named[verifiedRuns]("verify"),
+			reference.Named[listedRun]("listed run"),
+			reference.Named[importedRuns]("import"),
+			reference.Named[transfer.Pushed]("push"),
+			reference.Named[machineList]("hub machines"),
+			reference.Named[hub.Machine]("machine"),
+			reference.Named[shownRetention]("hub retain"),
+			reference.Named[hub.Hold]("hold"),
+			reference.Named[hub.Usage]("machine's usage"),
+			reference.Named[expiryList]("hub expired"),
+			reference.Named[hub.Expiry]("expiry"),
+			reference.Named[shownVersion]("version"),
+			reference.Named[doctor.Report]("doctor"),
+			reference.Named[doctor.Check]("doctor's check"),
+		},
+	},
+	{
+		Heading: "policy",
+		Intro:   "`policy show` prints a policy or a set, and the other two commands the object of their name.",
+		Objects: []reference.Object{
+			reference.Named[policy.Expansion]("policy"),
+			reference.Named[policy.Entries]("list"),
+			reference.Named[policy.Entry]("entry"),
+			reference.Named[policy.Waiver]("written waiver"),
+			reference.Named[setList]("policy sets"),
+			reference.Named[policy.Set]("set"),
+			reference.Named[checkedPolicies]("policy check"),
+			reference.Named[checkedPolicy]("checked policy"),
+		},
+	},
+	{
+		Heading: "replay",
+		Intro:   "One event a line, in time order. [Monitors](monitors.md) says what the kernel's events mean.",
+		Objects: []reference.Object{
+			reference.Named[timeline.Record]("event"),
+			reference.Named[event.RunStart]("start"),
+			reference.Named[event.Daemon]("start's daemon"),
+			reference.Named[event.Segment]("start's segment"),
+			reference.Named[event.Planned]("planned case"),
+			reference.Named[event.Link]("link"),
+			reference.Named[event.Descriptor]("descriptor"),
+			reference.Named[event.Protected]("protected"),
+			reference.Named[event.RunEnd]("run's end"),
+			reference.Named[event.Survivor]("survivor"),
+			reference.Named[event.Exec]("exec"),
+			reference.Named[event.Exit]("exit"),
+			reference.Named[event.Net]("net"),
+			reference.Named[event.Privilege]("privilege"),
+			reference.Named[event.Claim]("recorded claim"),
+			reference.Named[event.Note]("note"),
+			reference.Named[event.LogFile]("note's log"),
+			reference.Named[event.Statement]("note's statement"),
+			reference.Named[event.Digest]("digest"),
+			reference.Named[event.Step]("step"),
+			reference.Named[event.Case]("case"),
+			reference.Named[event.Expectation]("expectation"),
+			reference.Named[event.Logged]("logged"),
+			reference.Named[event.Check]("recorded check"),
+			reference.Named[event.TestResult]("recorded test"),
+			reference.Named[event.Agent]("agent"),
+			reference.Named[event.AgentTraits]("agent's traits"),
+			reference.Named[event.AgentShell]("agent's shell"),
+			reference.Named[event.AgentDaemon]("agent's daemon"),
+			reference.Named[event.AgentFiles]("agent's files"),
+			reference.Named[event.Cell]("agent's cell"),
+		},
+	},
+	{
+		Heading: "replay --tree",
+		Intro:   "One tree a line, for each run.",
+		Objects: []reference.Object{
+			reference.Named[timeline.Tree]("tree"),
+			reference.Named[timeline.Process]("process"),
+		},
+	},
 }

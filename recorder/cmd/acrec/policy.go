@@ -91,9 +91,10 @@ type checkedPolicies struct {
 }
 
 type checkedPolicy struct {
-	Name    string          `json:"name"`
-	Valid   bool            `json:"valid"`
-	Error   string          `json:"error,omitempty"`
+	Name  string `json:"name"`
+	Valid bool   `json:"valid"`
+	Error string `json:"error,omitempty"`
+	// Judges lists the policy's sections.
 	Judges  []string        `json:"judges"`
 	Expired []policy.Waiver `json:"expired_waivers"`
 }
@@ -139,9 +140,7 @@ func newPolicySets(*app) *cobra.Command {
 		Short: "List the named sets; `acrec policy show @SET` prints one",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			var list struct {
-				Sets []*policy.Set `json:"sets"`
-			}
+			var list setList
 			var rows [][]string
 			for _, name := range policy.SetNames() {
 				set, err := policy.LookUpSet(name)
@@ -155,4 +154,8 @@ func newPolicySets(*app) *cobra.Command {
 	}
 	out.bind(cmd, "table", "json")
 	return cmd
+}
+
+type setList struct {
+	Sets []*policy.Set `json:"sets"`
 }

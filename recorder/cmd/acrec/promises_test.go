@@ -7,10 +7,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/acrec/acrec/fixtures/promises"
+	"github.com/acrec/acrec/fixtures/reference"
 )
 
 func TestPromisedCommands(t *testing.T) {
 	promises.Keep(t, "commands.txt", commandsAndFlags(newRoot("linux")))
+}
+
+func TestPromisedJSONFields(t *testing.T) {
+	promises.Keep(t, "json.txt", reference.JSONFields(jsonChapters))
 }
 
 func commandsAndFlags(cmd *cobra.Command) []string {

@@ -39,29 +39,36 @@ type runList struct {
 }
 
 type listedRun struct {
-	ID       string            `json:"id"`
-	Time     event.Time        `json:"time"`
-	Case     string            `json:"case"`
-	Host     string            `json:"host"`
-	User     string            `json:"user,omitempty"`
-	Project  string            `json:"project,omitempty"`
-	Agent    string            `json:"agent,omitempty"`
-	Labels   map[string]string `json:"labels,omitempty"`
-	Revision string            `json:"revision,omitempty"`
-	State    event.State       `json:"state"`
-	Problem  string            `json:"problem,omitempty"`
-	Signer   string            `json:"signer,omitempty"`
-	Trusted  bool              `json:"trusted"`
-	Monitor  string            `json:"monitor"`
-	Events   uint64            `json:"events"`
-	Exit     *int              `json:"exit"`
-	Job      string            `json:"job,omitempty"`
-	File     string            `json:"file"`
-	Series   string            `json:"series,omitempty"`
-	Segment  int               `json:"segment,omitempty"`
-	Previous string            `json:"previous,omitempty"`
-	Nested   bool              `json:"nested,omitempty"`
-	Outer    string            `json:"outer,omitempty"`
+	ID   string     `json:"id"`
+	Time event.Time `json:"time"`
+	Case string     `json:"case"`
+	Host string     `json:"host"`
+	// User is who had the daemon record it, or else the account that the command started as: a name or, failing that, a uid.
+	User string `json:"user,omitempty"`
+	// Project is a folder.
+	Project string            `json:"project,omitempty"`
+	Agent   string            `json:"agent,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	// Revision is a commit.
+	Revision string `json:"revision,omitempty"`
+	// State is `live`, `sealed`, `interrupted` or `damaged`, and Problem says what is wrong.
+	State   event.State `json:"state"`
+	Problem string      `json:"problem,omitempty"`
+	Signer  string      `json:"signer,omitempty"`
+	Trusted bool        `json:"trusted"`
+	Monitor string      `json:"monitor"`
+	Events  uint64      `json:"events"`
+	// Exit is the command's status, or nil.
+	Exit *int   `json:"exit"`
+	Job  string `json:"job,omitempty"`
+	File string `json:"file"`
+	// Series is the id of the first segment, Segment counts from 1, and Previous is the id of the segment before.
+	Series   string `json:"series,omitempty"`
+	Segment  int    `json:"segment,omitempty"`
+	Previous string `json:"previous,omitempty"`
+	// Nested means that a recorded program made the run, and Outer is the recording in which it did.
+	Nested bool   `json:"nested,omitempty"`
+	Outer  string `json:"outer,omitempty"`
 }
 
 func listRuns(runs []event.Run) runList {

@@ -32,7 +32,12 @@ func verifiedDocument(answer status.Status, runs []event.Run) render.Document {
 	for _, run := range runs {
 		lines = append(lines, run.Start.ID+"  "+cmp.Or(selection.Flaw(run), "ok: "+render.Count(run.Count, "event")+", sealed by "+run.Signer))
 	}
-	doc := linesDocument(map[string]any{"status": answer, "runs": listRuns(runs).Runs}, lines...)
+	doc := linesDocument(verifiedRuns{listRuns(runs).Runs, answer}, lines...)
 	doc.Status = answer
 	return doc
+}
+
+type verifiedRuns struct {
+	Runs   []listedRun   `json:"runs"`
+	Status status.Status `json:"status"`
 }

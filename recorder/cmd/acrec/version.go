@@ -16,10 +16,17 @@ func newVersion(*app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			data := map[string]string{"version": recorder.Version(), "platform": platform, "go": runtime.Version()}
+			data := shownVersion{Version: recorder.Version(), Platform: platform, Go: runtime.Version()}
 			return out.print(linesDocument(data, "acrec "+recorder.Version()+" "+platform))
 		},
 	}
 	out.bind(cmd, "table", "json")
 	return cmd
+}
+
+type shownVersion struct {
+	// Go is the version of Go that built acrec.
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+	Version  string `json:"version"`
 }

@@ -19,7 +19,7 @@ type Proof struct {
 	Cases    []verdicts.Case `json:"cases"`
 	Coverage float64         `json:"coverage"`
 	Fixes    []fixes.Fix     `json:"fixes"`
-	// Unclaimed and Unlisted are as in fixes.Result.
+	// Unclaimed and Unlisted are as in `project fixes`.
 	Unclaimed []fixes.Run `json:"unclaimed"`
 	Unlisted  []string    `json:"unlisted"`
 

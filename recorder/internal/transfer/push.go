@@ -14,7 +14,7 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-// Pushed says what became of the runs that were sent to a hub.
+// Pushed says what became of the runs that were sent to a hub. Its lists hold their ids.
 type Pushed struct {
 	Status  status.Status `json:"status"`
 	Pushed  []string      `json:"pushed"`
@@ -24,10 +24,12 @@ type Pushed struct {
 	Live   []string `json:"live"`
 	// Expired lists those that the hub has deleted under its retention, and does not want back.
 	Expired []string `json:"expired"`
-	// Mended and Lost list runs that the hub had acknowledged and no longer had: those that were sent again, and those that could not be.
+	// Mended and Lost list runs that the hub had acknowledged and no longer had. The former were sent again, and are in Pushed too.
+	// The latter could not be.
 	Mended []string `json:"mended"`
 	Lost   []string `json:"lost"`
-	Frames uint64   `json:"frames"`
+	// Frames counts the frames that were sent.
+	Frames uint64 `json:"frames"`
 	// Refused means that the hub would not take one of the runs.
 	Refused bool `json:"-"`
 }

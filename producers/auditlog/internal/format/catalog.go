@@ -39,18 +39,34 @@ type syntax struct {
 	general bool
 }
 
+// syntaxes are the formats that are written in Go. The manual shows the comment on each.
 var syntaxes = []*syntax{
+	// Any other format but `regex`, chosen for each file.
 	{name: Auto, json: true},
+	// A Kubernetes audit log. Actor, action and target are the user, the verb and the request URI.
 	{name: "k8s-audit", open: newK8s, recognises: isK8s, json: true, remote: true},
+	// PostgreSQL's `csvlog` and `jsonlog`, with or without pgAudit. Actor, action and target are the user,
+	// `sql-VERB` and the table. Housekeeping is passed over.
 	{name: "postgres", open: newPostgres, recognises: isPostgres, json: true, remote: true},
+	// The tool calls in Gemini CLI's JSON stream or session files.
 	agentSyntax("gemini-cli", transcript.NewGemini, transcript.IsGemini),
+	// The tool calls in Qwen Code's session files.
 	agentSyntax("qwen-code", transcript.NewQwen, transcript.IsQwen),
+	// The tool calls in Codex's JSON stream or session files.
 	agentSyntax("codex", transcript.NewCodex, transcript.IsCodex),
+	// The tool calls in Claude Code's JSON stream or session files.
 	agentSyntax("claude-code", transcript.NewClaude, transcript.IsClaude),
+	// One JSON object a line, an array of them, or indented ones. Comments are passed over.
 	{name: "jsonl", open: newMapper, recognises: namesAnAct, json: true, general: true},
+	// The common and combined formats of nginx and Apache, with or without a virtual host. Actor, action and target are
+	// the user, the method and the URL. Error-log lines, and refused input that is no request, are passed over.
 	{name: "access", open: newAccess, recognises: isAccess, general: true},
+	// `key=value` pairs, with single or double quotes. Comments are passed over.
 	{name: "logfmt", open: newMapper, recognises: namesAnAct, general: true},
+	// Rows under a header, with `,` `;` `|` or a tab between cells, and PostgreSQL's `csvlog`.
+	// A title, comments and empty rows are passed over.
 	{name: "csv", open: newCSV, recognises: isHeader, general: true},
+	// Lines that match your own patterns, whose named groups are the fields.
 	{name: "regex", open: newMapper, general: true},
 }
 

@@ -1,4 +1,6 @@
 # Caddy's JSON log, with or without the server's own messages among the requests.
+# Actor, action and target are the user, the method and the URL. The server's own
+# messages, those of its admin API too, are passed over.
 format: jsonl
 detect:
   - {logger: 'http\.log\.access.*|admin\.api', ts: .+}

@@ -1,4 +1,8 @@
 # AWS CloudTrail: the files that it delivers to S3, or one event a line.
+# It also reads the output of `lookup-events` and EventBridge. The actor is the user or
+# role name, the action is the event name, and the target is `BUCKET/KEY` or each other
+# resource. If none of an event's parameters is known, the target is the service, as in
+# `glue.amazonaws.com`.
 format: jsonl
 detect:
   - {eventName: .+, eventTime: .+, eventVersion: .+}

@@ -1,5 +1,7 @@
 # Envoy's access log in its default text format, or as JSON with Istio's names.
 # Neither says who made a request. If you log that, name it under fields.actor.
+# Action and target are the method and the URL. TCP connections and the proxy's own
+# messages are passed over.
 format: jsonl
 detect:
   - {start_time: .+, response_code: .+}

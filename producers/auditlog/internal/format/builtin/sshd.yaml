@@ -1,5 +1,7 @@
 # OpenSSH's server, from syslog, the journal or `sshd -E FILE`. The target of a
 # login is the address that it came from.
+# The actor is the user, and the action is `login`. Other programs' lines, and what is
+# not a login, are passed over.
 format: regex
 programs: [sshd, sshd-session, sshd-auth]
 remote: true

@@ -1,5 +1,7 @@
 # sudo's own format, from syslog, the journal or its logfile. The outcome is
 # whether sudo allowed the command, not how the command ended.
+# Actor, action and target are the user, `exec` and the command. Other programs'
+# lines and PAM's are passed over.
 format: regex
 programs: [sudo, sudoedit]
 remote: true

@@ -1,4 +1,6 @@
 # Traefik's access log, as JSON or in its default text format.
+# Actor, action and target are the user, the method and the URL. The proxy's own
+# messages are passed over.
 format: jsonl
 detect:
   - {RequestMethod: .+, RequestPath: .+, DownstreamStatus: .+}

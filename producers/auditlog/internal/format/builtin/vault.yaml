@@ -1,5 +1,7 @@
 # An audit device of HashiCorp Vault or OpenBao. Each request is logged twice
 # under one id, and only the response says that it succeeded.
+# Actor, action and target are the display name, the operation and the path. The
+# device's self-test is passed over.
 format: jsonl
 detect:
   - {type: request|response, request.operation: .+, request.path: .+}
