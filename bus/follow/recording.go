@@ -80,7 +80,8 @@ func (r *recording) step(ctx context.Context) (more bool, err error) {
 // noteSilence tells of a recorder whose marks have ceased. One that is killed never ends its run on a hub.
 // A quiet run sends them seldom, at an eighth of its silence.
 func (r *recording) noteSilence(nothingCame bool) {
-	awaitsMarks := r.listener != nil && r.merge.marked != 0 && (r.previous == nil || !archive.LeftOnlyIdle(r.previous))
+	leftOnlyIdle := r.previous != nil && archive.LeftOnlyIdle(r.previous)
+	awaitsMarks := r.listener != nil && r.merge.marked != 0 && !leftOnlyIdle
 	quiet := max(0, r.merge.marked.Sub(r.last.Time))
 	silent := nothingCame && awaitsMarks && time.Since(r.heard) > silencePatiences*r.follower.patience+quiet/4
 	if silent != r.silent {
@@ -226,7 +227,8 @@ func (r *recording) vanish() {
 	r.tail.Close()
 	delete(r.follower.listed, r.segment.Key)
 	// A recorder that cannot start its witnesses discards its run, which has only its start.
-	if discarded := r.last.Seq <= 1 && r.segment.Live && !r.deferred; discarded && r.follower.Only == nil {
+	discarded := r.last.Seq <= 1 && r.segment.Live && !r.deferred
+	if discarded && r.follower.Only == nil {
 		r.ended = true
 		if r.listener != nil {
 			r.follower.listeners--

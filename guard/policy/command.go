@@ -38,8 +38,9 @@ func (b *Bound) bindCommands(entries []string, grants bool) whoTest {
 			alternatives, _ := pattern.Expand(strings.ToLower(word)) // Parse has checked it
 			wanted = append(wanted, alternatives)
 		}
+		grantsToGit := grants && words[0] == "git"
 		// `git clone` must grant nothing to `git config alias.x clone`.
-		isSubcommand := grants && words[0] == "git" && len(wanted) > 0 && !strings.HasPrefix(wanted[0][0], "-")
+		isSubcommand := grantsToGit && len(wanted) > 0 && !strings.HasPrefix(wanted[0][0], "-")
 		tests = append(tests, func(who *Who) bool {
 			if !isProgram(who) || isSubcommand && !hasInOrder(throughSubcommand(who.operands()), wanted[:1]) {
 				return false

@@ -218,7 +218,8 @@ func (n goNames) isLibraryCheck(call *ast.CallExpr, statement ast.Stmt) bool {
 	}
 	isRunner := name == "Run" || slices.ContainsFunc(call.Args, n.isSubtest)
 	hasValue := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return !n.isTest(arg) && !isFixed(arg) })
-	if n.own[name] || isRunner || !hasValue && !strings.HasPrefix(name, "Assert") {
+	mayCheck := hasValue || strings.HasPrefix(name, "Assert")
+	if n.own[name] || isRunner || !mayCheck {
 		return false
 	}
 	if n.isAsserter(receiver(call)) {

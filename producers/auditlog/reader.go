@@ -187,7 +187,9 @@ func (r *reader) close() {
 
 // reportTotals ends a segment's counts, unless nothing was read in it. Readers add up the counts of a log's notes.
 func (r *reader) reportTotals() {
-	if nothingNew := r.summarized && r.log.Records == 0 && r.gaps == 0; nothingNew || !r.announced && !r.named {
+	nothingNew := r.summarized && r.log.Records == 0 && r.gaps == 0
+	isKnown := r.announced || r.named
+	if nothingNew || !isKnown {
 		return
 	}
 	r.summarize()

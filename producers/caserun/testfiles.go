@@ -60,7 +60,8 @@ func FindTestFiles(project string, all []*cases.Case) TestFiles {
 // isAnotherTest reports whether a file can change without the case counting as edited.
 func isAnotherTest(test *cases.Test, file string) bool {
 	isNamed := slices.ContainsFunc(test.Paths(), func(named string) bool { return named == "." || pattern.Within(file, named) })
-	return isGoTest(file) || len(test.Pytest) > 0 && testsource.IsPythonTest(file) && !isNamed
+	isOtherPytest := len(test.Pytest) > 0 && testsource.IsPythonTest(file) && !isNamed
+	return isGoTest(file) || isOtherPytest
 }
 
 // goDefinition is empty for tests that cannot be read, which will not build either.
@@ -142,7 +143,8 @@ func belongsTo(test *cases.Test, file string) bool {
 		return isNamed || testsource.IsTestFile(file) && !isGoTest(file)
 	}
 	folder := test.Paths()[0]
-	return isGoTest(file) && path.Dir(file) == folder || testsource.IsDataIn(folder, file) || testsource.IsDataIn(".", file)
+	isPackageTest := isGoTest(file) && path.Dir(file) == folder
+	return isPackageTest || testsource.IsDataIn(folder, file) || testsource.IsDataIn(".", file)
 }
 
 func isGoTest(file string) bool { return strings.HasSuffix(file, "_test.go") }

@@ -28,7 +28,10 @@ type fileState struct {
 func (s *fileState) isFolder() bool { return s.mode&syscall.S_IFMT == syscall.S_IFDIR }
 
 func (s *fileState) isSameFile(other *fileState) bool {
-	return s != nil && other != nil && s.device == other.device && s.inode == other.inode
+	if s == nil || other == nil {
+		return false
+	}
+	return s.device == other.device && s.inode == other.inode
 }
 
 // mayHaveChangedSince reports whether the last change could have come after a use. began is exact:

@@ -32,8 +32,9 @@ func staysCodex(e *event.Event, isFirstProcess bool) bool {
 
 func startsCodexDaemon(e *event.Event) bool {
 	argv := e.Exec.Argv
-	isServer := len(argv) > 1 && argv[1] == "app-server" && (slices.Contains(argv, "--managed-daemon") || slices.Contains(argv, "pid-update-loop"))
-	return isServer && strings.Contains(e.Path, "/packages/app-server-daemon/releases/")
+	isServer := len(argv) > 1 && argv[1] == "app-server"
+	isDaemon := slices.Contains(argv, "--managed-daemon") || slices.Contains(argv, "pid-update-loop")
+	return isServer && isDaemon && strings.Contains(e.Path, "/packages/app-server-daemon/releases/")
 }
 
 // isInATurn reports whether a process has a session's log open in which a turn has not ended, or may have.

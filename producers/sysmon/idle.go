@@ -44,7 +44,8 @@ func startsIdleHelper(e *event.Event, before time.Time) bool {
 
 // StartsInstalled reports whether an exec has started a program of this name that root has installed.
 func StartsInstalled(e *event.Event, name string) bool {
-	return e.Outcome == event.OK && path.Base(e.Path) == name && isHostProgram(e) && isInstalled(e.Path, time.Now())
+	started := e.Outcome == event.OK && path.Base(e.Path) == name
+	return started && isHostProgram(e) && isInstalled(e.Path, time.Now())
 }
 
 func isHostProgram(e *event.Event) bool {

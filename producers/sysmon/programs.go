@@ -52,7 +52,8 @@ func (p *Programs) See(e *event.Event) {
 func (p *Programs) started(e *event.Event) program {
 	name, isCommand := path.Base(cmp.Or(e.Given, e.Path)), p.first == 0
 	p.first = cmp.Or(p.first, e.PID)
-	isCodex := isCommand && name == codex || p.running[e.PID].isCodex && staysCodex(e, e.PID == p.first)
+	startsCodex := isCommand && name == codex
+	isCodex := startsCodex || p.running[e.PID].isCodex && staysCodex(e, e.PID == p.first)
 	idle := startsIdleHelper(e, p.began) || isCodex && startsCodexDaemon(e)
 	return program{event.Survivor{Program: name, Idle: idle}, isCodex}
 }

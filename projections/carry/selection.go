@@ -87,7 +87,8 @@ func (s *selection) follow(steps int, nodes ...*node) {
 				s.follow(min(steps, 0)-1, f.removal)
 			}
 		}
-		if isFilter := n.program != nil && n.program.IsFilter(); isFilter && len(n.wrote) > 0 && n.program.parent != nil {
+		isFilter := n.program != nil && n.program.IsFilter()
+		if isFilter && len(n.wrote) > 0 && n.program.parent != nil {
 			s.follow(steps, n.program.parent.filtered...) // as in `cat curl | tee copy`
 		}
 	}

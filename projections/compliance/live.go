@@ -130,7 +130,8 @@ func (l *Live) stands(key ledgerKey) bool {
 
 func (l *Live) tellFindings() {
 	for _, f := range l.touched {
-		if l.isTold[f.key] || f.withdrawn || l.judge.classify(f) != failing || !l.stands(f.key) {
+		isSettled := l.isTold[f.key] || f.withdrawn
+		if isSettled || l.judge.classify(f) != failing || !l.stands(f.key) {
 			continue
 		}
 		told := l.judge.copyOf(f)

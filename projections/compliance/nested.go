@@ -69,7 +69,8 @@ func (j *Judge) isAcrecsHelper(s *model.Step, a *model.Access) bool {
 		return false
 	}
 	caller := s.Program
-	for name == "bwrap" && caller != nil && !caller.IsAcrec() && caller.Parent.File() == caller.Path {
+	startedByItself := func(p *model.Program) bool { return p != nil && !p.IsAcrec() && p.Parent.File() == p.Path }
+	for name == "bwrap" && startedByItself(caller) {
 		caller = caller.Parent
 	}
 	return caller.IsAcrec() && (name == "git" || name == "bwrap")

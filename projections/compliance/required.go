@@ -25,7 +25,8 @@ type requiredAccess struct {
 // noteRequired keeps the accesses that must be logged, until the log has been read.
 func (j *Judge) noteRequired(s *model.Step) {
 	listsFolder := s.Is(model.Opened) && s.Folder()
-	if s.Unsuccessful() || s.Private() || listsFolder || s.Flags&event.Existing != 0 {
+	accessesHostFile := !s.Private() && !listsFolder && s.Flags&event.Existing == 0
+	if s.Unsuccessful() || !accessesHostFile {
 		return
 	}
 	// Backwards, so that an open for both reading and writing is reported as a write.

@@ -33,7 +33,8 @@ func (j *Judge) noteWorktree(s *model.Step, a *model.Access) {
 	}
 	isMoved := a.How == model.MovedTo && slices.Contains(w.added, a.Other)
 	followsPointer := w.reader != nil && w.reader == s.Program
-	if !isPointer && !isMoved && !followsPointer || !s.Succeeded() || !isGit(s) {
+	concernsWorktree := isPointer || isMoved || followsPointer
+	if !concernsWorktree || !s.Succeeded() || !isGit(s) {
 		return
 	}
 	w.reader = nil

@@ -190,7 +190,9 @@ func (q *Query) reaches(start *event.RunStart, n *event.Net) bool {
 	to, isKnown := pattern.NewDestination(n)
 	proxy, hasProxy := pattern.NewDestination(&event.Net{Address: n.Proxy})
 	return slices.ContainsFunc(q.addresses, func(a pattern.Address) bool {
-		if isKnown && a.Match(start, to) || hasProxy && a.Match(start, proxy) {
+		isTarget := isKnown && a.Match(start, to)
+		isProxy := hasProxy && a.Match(start, proxy)
+		if isTarget || isProxy {
 			return true
 		}
 		return a.Kind == pattern.Name && a.Match(start, pattern.Destination{Names: []string{pattern.HostName(n.Question)}, Port: a.Low})

@@ -53,7 +53,11 @@ func Describe(run event.Run, watched string) (d Description) {
 func changes(s *model.Step, folder string) bool {
 	for i := range s.Accesses {
 		a := &s.Accesses[i]
-		if a.Action.Changes() && (pattern.Within(a.Path, folder) || movesAllBelow(a) && pattern.Within(folder, a.Path)) {
+		if !a.Action.Changes() {
+			continue
+		}
+		movesFolder := movesAllBelow(a) && pattern.Within(folder, a.Path)
+		if movesFolder || pattern.Within(a.Path, folder) {
 			return true
 		}
 	}

@@ -114,7 +114,8 @@ func (f *Follower) seeReach(s *model.Step) {
 			f.noteReached(&f.reach.Sought, access.Path)
 		}
 	}
-	if s.Next != nil && s.Succeeded() && len(f.def.Fixes) > 0 && len(s.Next.Argv) > 0 {
+	startsCommand := s.Next != nil && s.Succeeded() && len(s.Next.Argv) > 0
+	if startsCommand && len(f.def.Fixes) > 0 {
 		for _, argument := range s.Next.Argv[1:] {
 			file, _, _ := strings.Cut(argument, "::") // as in pytest's node ids
 			f.noteReached(&f.reach.Sought, pattern.Absolute(s.Next.Cwd, file))
@@ -124,7 +125,10 @@ func (f *Follower) seeReach(s *model.Step) {
 
 func (f *Follower) noteReached(set *map[string]bool, file string) {
 	file, inProject := beneath(file, f.run.Start.Project)
-	if !inProject || len(*set) >= maxReached || cases.InClutter(file) || slices.Contains(lookedForByTools, path.Base(file)) {
+	if !inProject || len(*set) >= maxReached {
+		return
+	}
+	if cases.InClutter(file) || slices.Contains(lookedForByTools, path.Base(file)) {
 		return
 	}
 	if *set == nil {
@@ -152,8 +156,11 @@ func (f *Follower) isOtherCode(access *model.Access) bool {
 	file, inCheckout := beneath(access.Path, f.def.Checkout)
 	start := &f.run.Start
 	isRunsOwn := slices.ContainsFunc([]string{start.Project, start.Workspace}, func(folder string) bool { return pattern.Within(access.Path, folder) })
+	if !inCheckout || isRunsOwn {
+		return false
+	}
 	// Python may read a module's bytecode alone.
-	if !inCheckout || isRunsOwn || cases.InClutter(strings.Replace(file, "__pycache__/", "", 1)) || isToolchain(file) {
+	if cases.InClutter(strings.Replace(file, "__pycache__/", "", 1)) || isToolchain(file) {
 		return false
 	}
 	// What lies in the case's folder is today's on purpose. Tests are often kept with the code, so theirs must be named.

@@ -79,7 +79,8 @@ func (r *run) publishAll(events []protocol.Event) error {
 		if err != nil {
 			return err
 		}
-		r.excused = r.excused || e.Gap != nil && e.Gap.Kind == event.GapNotStarted && e.Gap.Affects()
+		neverStarted := e.Gap != nil && e.Gap.Kind == event.GapNotStarted && e.Gap.Affects()
+		r.excused = r.excused || neverStarted
 		r.copies.publish(e)
 	}
 	return nil

@@ -117,7 +117,8 @@ func (s *session) catchUp() {
 }
 
 func isOneWay(r *protocol.Request) bool {
-	return r.Publish != nil || r.Learn != nil || r.Servers != nil || r.Forward != 0
+	addsToRun := r.Publish != nil || r.Learn != nil || r.Servers != nil
+	return addsToRun || r.Forward != 0
 }
 
 var errNoRun = errors.New("this connection has no run")

@@ -77,7 +77,8 @@ func scratchFolderOf(file string) string {
 // MakesScratch reports whether an inner acrec made a scratch folder. Only one in a temporary folder
 // counts, since a program can set ACREC_SCRATCH or TMPDIR to a place where it may not write.
 func (m *Model) MakesScratch(s *Step) bool {
-	if !s.Program.IsAcrec() || !s.Succeeded() || len(s.Accesses) == 0 || s.Accesses[0].How != MadeFolder {
+	madeFolder := s.Succeeded() && len(s.Accesses) > 0 && s.Accesses[0].How == MadeFolder
+	if !madeFolder || !s.Program.IsAcrec() {
 		return false
 	}
 	return scratchFolderOf(s.Path) == s.Path && slices.Contains([]string{"/tmp", "/var/tmp", m.Start.Tmp}, path.Dir(s.Path))

@@ -23,7 +23,9 @@ func Claim(dir string) (Folder, io.Closer, error) {
 	}
 	f := Folder(path)
 	entries, err := os.ReadDir(path)
-	if _, noLock := os.Stat(f.path("lock")); err == nil && len(entries) > 0 && noLock != nil && !onlyKeyOrLostFound(entries) {
+	_, noLock := os.Stat(f.path("lock"))
+	holdsOtherFiles := len(entries) > 0 && noLock != nil && !onlyKeyOrLostFound(entries)
+	if err == nil && holdsOtherFiles {
 		err = fmt.Errorf("%s holds other files; give the daemon a folder of its own with --dir", path)
 	}
 	if err != nil {

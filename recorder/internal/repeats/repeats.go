@@ -26,7 +26,8 @@ const maxReasons = 200
 // IsRepeat is given every event. Before an exit, it may store what is owed to that process.
 func (f *Filter) IsRepeat(e *event.Event, store event.PublisherFunc) bool {
 	isGap := e.Kind == event.KindGap
-	if e.Source != event.SourceKernel || e.PID == 0 || !isGap && e.Kind != event.KindExit {
+	isOfProcess := e.Source == event.SourceKernel && e.PID != 0
+	if !isOfProcess || !isGap && e.Kind != event.KindExit {
 		return false
 	}
 	f.mu.Lock()

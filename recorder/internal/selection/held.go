@@ -148,7 +148,8 @@ func (r *restorer) restore(daemon *fetcher, held folder.Held, stored *event.Run,
 	}
 	// A daemon that has died leaves its client an interrupted run, which cannot pass in any case.
 	isStopped := errors.Is(daemon.err, fs.ErrNotExist) || errors.Is(daemon.err, syscall.ECONNREFUSED)
-	isCutOff := stored != nil && stored.State != event.Sealed && (isStopped || held.Live || errors.Is(err, errRecorded))
+	isUnsealed := stored != nil && stored.State != event.Sealed
+	isCutOff := isUnsealed && (isStopped || held.Live || errors.Is(err, errRecorded))
 	if isCutOff || r.hasExpired(held) {
 		return archive.Entry{}, false
 	}

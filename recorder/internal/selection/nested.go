@@ -68,7 +68,8 @@ func (c *Chosen) isOutdated(run event.Run, later, own []event.Run) bool {
 	slot, isSecondTry := slotOf(&run.Start, run.Start.Case), secondTryAt(run)
 	return slices.ContainsFunc(later, func(again event.Run) bool {
 		mayReplace := !again.Start.Nested || again.Start.Outer == run.Start.Outer
-		return mayReplace && slotOf(&again.Start, again.Start.Case) == slot && Flaw(again) == "" && isSecondTry(again)
+		replaces := mayReplace && slotOf(&again.Start, again.Start.Case) == slot
+		return replaces && Flaw(again) == "" && isSecondTry(again)
 	})
 }
 

@@ -94,7 +94,8 @@ func (r Request) Follow(site *recorder.Site, f *follow.Follower) (named []event.
 	named = runsOf(listed.Entries)
 	for _, run := range named {
 		isDaemons := daemon != "" && strings.HasPrefix(run.File, site.Store.Dir()+"/")
-		inStore := r.Hub == nil && (run.File == "" || run.File == site.Store.Path(run.Start.ID) || isDaemons)
+		isStoresFile := run.File == "" || run.File == site.Store.Path(run.Start.ID)
+		inStore := r.Hub == nil && (isStoresFile || isDaemons)
 		if !inStore && !hub.Holds(run) {
 			return nil, errors.New("--follow takes runs in the store or on the hub, not files")
 		}

@@ -31,8 +31,9 @@ func (c *call) read(ctx context.Context) (wire.Reply, error) {
 	if err != nil {
 		return reply, err
 	}
+	lacksEnd := sealed && !reply.More && reply.Seal == ""
 	// Frames that came before the damage are still handed over, and the next request is refused.
-	if lacksEnd := sealed && !reply.More && reply.Seal == ""; lacksEnd && reply.Cursor == c.Cursor {
+	if lacksEnd && reply.Cursor == c.Cursor {
 		return reply, wire.Refuse("its storage has lost the end of run %s", c.Run.ID)
 	} else if lacksEnd {
 		reply.More = true

@@ -181,7 +181,9 @@ func (s *Service) authorize(ctx context.Context, c *call, tokenID string, data [
 		return err
 	}
 	mayAskFresh := machine.Read || machine.Admin
-	if c.Fresh = c.Fresh && mayAskFresh || c.Seen > c.ledger.Seen(); c.Fresh && !c.ledger.Revoked(machine) {
+	isBehindClient := c.Seen > c.ledger.Seen()
+	c.Fresh = c.Fresh && mayAskFresh || isBehindClient
+	if c.Fresh && !c.ledger.Revoked(machine) {
 		if err := c.ledger.CatalogBarrier(ctx); err != nil {
 			return err
 		}

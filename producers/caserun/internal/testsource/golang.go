@@ -205,8 +205,8 @@ func (p *GoPackage) trim(file *goFile, needed map[*declaration]bool) []byte {
 	}
 	for _, spec := range file.syntax.Imports {
 		name := importName(spec)
-		isUnused := name != "_" && (isEmpty || dropped[name] && !kept[name])
-		if isUnused {
+		isUnused := isEmpty || dropped[name] && !kept[name]
+		if isUnused && name != "_" {
 			blankImport(file, source, spec)
 		}
 	}

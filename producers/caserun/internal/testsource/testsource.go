@@ -65,9 +65,10 @@ func Python(source string) Tests {
 				class = ""
 			}
 			current = ""
+			isTest := strings.HasPrefix(block[3], "test") && !strings.Contains(decorators, "fixture")
 			if block[2] == "class" && indent == "" {
 				class = block[3] + "::"
-			} else if isTest := strings.HasPrefix(block[3], "test") && !strings.Contains(decorators, "fixture"); isTest && (indent == "" || class != "") {
+			} else if isTest && (indent == "" || class != "") {
 				current = class + block[3]
 				tests[current] = decorators + text + "\n"
 			}

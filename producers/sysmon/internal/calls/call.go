@@ -92,7 +92,8 @@ func (f *File) isAsSpelled() bool {
 	}
 	folder, found := strings.CutSuffix(f.Path, f.Text)
 	folder, inFolder := strings.CutSuffix(folder, "/")
-	return found && inFolder && folder != "" && folder == f.Base
+	isBase := folder != "" && folder == f.Base
+	return found && inFolder && isBase
 }
 
 // A Sock is what is known of a socket.

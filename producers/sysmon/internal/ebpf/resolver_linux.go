@@ -86,7 +86,8 @@ func (r *resolver) walkEnd(o *operand) (f calls.File) {
 	case o.inMount.whole:
 		f = r.inMount(&o.mount, join(o.inMount.String(), o.rest))
 	}
-	if hidden := o.folder && o.pastClosed && r.isClosed(f.Path); o.folder && !hidden {
+	hidden := o.folder && o.pastClosed && r.isClosed(f.Path)
+	if o.folder && !hidden {
 		f.Flags |= event.Folder
 	}
 	f.Text, f.Base = stringIn(f.Path, o.text), r.baseOf(o)

@@ -317,7 +317,8 @@ func (a *Audit) Found() []*model.Gap {
 
 // IsExcused reports a gap of the model's that says nothing about the recorded program.
 func (a *Audit) IsExcused(g *model.Gap) bool {
-	return a.passedOver[g.Log] || a.idle && g.Kind == event.GapLogMissing && g.Log == ""
+	foundNoLog := g.Kind == event.GapLogMissing && g.Log == ""
+	return a.passedOver[g.Log] || a.idle && foundNoLog
 }
 
 // gap records what keeps the log from being judged.

@@ -33,7 +33,8 @@ const (
 // Every event up to now must have been added.
 func (a *Audit) Review(now event.Time) bool {
 	rested := func(each time.Duration) bool { return now >= a.last.Add(each*time.Duration(a.size())) }
-	needed := a.next <= now && rested(restIfDue) || a.hasNews && rested(restIfNews)
+	isDue := a.next <= now && rested(restIfDue)
+	needed := isDue || a.hasNews && rested(restIfNews)
 	if !needed || len(a.Logs) == 0 || !a.expectsLog() {
 		return false
 	}

@@ -97,7 +97,8 @@ func (a *Audit) forget(now event.Time) {
 
 	a.longOvertaken = map[uint64]bool{}
 	for e := range a.kernel.entries {
-		if a.overtaken[e.seq] && e.claim == nil && e.time <= a.settledUntil() && s.seqs[e.seq] {
+		isUnclaimed := a.overtaken[e.seq] && e.claim == nil
+		if isUnclaimed && e.time <= a.settledUntil() && s.seqs[e.seq] {
 			a.longOvertaken[e.seq] = true
 		}
 	}

@@ -109,7 +109,8 @@ func (s *selection) addOldOpens(since event.Time) (tooMany []model.Action) {
 }
 
 func (e *entry) bearsOutLater() bool {
-	return e.succeeded() && !e.readHalf && e.action != 0 && e.action != model.Delete
+	isUse := e.action != 0 && e.action != model.Delete
+	return e.succeeded() && !e.readHalf && isUse
 }
 
 // complete adds all that goes with what has been selected.

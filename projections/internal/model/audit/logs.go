@@ -169,7 +169,8 @@ func (a *Audit) checkAgentHasLog() {
 // it resumes a conversation: they predate the run, in a log whose clock is right.
 func (a *Audit) copiedFromBefore(claim *Claim) bool {
 	predates := claim.Time < a.began().Add(-time.Second) && !claim.end.logged
-	return predates && claim.Log.Agent && a.model.Monitored() && a.hasRightClock(claim.Log)
+	ofMonitoredAgent := claim.Log.Agent && a.model.Monitored()
+	return predates && ofMonitoredAgent && a.hasRightClock(claim.Log)
 }
 
 // hasRightClock reports whether some record of a log dates from within the run.

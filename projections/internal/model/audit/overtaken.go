@@ -25,10 +25,11 @@ const (
 func (m *accessMatch) setAsideOvertaken() {
 	isInLine := func(e *entry) bool { return !m.overtaken[e.seq] }
 	if m.now != forever && len(m.claimed) >= leastCatchUps {
+		awaitsClaim := func(e *entry) bool { return e.succeeded() && e.isFree() && isInLine(e) }
 		for _, action := range [...]model.Action{model.Write, model.Read, model.Delete, model.Connect} {
 			m.findOvertaken(
 				filter(m.claimed, func(c *claimedAccess) bool { return c.action == action && isOK(c.claim.Outcome) }),
-				filter(m.entries, func(e *entry) bool { return e.action == action && e.succeeded() && e.isFree() && isInLine(e) }))
+				filter(m.entries, func(e *entry) bool { return e.action == action && awaitsClaim(e) }))
 		}
 	}
 	if len(m.overtaken) > 0 {

@@ -113,7 +113,8 @@ func endedBadly(p *model.Program) bool { return p.Process.Exit != nil && p.Proce
 
 // mayHaveChecked reports whether a check may have been done in a way that acrec does not know, or before the run.
 func (a *Audit) mayHaveChecked(s *statement, kind string, programs []*model.Program) bool {
-	hasEarlierTurns := s.Resumed || s.log.Earlier > 0 || a.lastCarried > 0 || a.isResumed()
+	beganBeforeRun := s.log.Earlier > 0 || a.lastCarried > 0
+	hasEarlierTurns := s.Resumed || beganBeforeRun || a.isResumed()
 	if hasEarlierTurns || !a.Complete {
 		return true
 	}

@@ -83,7 +83,8 @@ func (c command) isNamed(glob string) bool {
 		return doublestar.MatchUnvalidated(glob, c.folder+"/"+c.name)
 	}
 	first := glob[:1]
-	if isLetter := "a" <= first && first <= "z"; isLetter && !strings.HasPrefix(c.name, first) && !strings.HasPrefix(c.tool, first) {
+	isLetter := "a" <= first && first <= "z"
+	if isLetter && !strings.HasPrefix(c.name, first) && !strings.HasPrefix(c.tool, first) {
 		return false // as nearly all are, without the matcher's cost
 	}
 	return doublestar.MatchUnvalidated(glob, c.name) || c.tool != c.name && doublestar.MatchUnvalidated(glob, c.tool)
