@@ -13,7 +13,7 @@ NFPM    := .tools/nfpm
 
 export CGO_ENABLED = 0
 
-.PHONY: build demo test stress vm race lint deps bench truth generate share install dist check-packages licences clean
+.PHONY: build demo test stress vm race lint deps bench truth generate docs share install dist check-packages licences clean
 
 build:
 	go build $(LDFLAGS) -o bin/acrec $(MAIN)
@@ -66,6 +66,10 @@ truth: build deps
 # Rebuild the eBPF objects (needs clang).
 generate:
 	go generate ./...
+
+# Write the generated parts of docs/reference, and promise new commands, flags and JSON fields.
+docs:
+	ACREC_TEST_DOCS=1 ACREC_TEST_PROMISE=1 go test -count=1 -run 'TestTheManualIsUpToDate|TestPromised' $(MAIN)
 
 # Man pages and shell completions.
 share: build
