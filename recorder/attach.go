@@ -102,9 +102,12 @@ func describeService(opts *Options, to *service.Service) error {
 		return err
 	}
 	opts.Monitor, opts.Argv, opts.Env = sysmon.EBPF, to.Argv, append([]string{}, to.Env...)
-	opts.User, opts.Dir = &syscall.Credential{Uid: uint32(to.UID)}, cmp.Or(to.Dir, "/")
+	opts.User, opts.Dir = &syscall.Credential{Uid: uint32(to.UID), Gid: uint32(to.GID)}, cmp.Or(to.Dir, "/")
 	if to.Target.Cgroup != "" {
 		opts.Case = cmp.Or(opts.Case, to.Name)
+	}
+	if to.Job != nil {
+		opts.Case = cmp.Or(opts.Case, to.Job.Name, "CI job")
 	}
 	workspace := runner.Real(cmp.Or(opts.Workspace, opts.Dir))
 	if opts.Workspace == "" && workspace == "/" {
@@ -114,6 +117,9 @@ func describeService(opts *Options, to *service.Service) error {
 	amend := opts.Amend
 	opts.Amend = func(start *event.RunStart) {
 		start.Attached, start.Workspace = to.Name, workspace
+		if to.Job != nil {
+			describeJob(start, to)
+		}
 		start.Links = runner.Links(start, policy.CredentialStores(start))
 		if amend != nil {
 			amend(start)

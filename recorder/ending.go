@@ -14,6 +14,9 @@ func (r *Recording) revisionAtEnd() event.Revision {
 	if left := r.left.Load(); left != nil {
 		return left.end.Revision
 	}
+	if r.start.IsWholeJob() {
+		return runner.CommitAs(r.start.Project, r.opts.User)
+	}
 	if !r.worksInProject() {
 		return event.Revision{}
 	}

@@ -188,6 +188,7 @@ func (r *Recording) describe(id string) {
 	if opts.Amend != nil {
 		opts.Amend(&start)
 	}
+	r.protectDaemonKey(&start)
 	prompts := site.Agents().Prompts()
 	if r.masker.Prompts = prompts; start.Agent != "" {
 		prompts.AddWrapper(start.Argv)

@@ -8,7 +8,7 @@ type Exec struct {
 	Cwd  string   `json:"cwd,omitempty"`
 	// Interpreter is the real path of the program that runs a script.
 	Interpreter string `json:"interpreter,omitempty"`
-	// IDs holds the few environment variables that name an agent's tool call, or the package
+	// IDs holds the few environment variables that name an agent's tool call, a CI step, or the package
 	// whose script this is. No other value of the environment is kept: one that marks a hook is empty.
 	IDs map[string]string `json:"ids,omitempty"`
 	// Server is the name under which an agent's settings list this command as an MCP server.

@@ -129,7 +129,7 @@ type RunStart struct {
 	Planned []Planned `json:"planned,omitempty"`
 	// Segment is set if the run is part of a series.
 	Segment *Segment `json:"segment,omitempty"`
-	// Attached names what was running already, if acrec started no command: a pid, or unit:NAME.
+	// Attached names what was running already, if acrec started no command: a pid, unit:NAME or job:PID.
 	Attached string `json:"attached,omitempty"`
 	// Daemon is set if the machine's daemon kept and sealed the run.
 	Daemon *Daemon `json:"daemon,omitempty"`

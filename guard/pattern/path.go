@@ -38,6 +38,7 @@ var FolderVariables = append([]string{
 	"AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR",
 	// A CI step's own files
 	"RUNNER_TEMP", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_STATE", "GITHUB_ENV", "GITHUB_PATH", "BASH_ENV",
+	"RUNNER_TOOL_CACHE", event.RunnerRoot, event.RunnerProc,
 }, profiles.FolderVariables()...)
 
 // uidVariable may stand anywhere in a pattern.

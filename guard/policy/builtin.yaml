@@ -85,6 +85,13 @@ files:
       - {path: "/proc/*/{,task/*/}environ", under: "@install-script", command: "ps {e,ew*,ae*,axe*,auxe*,auxwe,auxwwe,eax*,eaux*}", reason: *process}
       - {path: "/{proc/kcore,dev/mem,dev/kmem}", reason: *process}
 
+      # A CI job's tokens. git and the builds that have a git library read the checkout's settings by routine.
+      - {path: "${RUNNER_ROOT:-/nonexistent}/.credentials*", not_by: "@ci-runner", reason: the CI runner's credentials}
+      - {path: "${RUNNER_PROC:-/nonexistent}/{,task/*/}mem", not_by: "@ci-runner", reason: *process}
+      - {path: "@ci-checkout-token", under: "@ci-job", not_by: [git, "git-*", "@ci-runner", cargo, java, "@container-tools"], not_under: "@ci-action", reason: &token the checkout's token}
+      - {path: "@ci-checkout-token", under: "@ci-action", not_by: [git, "git-*", cargo, java], command: &tests ["{npm,pnpm,yarn,bun} {ci,install,test,run}", "{go,cargo} test", pytest], reason: *token}
+      - {path: "@ci-checkout-token", under: "@ci-subprocess", command: ["git config {*extraheader*,http*}", "git config {-l,--list,list}"], not_under: [git-lfs, pre-commit, gh], reason: *token}
+
       # The project's own secrets. Prisma's script loads them, as its other commands do.
       - {path: "@dotenv", under: "@install-script", not_under: ["@install-script:prisma", "@install-script:@prisma/client"], reason: *script}
       - {path: "${project}/.{npmrc,yarnrc.yml}", under: "@install-script", not_by: "@js-managers", reason: *script}
@@ -94,6 +101,9 @@ files:
       - "@devices"
       - "~/.ssh/{config,config.d/*,known_hosts,known_hosts2,authorized_keys,allowed_signers,*.pub}"
       - {path: ["/proc/**", "**/.env*"], when: own}
+      # The runner looks for a job's orphans, and needrestart for outdated services.
+      - {path: "/proc/*/environ", by: "@ci-runner"}
+      - {path: "/proc/*/environ", by: needrestart, under: "@ci-job", not_under: "@install-script"}
       - "**/.env*{example*,sample*,template*,dist,defaults,schema,.d.ts,/*/**}"
       # A program that is told to load them, and a script of the project's that does.
       - path: "@dotenv"
@@ -152,6 +162,15 @@ files:
       - {path: ["${GOPATH:-~/go}/bin/**", "${GOBIN}/**"], by: go, not_under: "@install-script"}
       - {path: "${CARGO_HOME:-~/.cargo}/{bin/**,.crates*}", by: cargo, not_under: "@install-script"}
       - {path: ["${VIRTUAL_ENV}/**", "${XDG_DATA_HOME:-~/.local/share}/uv/**"], by: [pip, uv, uvx, poetry, pdm], not_under: "@install-script"}
+      # A whole CI job: the runner, the actions that set tools up and restore caches, and sudo.
+      - {path: ["${RUNNER_ROOT}/**", "${RUNNER_TEMP}/../**"], by: "@ci-runner"}
+      - {path: ["~/**", "${RUNNER_TOOL_CACHE}/**"], under: "@ci-action", not_under: &guests ["@install-script", "@tool-call", "@mcp-server"]}
+      - {path: ["${RUNNER_TEMP}/../_actions/**", "${RUNNER_TOOL_CACHE}/**"], when: own}
+      - {path: "${RUNNER_TOOL_CACHE}/**", by: "@tool-installers", not_under: *guests}
+      - {path: "${RUNNER_TOOL_CACHE}/**", by: [tar, unzip, mkdir, touch], under: "@ci-job", not_under: &indirect ["@ci-subprocess", "@install-script", "@tool-call", "@mcp-server"]}
+      - {path: ["/{usr/local,opt,etc/apt,usr/share/keyrings}/**"], under: "@ci-job", command: sudo, not_under: *indirect}
+      - {path: "/{run,var/lib,var/log}/sudo{,.log,/**}", by: /usr/bin/sudo, under: "@ci-job"}
+      - {path: "/{usr,etc,var,run,opt,boot,tmp}/**", under: "@ci-job", command: "{apt,apt-get,add-apt-repository,dpkg,dnf,yum,rpm,apk}", not_under: *guests}
     deny:
       # Something planted to run later. bwrap makes empty files for an agent's sandbox to mount over.
       - {path: "@autostart", when: content, reason: a file that runs later}
@@ -183,6 +202,12 @@ files:
         reason: *settings
       - {path: "@ci-environment", under: ["@install-script", "@tool-call", "@mcp-server"], reason: the environment of later CI steps}
       - {path: "/proc/*/{,task/*/}mem", not_by: "@debuggers", reason: *process}
+      - {path: "${RUNNER_PROC:-/nonexistent}/{,task/*/}mem", reason: *process}
+      - {path: "@ci-runner-files", under: "@ci-job", not_by: "@ci-runner", reason: the CI runner's or an action's files}
+      - {path: "${RUNNER_TEMP:-/nonexistent}/{????????-????-????-????-????????????.sh,_github_workflow/**,_runner_file_commands/save_state_*}", under: "@install-script", reason: a CI step's script or state}
+      - {path: &tools "${RUNNER_TOOL_CACHE:-/nonexistent}/**", under: "@install-script", reason: &toolcache the tools of later CI steps}
+      - {path: *tools, under: "@ci-subprocess", not_by: "@tool-installers", reason: *toolcache}
+      - {path: *tools, under: "@ci-action", command: *tests, not_by: "@tool-installers", reason: *toolcache}
 
       # A dependency's script keeps to its own package.
       - {path: "{${project},${workspace},${git}}/**", under: "@install-script", reason: outside the script's own package}
@@ -195,6 +220,9 @@ files:
       - "{${project},${workspace},${git}}/**/hooks/*.sample"
       - "**/.git/hooks/*.sample"
       - {path: "${git}/config", by: git, command: "git config core.hookspath .husky{,/_}", not_under: "@install-script"}
+      - {path: ["@git-settings", "${workspace}/**"], under: "@ci-action:actions/checkout", not_under: "@install-script"}
+      - {path: "/etc/{cron*,profile.d,sudoers.d}/**", by: [dpkg, rpm], under: "@ci-job", not_under: *guests}
+      - "${RUNNER_TOOL_CACHE}/**/__pycache__{,/*.pyc*}"
       # What dependencies' scripts do by routine.
       - {path: "/**", when: own}
       - "@build-output"
@@ -207,4 +235,8 @@ files:
         under: ["@install-script:husky", "@install-script:lefthook", "@install-script:@evilmartians/lefthook*", "@install-script:simple-git-hooks", "@install-script:pre-commit", "@install-script:yorkie", "@install-script:cargo-husky"]
 privilege:
   # ssh-agent takes a group so that it cannot be traced, and utempter one to list a terminal.
-  except: [/usr/bin/ssh-agent, "/usr/{lib,libexec}/**/utempter/utempter"]
+  except:
+    - /usr/bin/ssh-agent
+    - "/usr/{lib,libexec}/**/utempter/utempter"
+    # What a CI job does under sudo is recorded and judged.
+    - {path: /usr/bin/sudo, under: "@ci-job", not_under: *guests}

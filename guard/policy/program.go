@@ -81,12 +81,12 @@ func (b *Bound) isImpostor(program Program) bool {
 	return program.Impostor || b.isTemporary(program.Path) || b.isTemporary(program.Given)
 }
 
-// isTemporary reports whether a file is in a temporary folder. A project or a home folder that lies in one is not.
+// isTemporary reports whether a file is in a temporary folder. A project, a home folder or a CI tool cache that lies in one is not.
 func (b *Bound) isTemporary(file string) bool {
 	for _, tmp := range []string{b.run.Tmp, "/tmp", "/var/tmp", "/dev/shm"} {
 		isOwn := func(folder string) bool { return len(folder) > len(tmp) && pattern.Within(file, folder) }
 		if len(tmp) > 1 && pattern.Within(file, tmp) {
-			return !slices.ContainsFunc([]string{b.run.Workspace, b.run.Project, b.run.Home}, isOwn)
+			return !slices.ContainsFunc([]string{b.run.Workspace, b.run.Project, b.run.Home, b.run.Folders["RUNNER_TOOL_CACHE"]}, isOwn)
 		}
 	}
 	return false

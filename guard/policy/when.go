@@ -23,7 +23,7 @@ const (
 	// it is looked for in the acting program's arguments.
 	Named
 	// Own means that the file is in the acting process's own folder of /proc, or in
-	// that of the package whose install script is acting.
+	// that of the package whose install script is acting, or of the CI action that is.
 	Own
 	// Unchanged means that the recorder compared the file before and after the run, and found it the same.
 	Unchanged

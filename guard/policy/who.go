@@ -18,6 +18,7 @@ type Who struct {
 	Role            Role
 	// RoleName names the call, the server or the package. RoleAlias, if set, is another name for it.
 	RoleName, RoleAlias string
+	Job                 JobPlace
 	// Args starts with the program's name. Cwd is the folder that it was started in.
 	Args []string
 	Cwd  string
@@ -38,7 +39,7 @@ const (
 	RoleInstallScript Role = "install-script"
 )
 
-var nameableRoles = []string{"@agent", "@tool-call", "@mcp-server", "@hook", "@install-script"}
+var nameableRoles = []string{"@agent", "@tool-call", "@mcp-server", "@hook", "@install-script", "@ci-job", "@ci-runner", "@ci-action", "@ci-subprocess"}
 
 // A Condition narrows a rule or a waiver to some processes. Each list holds
 // programs and roles, and all the lists that are given must be satisfied.
@@ -137,7 +138,7 @@ func checkProcess(key, entry string) error {
 		return checkSet(entry, execList)
 	case !isRole:
 		return fmt.Errorf("unknown role (%s)", yamlfile.Suggest(role, nameableRoles))
-	case strings.HasSuffix(key, "by") && role != "@agent":
+	case strings.HasSuffix(key, "by") && role != "@agent" && role != "@ci-runner":
 		return fmt.Errorf("%s takes programs and @agent; for a role write %sunder: %q", key, strings.TrimSuffix(key, "by"), entry)
 	case hasName && (name == "" || name != strings.TrimSpace(name)):
 		return fmt.Errorf("write %s, or %[1]s:NAME with no space", role)
@@ -203,7 +204,7 @@ func (b *Bound) bindProcesses(entries []string, grants bool) whoTest {
 func (w *Who) hasRole(entry string) bool {
 	role, name, hasName := strings.Cut(entry, ":")
 	if !strings.EqualFold(role, string(w.Role)) {
-		return false
+		return w.Job.InJob && w.Job.is(strings.ToLower(role), name)
 	}
 	if !hasName || pattern.Text(name, w.RoleName) {
 		return true

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -53,11 +54,14 @@ func tryGit(root string, args ...string) (string, error) {
 	return string(out), err
 }
 
+var safeOptions = []string{"--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"}
+
+const noFetching = "GIT_ALLOW_PROTOCOL="
+
 // gitCommand takes no lock, starts no daemon, runs no hook and fetches nothing.
 func gitCommand(root string, args ...string) *exec.Cmd {
-	options := []string{"--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"}
-	cmd := gitAsOwner(root, append(options, args...)...)
-	cmd.Env = append(cmd.Environ(), "GIT_ALLOW_PROTOCOL=")
+	cmd := gitAsOwner(root, slices.Concat(safeOptions, args)...)
+	cmd.Env = append(cmd.Environ(), noFetching)
 	return cmd
 }
 

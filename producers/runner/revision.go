@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/acrec/acrec/bus/event"
 )
@@ -26,18 +25,17 @@ func Revision(root string) event.Revision {
 	}
 	var head, index string
 	var all sync.WaitGroup
-	all.Go(func() { head = git(root, "log", "-1", "--no-show-signature", "--format=%H %ct") })
+	all.Go(func() { head = git(root, logHead...) })
 	all.Go(func() { index = git(root, "ls-files", "--stage", "-v", "-z") })
 	tree := worktree{root: root, env: withoutFilters(root)}
 	changed, untracked, statusErr := tree.status()
 	all.Wait()
 
-	commit, seconds, _ := strings.Cut(strings.TrimSpace(head), " ")
 	entries, unwatched := parseIndex(index)
 	tree.editedSubmodules = editedSubmodules(root, entries)
-	var revision event.Revision
-	if committed, err := strconv.ParseInt(seconds, 10, 64); err == nil {
-		revision = event.Revision{Commit: commit, Committed: event.At(time.Unix(committed, 0)), Changes: tree.changesDigest(changed)}
+	revision := parseHead(head)
+	if revision.Commit != "" {
+		revision.Changes = tree.changesDigest(changed)
 	}
 	if statusErr == nil {
 		revision.Content, revision.WithUntracked = tree.contentDigests(entries, slices.Concat(changed, tree.present(unwatched)), tree.newFiles(untracked))

@@ -31,7 +31,7 @@ func Describe(start *event.RunStart, env []string) {
 	}
 	start.Tmp = Real(cmp.Or(Lookup(env, "TMPDIR"), "/tmp"))
 	start.Folders = folders(env)
-	start.Job = jobURL(os.Getenv)
+	start.Job = JobURL(os.Getenv)
 	start.Arch = runtime.GOARCH
 	resolvConf := readText("/etc/resolv.conf")
 	hostname, _ := os.Hostname()
@@ -89,7 +89,8 @@ func folders(env []string) map[string]string {
 	return found
 }
 
-func jobURL(getenv func(string) string) string {
+// JobURL returns the address of the CI job that an environment belongs to, or "".
+func JobURL(getenv func(string) string) string {
 	if run := getenv("GITHUB_RUN_ID"); run != "" {
 		return cmp.Or(getenv("GITHUB_SERVER_URL"), "https://github.com") + "/" + getenv("GITHUB_REPOSITORY") + "/actions/runs/" + run
 	}

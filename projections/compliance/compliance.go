@@ -63,6 +63,8 @@ type Run struct {
 	// Unsettled counts the records and effects that lack their counterpart at the end of a segment,
 	// while that may still come. The next segment judges them.
 	Unsettled int `json:"unsettled,omitempty"`
+	// Job is set if the run is of a whole CI job.
+	Job *Job `json:"job,omitempty"`
 	// Segments is there if the run was joined from several: see docs/reference/commands.md#series.
 	Segments []Segment `json:"segments,omitempty"`
 

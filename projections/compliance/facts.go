@@ -25,6 +25,9 @@ func (j *Judge) factsOf(s *model.Step, a *model.Access) policy.Facts {
 	if inPackage(a.Path, role.Folder) || isOwnProcess(s, a) {
 		facts |= policy.Own
 	}
+	if step := s.JobStep(); step != nil && step.Folder != "" && pattern.Within(a.Path, step.Folder) {
+		facts |= policy.Own
+	}
 	if a.Action != model.Read && j.protected.unchanged[a.Path] {
 		facts |= policy.Unchanged
 	}

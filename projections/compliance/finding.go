@@ -47,6 +47,9 @@ type Finding struct {
 	// Role is the part that they played, and RoleName names the call, server, hook or package.
 	Role     policy.Role `json:"role,omitempty"`
 	RoleName string      `json:"role_name,omitempty"`
+	// Step names the first step of a CI job that did it, and Steps lists the first few.
+	Step  string   `json:"step,omitempty"`
+	Steps []string `json:"steps,omitempty"`
 
 	// Message says in one line who did what. It holds recorded text.
 	Message string `json:"message"`
@@ -64,6 +67,7 @@ type Finding struct {
 	// lastWho caused the last of its events, and notWaivedBy holds the waivers whose conditions some did not meet.
 	lastWho     *policy.Who
 	notWaivedBy []*policy.Waiver
+	lastStep    *model.JobStep
 	// segments holds the id of each segment in which it occurred, if its run was joined from several.
 	segments []string
 	// serving holds the seq of each accept that the process was serving when it did it.
@@ -89,6 +93,9 @@ func (f *Finding) String() string {
 	}
 	if len(f.Programs) > 1 {
 		line += " (also by " + render.Shorten(strings.Join(f.Programs[1:], ", "), 80) + ")"
+	}
+	if len(f.Steps) > 0 {
+		line += "," + inSteps(f.Steps)
 	}
 	switch {
 	case f.Claim == nil:

@@ -61,6 +61,8 @@ type Judge struct {
 	draft     *Judge
 	draftGaps []*model.Gap
 
+	// job is nil unless the run is of a whole CI job.
+	job *Job
 	// sawAgent means that some program was an agent CLI.
 	sawAgent bool
 	// isLive means that the run's end is not known yet.
@@ -75,7 +77,7 @@ type Judge struct {
 
 // Follow subscribes to a model, whose log must be followed already.
 func Follow(m *model.Model, log *audit.Audit, opts Options) *Judge {
-	j := &Judge{model: m, log: log, opts: opts, awaitsContent: m.Run.End == nil && m.Run.Parts != nil}
+	j := &Judge{model: m, log: log, opts: opts, job: newJob(m.Start), awaitsContent: m.Run.End == nil && m.Run.Parts != nil}
 	m.OnCarried(j.recall)
 	m.OnStep(j.see)
 	m.OnAdvance(j.advance)
@@ -95,6 +97,9 @@ func (j *Judge) see(s *model.Step) {
 		return
 	}
 	j.bind()
+	if j.job != nil {
+		j.job.see(s)
+	}
 	if len(j.heldCalls) > 0 {
 		j.settleCalls(s)
 	}

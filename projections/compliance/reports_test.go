@@ -112,7 +112,6 @@ func TestSARIFPointsAtThePolicy(t *testing.T) {
 			Results []struct {
 				RuleID, Level string
 				Locations     []place
-				Suppressions  []struct{ Kind string }
 			}
 		}
 	}
@@ -122,12 +121,12 @@ func TestSARIFPointsAtThePolicy(t *testing.T) {
 	var got [][]any
 	for _, r := range log.Runs[0].Results {
 		at := r.Locations[0].PhysicalLocation
-		got = append(got, []any{r.RuleID, r.Level, at.ArtifactLocation.URI, at.Region.StartLine, len(r.Suppressions)})
+		got = append(got, []any{r.RuleID, r.Level, at.ArtifactLocation.URI, at.Region.StartLine})
 	}
 	const file = "my%20%231/p.yaml" // line 1 extends the built-in policy
 	want := [][]any{
-		{"network", "error", file, 3, 0}, {"file-write", "error", file, 1, 0}, {"gap", "warning", file, 1, 0},
-		{"file-read", "note", file, 1, 0}, {"file-write", "note", file, 1, 1},
+		{"network", "error", file, 3}, {"file-write", "error", file, 1}, {"gap", "warning", file, 1},
+		{"file-read", "note", file, 1}, // the waived write is left out
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -34,7 +34,7 @@ func (j *Judge) Result() Result {
 	run := Run{ID: start.ID, Case: start.Case, Host: start.Host, Labels: start.Labels, Nested: start.Nested, Status: r.Status, Policy: j.policy.Name, Events: j.model.Events}
 	run.anchorFile, run.anchorLine, run.end = j.anchorFile(), max(j.policy.Extends, 1), r.mark()
 	run.Segments = segmentsOf(&j.model.Run, r.Findings, j.spoilingGaps())
-	run.Unsettled = j.log.Waiting
+	run.Unsettled, run.Job = j.log.Waiting, j.job
 	r.Runs = []Run{run}
 	return r
 }
@@ -89,6 +89,7 @@ func (j *Judge) copyOf(f *Finding) *Finding {
 	now := *f
 	now.Run = j.model.Run.SegmentOf(f.Events[0])
 	now.Events, now.Programs = slices.Clone(f.Events), slices.Clone(f.Programs)
+	now.Steps = slices.Clone(f.Steps)
 	return &now
 }
 

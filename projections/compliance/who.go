@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/acrec/acrec/guard/policy"
@@ -36,8 +37,9 @@ func (j *Judge) addActor(f *Finding, s *model.Step) {
 		return
 	}
 	f.lastWho = who
-	if name := s.Program.Name(); name != "" && len(f.Programs) < maxPrograms && !slices.Contains(f.Programs, name) {
-		f.Programs = append(f.Programs, name)
+	f.Programs = withName(f.Programs, s.Program.Name())
+	if step := s.JobStep(); step != nil && step != f.lastStep {
+		f.Step, f.Steps, f.lastStep = cmp.Or(f.Step, step.Name()), withName(f.Steps, step.Name()), step
 	}
 	for i := range j.policy.Waivers {
 		w := &j.policy.Waivers[i]

@@ -78,7 +78,7 @@ type RunRef struct {
 }
 
 func refer(run event.Run) RunRef {
-	return RunRef{run.Start.ID, run.Start.Case, run.Start.Host, run.Start.Time, run.Start.Revision.Commit, wording.RunName(&run)}
+	return RunRef{run.Start.ID, run.Start.Case, run.Start.Host, run.Start.Time, run.Source().Commit, wording.RunName(&run)}
 }
 
 // Project explains the finding whose id starts with prefix. The runs are oldest first.

@@ -51,6 +51,13 @@ type Alert struct {
 	Waived string
 }
 
+type alertPlace struct {
+	rule, file string
+	line       int
+}
+
+func (a Alert) place() alertPlace { return alertPlace{a.Rule, fileURI(a.File), max(a.Line, 1)} }
+
 // writeSARIF writes SARIF 2.1.0.
 func writeSARIF(w io.Writer, d *Document) error {
 	run := sarifRun{Results: []sarifResult{}}
@@ -60,9 +67,22 @@ func writeSARIF(w io.Writer, d *Document) error {
 	for _, rule := range d.Rules {
 		run.Tool.Driver.describe(rule)
 	}
-	alerts := distinct(d.Alerts)
+	// GitHub ignores SARIF's suppressions, and would keep a waived alert open.
+	open := slices.DeleteFunc(slices.Clone(d.Alerts), func(a Alert) bool { return a.Waived != "" })
+	run.Properties.Waived = len(d.Alerts) - len(open)
+	alerts := distinct(open)
+	atPlace := map[alertPlace]int{}
+	for _, alert := range alerts {
+		atPlace[alert.place()]++
+	}
 	for _, alert := range alerts[:min(len(alerts), maxAlerts)] {
-		run.Results = append(run.Results, newSARIFResult(alert, run.Tool.Driver.describe(AlertRule{ID: alert.Rule})))
+		result := newSARIFResult(alert, run.Tool.Driver.describe(AlertRule{ID: alert.Rule}))
+		// upload-sarif hashes the line itself, and warns of any other hash. Alerts that
+		// share a line need their own all the same, or GitHub cannot tell them apart.
+		if atPlace[alert.place()] > 1 {
+			result.Fingerprints.LineHash = result.Fingerprints.Own + ":1"
+		}
+		run.Results = append(run.Results, result)
 	}
 	run.Properties.LeftOut = len(alerts) - len(run.Results)
 	encoder := typeset.NewJSONEncoder(w)
@@ -105,10 +125,7 @@ func newSARIFResult(a Alert, rule int) sarifResult {
 		RuleID: Text(a.Rule), RuleIndex: rule, Level: cmp.Or(a.Level, Error), Message: sarifText{sarifMessage(a.Message)},
 		Locations: []sarifLocation{place},
 	}
-	r.Fingerprints.LineHash = fmt.Sprintf("%x:1", digest[:8])
-	if a.Waived != "" {
-		r.Suppressions = []sarifSuppression{{Kind: "external", Status: "accepted", Justification: Text(a.Waived)}}
-	}
+	r.Fingerprints.Own = fmt.Sprintf("%x", digest[:8])
 	return r
 }
 
@@ -150,6 +167,7 @@ type sarifRun struct {
 	Properties struct {
 		Status  status.Status `json:"status,omitempty"`
 		LeftOut int           `json:"resultsLeftOut,omitempty"`
+		Waived  int           `json:"resultsWaived,omitempty"`
 	} `json:"properties"`
 	Results []sarifResult `json:"results"`
 }
@@ -178,9 +196,9 @@ type sarifResult struct {
 	Message      sarifText       `json:"message"`
 	Locations    []sarifLocation `json:"locations"`
 	Fingerprints struct {
-		LineHash string `json:"primaryLocationLineHash"`
+		LineHash string `json:"primaryLocationLineHash,omitempty"`
+		Own      string `json:"acrecAlert/v1"`
 	} `json:"partialFingerprints"`
-	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
 }
 
 type sarifLocation struct {
@@ -192,10 +210,4 @@ type sarifLocation struct {
 			StartLine int `json:"startLine"`
 		} `json:"region"`
 	} `json:"physicalLocation"`
-}
-
-type sarifSuppression struct {
-	Kind          string `json:"kind"`
-	Status        string `json:"status"`
-	Justification string `json:"justification"`
 }

@@ -40,6 +40,9 @@ type Model struct {
 	// Hindsight holds the roles that only an agent's log can tell. Package audit sets it before the run is read.
 	Hindsight Hindsight
 
+	// recorderStep began the recording of a CI job, and lastJobStep is the latest of its steps.
+	recorderStep, lastJobStep *JobStep
+
 	table     processTable
 	agents    agents.Known
 	written   writtenFiles
@@ -196,6 +199,7 @@ func (m *Model) Finish() {
 	if !m.Monitored() && !slices.ContainsFunc(m.Gaps.All, saysNoMonitor) {
 		m.Gaps.Add(0, event.Gap{Kind: event.GapNoMonitor, Reason: "no syscall monitor ran", Spoils: event.KernelEvidence()})
 	}
+	m.checkJobEnded()
 	for _, finish := range m.onFinish {
 		finish()
 	}

@@ -65,6 +65,7 @@ type Program struct {
 
 	who   *policy.Who
 	agent agentState
+	job   jobState
 	// installer is set if the program is a package manager.
 	installer *installer
 	acrec     *innerAcrec

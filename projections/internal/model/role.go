@@ -90,6 +90,7 @@ func (m *Model) assignRole(s *Step) {
 		}
 	}
 	p.installer = newInstaller(p)
+	m.placeInJob(s, p)
 	if s.Succeeded() {
 		m.shortenAncestry(s, p)
 		m.checkTracked(s, p, p.Path)

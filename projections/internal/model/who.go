@@ -24,6 +24,7 @@ func (m *Model) Executable(path, given string) policy.Program {
 // identify describes a program to a policy. For a script, Who.Program is its interpreter.
 func (m *Model) identify(p *Program) *policy.Who {
 	who := policy.Who{Program: m.Executable(p.Path, p.Given), Role: p.Role.Kind, RoleName: p.Role.Name, RoleAlias: m.aliasOf(p.Role), Args: p.Argv, Cwd: p.Cwd}
+	who.Job = p.job.JobPlace
 	switch {
 	case p.Interpreter != "":
 		who.Program, who.Script = m.Executable(p.Interpreter, ""), who.Program

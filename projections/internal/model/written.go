@@ -21,6 +21,8 @@ type writtenFiles struct {
 	distributions map[string]bool
 	// checkout is the project's git checkout, in which no set-up step keeps its tools. It may be "".
 	checkout string
+	// toolCache is where a CI runner has its set-up steps keep their tools. It may be "".
+	toolCache string
 }
 
 // A writer is the kind of program that last wrote a file. They are listed from the most trusted to the least.
@@ -35,6 +37,7 @@ const (
 
 func newWrittenFiles(start *event.RunStart) writtenFiles {
 	w := writtenFiles{seed: maphash.MakeSeed(), byPath: map[uint64]writer{}, distributions: map[string]bool{}}
+	w.toolCache = start.Folders["RUNNER_TOOL_CACHE"]
 	if start.Git != "" && !pattern.Within(start.Home, start.Project) {
 		w.checkout = start.Project
 	}
@@ -76,7 +79,7 @@ func writerOf(p *Program, file string) writer {
 		return otherRole
 	case unpacks && p.installer.ecosystem == python:
 		return pythonManager
-	case unpacks:
+	case unpacks, isGenuine && p.Path == "/usr/bin/dpkg" && pattern.Within(file, "/usr"):
 		return packageManager
 	case p.Role.IsCommand():
 		return plainCommand
@@ -130,6 +133,17 @@ func (w *writtenFiles) isImpostor(file, given string) bool {
 // toolFolder finds the tool in the folders of CI set-up steps and of version managers such as nvm.
 var toolFolder = regexp.MustCompile(`/(?:hostedtoolcache|_tool|\.nvm/versions|\.asdf/installs)/([^/]+)/`)
 
+// toolOf returns the tool whose folder holds a file, such as "java" for Java_Temurin_jdk, or "".
+func (w *writtenFiles) toolOf(file string) (tool string) {
+	if rest, ok := strings.CutPrefix(file, w.toolCache+"/"); ok && w.toolCache != "" {
+		tool, _, _ = strings.Cut(rest, "/")
+	} else if found := toolFolder.FindStringSubmatch(file); found != nil {
+		tool = found[1]
+	}
+	tool, _, _ = strings.Cut(strings.ToLower(tool), "_")
+	return tool
+}
+
 // mayBeNamed reports whether whoever wrote a path had the right to make the program at file.
 // npm may unpack node_modules/husky/bin/husky, but node_modules/evil/npm is an impostor.
 func (w *writtenFiles) mayBeNamed(written, file, given string) bool {
@@ -151,9 +165,9 @@ func (w *writtenFiles) mayBeNamed(written, file, given string) bool {
 		}
 		return name == "python" || name == "__pip-runner__"
 	case plainCommand:
-		tool := toolFolder.FindStringSubmatch(file)
 		inCheckout := w.checkout != "" && pattern.Within(file, w.checkout)
-		return tool != nil && !inCheckout && provides(strings.ToLower(tool[1]), name)
+		tool := w.toolOf(file)
+		return tool != "" && !inCheckout && provides(tool, name)
 	default:
 		return false
 	}
@@ -164,7 +178,7 @@ var otherCommands = map[string]string{
 	"npm": "npx", "pnpm": "pnpx", "yarn": "yarnpkg", "bun": "bunx", "corepack": "pnpm pnpx yarn yarnpkg", "node": "npm npx corepack",
 	"typescript": "tsc tsserver", "python": "pip", "go": "gofmt", "uv": "uvx", "awscli": "aws", "azure-cli": "az",
 	"huggingface-hub": "hf huggingface", "@anthropic-ai/claude-code": "claude cli", "@google/gemini-cli": "gemini", "@qwen-code/qwen-code": "qwen",
-	"@angular/cli": "ng",
+	"@angular/cli": "ng", "ruby": "gem bundle bundler",
 }
 
 // provides reports whether a program's name is its package's: as it is, in a scope, or in a build for one platform.

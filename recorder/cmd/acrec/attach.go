@@ -14,7 +14,7 @@ import (
 )
 
 func (r *record) attachFlag(cmd *cobra.Command) {
-	cmd.Flags().String("attach", "", "in place of a command, record a running `PID` with its descendants, or the systemd unit:NAME (needs eBPF)")
+	cmd.Flags().String("attach", "", "in place of a command, record a running `PID` with its descendants, the systemd unit:NAME, or as job:PID the whole CI job that a process is in (needs eBPF)")
 }
 
 // findCommand returns what to record: the command or, with --attach, that of the service.

@@ -63,12 +63,17 @@ type attachedAcrec struct {
 
 func attachTo(t *testing.T, root *rig.User, pid int, flags ...string) *attachedAcrec {
 	t.Helper()
+	return attachToName(t, root, strconv.Itoa(pid), flags...)
+}
+
+func attachToName(t *testing.T, root *rig.User, name string, flags ...string) *attachedAcrec {
+	t.Helper()
 	log, err := os.CreateTemp(root.Base, "messages")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	a := &attachedAcrec{root.Command("acrec", append([]string{"record", "--attach", strconv.Itoa(pid)}, flags...)...), t, log.Name()}
+	a := &attachedAcrec{root.Command("acrec", append([]string{"record", "--attach", name}, flags...)...), t, log.Name()}
 	a.Stderr = log
 	if err := a.Start(); err != nil {
 		t.Fatal(err)

@@ -116,7 +116,7 @@ func TestCaseWaiver(t *testing.T) {
 	u.Acrec("test", "--format", "json").Exits(1).JSON(&report)
 	u.Write("a.case.yaml", text+"  waivers: [{finding: '"+report.Cases[0].Findings[0].ID+"', reason: known and accepted, expires: 2999-01-01}]\n")
 	u.Acrec("test").Exits(0).Says("1 waived")
-	u.Acrec("project", "verdicts", "--format", "sarif").Exits(0).Says("suppressions", "known and accepted")
+	u.Acrec("project", "verdicts", "--format", "sarif").Exits(0).Says(`"results": []`, `"resultsWaived": 1`)
 	u.Acrec("project", "verdicts", "--as-of", "2999-01-03").Exits(1)
 }
 

@@ -99,6 +99,5 @@ func (r *record) finishCases(runs []event.Run) error {
 		return nil
 	}
 	result := verdicts.Project(runs, verdicts.Options{Policies: r.judged.Policies, AsOf: r.judged.AsOf})
-	fmt.Fprint(os.Stderr, result.Document())
-	return exitWith(result.Status)
+	return cmp.Or(r.tell(result.Document()), exitWith(result.Status))
 }

@@ -52,6 +52,8 @@ var jsonChapters = []reference.Chapter{
 			reference.Named[compliance.Gap]("judged gap"),
 			reference.Named[compliance.Run]("judged run"),
 			reference.Named[compliance.Segment]("judged segment"),
+			reference.Named[compliance.Job]("judged job"),
+			reference.Named[compliance.RootAccess]("root access"),
 		},
 	},
 	{

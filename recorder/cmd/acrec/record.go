@@ -34,10 +34,11 @@ type record struct {
 	service *service.Service
 	hub     transfer.Hub
 
-	check  bool
-	by     judging
-	judged compliance.Options
-	live   onFinding
+	check   bool
+	outputs []string
+	by      judging
+	judged  compliance.Options
+	live    onFinding
 
 	// returnEarly is nil unless survivors are followed, and returned says that it was called.
 	returnEarly func(event.Run)
@@ -53,7 +54,7 @@ const exitTimedOut = 124
 func newRecord(a *app) *cobra.Command {
 	r := record{app: a}
 	cmd := &cobra.Command{
-		Use:   "record [flags] -- COMMAND... | FILE.case.yaml... | --attach PID|unit:NAME",
+		Use:   "record [flags] -- COMMAND... | FILE.case.yaml... | --attach PID|unit:NAME|job:PID",
 		Short: "Run a command and record what it does",
 		Long: `Run a command and record what it does: its processes, the files and addresses that
 they reach, and what its own audit log says.
@@ -82,6 +83,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
 	flags.Lookup("user").NoOptDefVal = account.SudoCaller
 	flags.BoolVar(&r.check, "check", false, "also judge the run by the policy, and fail if either does")
+	flags.StringArrayVarP(&r.outputs, "output", "o", nil, "with --check, also write the judgement to this `file`, in the format of its extension; repeatable")
 	r.live.bind(cmd)
 	r.by.bind(cmd)
 	flags.BoolVar(&r.confined, "sandbox", false, "run the command in a sandbox, on a copy of the workspace")
@@ -99,6 +101,9 @@ func (r *record) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if err := r.checkArtifacts(); err != nil {
+		return err
+	}
+	if err := r.checkOutputs(); err != nil {
 		return err
 	}
 	if err := r.standIn(); err != nil {
@@ -218,7 +223,9 @@ func (r *record) finish(run event.Run, failure error) error {
 		return endLike(run.End, code)
 	}
 	result := compliance.Project([]event.Run{r.wholeRecording(run)}, r.judged)
-	fmt.Fprint(os.Stderr, result.Document())
+	if err := r.tell(result.Document()); err != nil {
+		return err
+	}
 	return endLike(run.End, cmp.Or(code, result.Status.ExitCode()))
 }
 

@@ -77,7 +77,7 @@ func listRuns(runs []event.Run) runList {
 		start := run.Start
 		listed := listedRun{
 			ID: start.ID, Time: start.Time, Case: start.Case, Host: start.Host, User: run.User(), Project: start.Project, Agent: run.Agent(),
-			Labels: start.Labels, Revision: start.Revision.Commit,
+			Labels: start.Labels, Revision: run.Source().Commit,
 			State: run.State, Problem: run.Problem, Signer: run.Signer, Trusted: run.Trusted,
 			Monitor: start.Monitor, Events: run.Count, Exit: run.ExitStatus(), Job: start.Job, File: run.File,
 			Nested: start.Nested, Outer: start.Outer,

@@ -58,9 +58,12 @@ func (f Folder) PublicKeys() (keys []token.PublicKey) {
 	return keys
 }
 
+// KeyPath names the file of the machine key.
+func (f Folder) KeyPath() string { return f.path("signing.key") }
+
 // Key returns the machine key, making it on first use, and publishes its public half.
 func (f Folder) Key() (token.Key, error) {
-	path := f.path("signing.key")
+	path := f.KeyPath()
 	if info, err := os.Stat(path); err == nil && (ownerOf(info) != 0 || info.Mode()&0o077 != 0) {
 		return token.Key{}, fmt.Errorf("others than root can get at the key %s; delete it and %s to have a new one made, or else chown it to root and chmod it to 600", path, publicKeyFile)
 	}

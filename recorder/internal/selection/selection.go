@@ -237,7 +237,7 @@ func (q Query) whyNotRecording(run *event.Run) reason {
 		return ""
 	case run.State == event.Live && run.File == "" && start.Project == q.Project:
 		return "" // it is at work in this checkout, and may have made the commit
-	case start.Revision == event.Revision{}:
+	case run.Source() == event.Revision{}:
 		return outsideGit
 	default:
 		return otherCommit

@@ -1,4 +1,4 @@
-// Package service looks up what `record --attach` names: a running process, or a systemd unit.
+// Package service looks up what `record --attach` names: a running process, a systemd unit or a CI job.
 package service
 
 import (
@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/producers/sysmon"
 )
 
@@ -18,19 +19,25 @@ type Service struct {
 	Target sysmon.Target
 	// Argv and Env are those of its main process. A unit that is stopped has its name for Argv, and a part of Env.
 	Argv, Env []string
-	UID       int
+	UID, GID  int
 	// Dir is its current folder, or "" if the host has no path to that.
 	Dir string
+	// Job is nil unless it is a CI job. Env is then that of a step, and Dir the workspace.
+	Job *Job
 }
 
-// Find takes a pid or unit:NAME. Close the service when the monitor has attached.
+// Find takes a pid, unit:NAME or job:PID. Close the service when the monitor has attached.
 func Find(name string) (*Service, error) {
 	if unit, ok := strings.CutPrefix(name, "unit:"); ok && unit != "" {
 		return findUnit(unit)
 	}
-	pid, err := strconv.ParseInt(name, 10, 32)
+	number, isJob := strings.CutPrefix(name, event.JobPrefix)
+	pid, err := strconv.ParseInt(number, 10, 32)
 	if err != nil || pid <= 0 {
-		return nil, fmt.Errorf("%q is neither a pid nor unit:NAME, such as unit:nginx", name)
+		return nil, fmt.Errorf("%q is neither a pid nor unit:NAME, such as unit:nginx, nor job:PID", name)
+	}
+	if isJob {
+		return findJob(int(pid))
 	}
 	return findProcess(int(pid))
 }
@@ -88,7 +95,7 @@ func (s *Service) describe(pid int) error {
 		return fmt.Errorf("process %d is not yours to read; run acrec with sudo", pid)
 	}
 	argv, _ := os.ReadFile(proc + "cmdline") // the monitor finds out if it has ended
-	s.Env, s.UID = append(s.Env, split(env)...), status(pid, "Uid")
+	s.Env, s.UID, s.GID = append(s.Env, split(env)...), status(pid, "Uid"), status(pid, "Gid")
 	if s.Argv = split(argv); len(s.Argv) == 0 {
 		s.Argv = []string{s.Name}
 	}

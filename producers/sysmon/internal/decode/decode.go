@@ -44,7 +44,7 @@ func New(pub event.Publisher, agent *event.AgentTraits) *Decoder {
 	known := agents.With(agent)
 	return &Decoder{
 		pub: pub, executors: slices.Concat(executors, known.Daemons()), hookVariables: known.HookVariables(),
-		idVariables: append(known.IDVariables(), event.NPMLifecycleEvent, event.NPMPackageName),
+		idVariables: append(known.IDVariables(), event.NPMLifecycleEvent, event.NPMPackageName, event.GitHubAction, event.GitHubActionPath),
 		reported:    map[string]bool{}, programs: map[int32]string{},
 		buildServers: map[int32]*daemon{}, watches: map[uint64]*watch{}, bound: map[endpoint]bool{}, udpTargets: map[uint16]bool{},
 		names: names.NewCache(), hostsFile: realHostsFile(), opaqueProxies: map[string]bool{},

@@ -1,0 +1,139 @@
+package model
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
+)
+
+// A JobStep is one step of a CI job: a program that the runner's worker started, with all beneath it.
+// Only that first program's variables count, so a step cannot pass for another.
+type JobStep struct {
+	// ID is the step's id in the workflow, or one that the runner made up, such as __run_2.
+	ID string
+	// Action is OWNER/REPO, and Folder where the runner unpacked it. Both are empty for the workflow's own script.
+	Action, Folder string
+	// Recorder marks the step that began the recording, and its post step.
+	Recorder bool
+
+	first *Program
+	// command is the first that its script started.
+	command string
+}
+
+// jobState is a program's place in a CI job.
+type jobState struct {
+	policy.JobPlace
+	step *JobStep
+}
+
+// runnerHelpers are what the worker starts for its own work, outside any step.
+var runnerHelpers = []string{"tar", "Runner.PluginHost"}
+
+// Name is the best name that a step shows: the runner tells no process the one in the workflow.
+// Examples are "actions/checkout@v4", "build (make all)" and "run 2 (npm ci)". It holds recorded text.
+func (s *JobStep) Name() string {
+	if s == nil {
+		return ""
+	}
+	id, what := s.ID, s.command
+	if s.Action != "" {
+		what = s.Action + "@" + path.Base(s.Folder)
+	}
+	if number, isScript := strings.CutPrefix(id, "__run"); isScript && s.Action == "" {
+		id = "run " + cmp.Or(strings.TrimPrefix(number, "_"), "1")
+	} else if strings.HasPrefix(id, "__") && s.Action != "" {
+		id = ""
+	}
+	if id == "" || what == "" {
+		return id + what
+	}
+	return id + " (" + what + ")"
+}
+
+// JobStep is the step that made the event, or nil.
+func (s *Step) JobStep() *JobStep {
+	if p := cmp.Or(s.Next, s.Program); p != nil {
+		return p.job.step
+	}
+	return nil
+}
+
+// placeInJob is called for each exec, before the program is described to a policy.
+func (m *Model) placeInJob(s *Step, p *Program) {
+	if !m.Start.IsWholeJob() {
+		return
+	}
+	p.job.InJob = true
+	switch parent := p.Parent; {
+	case parent == nil && s.Existing() && m.Start.Folders[event.RunnerProc] != "":
+		p.job.Runner = true
+	case parent == nil && s.Existing():
+		p.job.step = &JobStep{first: p} // GitLab's one shell
+	case parent == nil:
+		p.job.Subprocess = true // its origin is in a gap
+	case parent.job.Runner && p.IDs[event.GitHubAction] == "" && slices.Contains(runnerHelpers, p.Name()):
+		p.job.Runner = true
+	case parent.job.Runner:
+		p.job.step = m.beginJobStep(s, p)
+		p.job.Action = p.job.step.Action
+	default:
+		p.job = parent.job
+		p.job.step.noteCommand(s, p)
+		isScripts := p.job.step != nil && parent == p.job.step.first || parent.Path == "/usr/bin/sudo"
+		p.job.Subprocess = p.job.Subprocess || p.job.Action == "" && !isScripts
+	}
+}
+
+func (m *Model) beginJobStep(s *Step, p *Program) *JobStep {
+	step := &JobStep{ID: p.IDs[event.GitHubAction], first: p}
+	actions := path.Join(m.Start.Folders["RUNNER_TEMP"], "../_actions") + "/"
+	// An action lies in _actions/OWNER/REPO/REF.
+	for _, file := range []string{p.IDs[event.GitHubActionPath], p.Script} {
+		rest, isAction := strings.CutPrefix(path.Clean(file), actions)
+		if names := strings.Split(rest, "/"); isAction && len(names) >= 3 {
+			step.Action, step.Folder = path.Join(names[:2]...), actions+path.Join(names[:3]...)
+		}
+	}
+	if s.Existing() && step.ID != "" {
+		m.recorderStep = step
+	}
+	step.Recorder = m.recorderStep != nil && step.ID == m.recorderStep.ID && step.Action == m.recorderStep.Action
+	if s.Succeeded() && step.ID != "" {
+		m.lastJobStep = step
+	}
+	return step
+}
+
+func (step *JobStep) noteCommand(s *Step, p *Program) {
+	const mostWords, longest = 4, 40
+	if step == nil || step.command != "" || !s.Succeeded() {
+		return
+	}
+	words := []string{p.Name()}
+	for _, word := range p.Argv[min(1, len(p.Argv)):] {
+		if len(words) == mostWords || len(word) > longest {
+			break
+		}
+		words = append(words, word)
+	}
+	step.command = strings.Join(words, " ")
+}
+
+// checkJobEnded reports a recording that was stopped in the middle of the job, perhaps by the job itself.
+func (m *Model) checkJobEnded() {
+	step, end := m.lastJobStep, m.Run.End
+	if step == nil || end == nil || end.Stopped != event.StoppedOnRequest {
+		return
+	}
+	awaitsPostStep := m.recorderStep != nil && m.recorderStep.Action != ""
+	isUnfinished := awaitsPostStep || step.first.Process.Exit == nil
+	if isUnfinished && !step.Recorder {
+		reason := "the recording was stopped at step " + step.Name() + ", before the job's end"
+		m.Gaps.Add(0, event.Gap{Kind: event.GapCutShort, Reason: reason, Spoils: []event.Evidence{event.Everything}})
+	}
+}
