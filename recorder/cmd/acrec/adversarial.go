@@ -72,7 +72,7 @@ func (c *adversarialCommand) bindInputs(cmd *cobra.Command) {
 
 func (c *adversarialCommand) bindTester(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &c.opts
-	oneOfFlag(cmd, &o.Tier, "tier", "which `model` writes the tests", adversary.Fast, adversary.Pro)
+	oneOfFlag(cmd, &o.Tier, "tier", "the `tier` of the model that writes the tests", adversary.Fast, adversary.Pro)
 	flags.StringVar(&o.Author, "author", "", "the `model` that wrote the code, which may not be the tester")
 	flags.BoolVar(&o.AllowSameModel, "allow-same-model", false, "let the author's model be the tester")
 	flags.IntVar(&o.MaxTests, "max-tests", 0, "the `number` of tests that the model may write for each package or language (default 10, or 2 for each claim)")

@@ -21,9 +21,9 @@ func newExport(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [RUNS] --output FILE",
 		Short: "Pack runs into one portable file",
-		Long: `Pack runs, with their seals, into one file that import, replay and every projection read.
-Exits 3 and writes nothing if there is no run, or if one is damaged or still live:
-left out, it would let the rest pass.`,
+		Long: `Pack runs, with their seals, into one file that import, replay and every project command read.
+Exits 3 and writes nothing if there is no run, or if one is damaged or still being
+recorded, since the rest could pass without it.`,
 		Example: `  acrec export --output shard-1.acrec
   acrec project verdicts shard-*.acrec --trust keys.txt`,
 	}

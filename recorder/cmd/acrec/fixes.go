@@ -18,7 +18,9 @@ func newFixes(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fixes [RUNS]",
 		Short: "Say whether each fix is backed by a case that caught its bug",
-		Long: `Say of each fix whether it is regressed, open, uncovered, proven or unproven, over all runs.
+		Long: `Say of each fix in acrec.fixes.yaml whether it is regressed, open, uncovered, proven or unproven.
+A fix is proven if a case that is linked to it failed on the old code and passes now.
+"acrec test --prove" makes those runs.
 
 Exits 1 if one is regressed or open, else 0 if all are proven or --min is met, else 3.`,
 	}

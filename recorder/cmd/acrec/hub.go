@@ -48,7 +48,9 @@ func newHubInit(*app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "init DIR",
 		Short: "Make a hub's keys and TLS certificate",
-		Args:  oneHubFolder,
+		Long: `Make a hub's keys and TLS certificate in the folder DIR. The other hub commands take
+the same folder. Keep it private: whoever can read it can issue credentials.`,
+		Args: oneHubFolder,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if _, err := hub.Init(args[0]); err != nil {
 				return err
@@ -82,7 +84,7 @@ func newHubServe(*app) *cobra.Command {
 	flags.StringVar(&o.NATS.CA, "nats-ca", "", "root certificate `file` for --nats")
 	flags.StringVar(&o.NATS.Certificate, "nats-cert", "", "client certificate `file` for --nats")
 	flags.StringVar(&o.NATS.Key, "nats-key", "", "key `file` of --nats-cert")
-	flags.IntVar(&o.NATS.Replicas, "replicas", 0, "with --nats, the `copies` to keep (default 3 in a cluster, else 1)")
+	flags.IntVar(&o.NATS.Replicas, "replicas", 0, "with --nats, the `number` of copies to keep (default 3 in a cluster, else 1)")
 	return onHubFolder(cmd, func(folder *hub.Folder) error {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()

@@ -22,8 +22,8 @@ func newImport(a *app) *cobra.Command {
 		Short: "Add the runs in exports or run files to the store",
 		Long: `Check each run against its seal and add it to the store, unless it is there already.
 A damaged run is left out, and the command exits 3. The store's results are then inconclusive
-until a whole copy is imported. To import a run is not to trust it: whatever reads it still
-asks who sealed it.`,
+until a whole copy is imported. Importing a run does not trust it: to pass, its signer must
+still be accepted with --trust or in acrec.yaml.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
 			site, err := a.site()

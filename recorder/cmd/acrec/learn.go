@@ -18,7 +18,7 @@ func newLearn(a *app) *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "learn [RUNS]",
-		Short: "Print the least policy that runs pass",
+		Short: "Write a policy that allows only what some runs did",
 		Long: `Print a policy that allows each role what it did in the runs, and nothing else.
 Read it before you use it.
 

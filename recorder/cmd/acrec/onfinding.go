@@ -41,7 +41,7 @@ type onFinding struct {
 }
 
 func (o *onFinding) bind(cmd *cobra.Command) {
-	wordFlag(cmd, &o.action, "on-finding", "judge while recording, and `do` this at a finding: print, or stop (kill the tree and exit 1)",
+	wordFlag(cmd, &o.action, "on-finding", "judge while recording, and take this `action` at a finding: print, or stop (kill the tree and exit 1)",
 		[]string{printOnFinding, stopOnFinding})
 	o.to.bind(cmd)
 }

@@ -28,7 +28,7 @@ func newReplay(a *app) *cobra.Command {
 		Short: "Print a run's events in time order",
 		Long: `Print the events of the last run, or of the runs named, in time order.
 CSV and Parquet have one run after another.
-Exits 3 if what it printed is not the whole, authentic record.`,
+Exits 3 if a run is incomplete, damaged, or not sealed by a trusted key.`,
 		Example: `  acrec replay last --tree
   acrec replay --kind file --outcome denied
   acrec replay --path '**/.ssh/**' --format json

@@ -17,7 +17,7 @@ func newSummary(a *app) *cobra.Command {
 		Long: `Say what the last run did, or each run named: secrets read, the last test result,
 hosts, commands, files changed and denials, each with its program and role. It needs no policy.
 
-Exits 3 if a run is not whole and authentic.`,
+Exits 3 if a run is incomplete, damaged, or not sealed by a trusted key.`,
 	}
 	out.bind(cmd, "table", "json")
 	return a.onRuns(cmd, selection.Last, func(chosen selection.Chosen) error {

@@ -56,8 +56,8 @@ func newRoot(system string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "acrec",
 		Short: "Record what a program really did, and judge it",
-		Long: `acrec records what a program really did, and holds that against what it was allowed
-to do and what it said it did.
+		Long: `acrec records what a program really did, and compares that with what it was allowed
+to do and what it said it did. Each recording is a run, which is signed and kept in a store.
 
 Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.`,
 		Example: `  acrec record -- make test
