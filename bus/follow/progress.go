@@ -34,8 +34,8 @@ type Progress struct {
 	unsaved []string
 }
 
-// A place is saved in one step, so it repeats the runs that are only then added to doneFile.
-type place[T any] struct {
+// A checkpoint is saved in one step, so it repeats the runs that are only then added to doneFile.
+type checkpoint[T any] struct {
 	Done  []string
 	Notes T
 }
@@ -53,7 +53,7 @@ func OpenProgress[T any](dir string, afresh bool, notes *T) (*Progress, error) {
 		return nil, err
 	}
 	p := &Progress{dir: dir, unlock: unlock}
-	saved := place[*T]{Notes: notes}
+	saved := checkpoint[*T]{Notes: notes}
 	if afresh {
 		err = p.Forget()
 	} else if err = p.load(&saved); err == nil && p.done != nil {
@@ -125,7 +125,7 @@ func (p *Progress) Save(notes any) error {
 		p.unsaved = nil
 		return nil
 	}
-	data, err := frame.Marshal(place[any]{p.unsaved, notes})
+	data, err := frame.Marshal(checkpoint[any]{p.unsaved, notes})
 	if err == nil {
 		err = durable.WriteFile(filepath.Join(p.dir, placeFile), data)
 	}

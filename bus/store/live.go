@@ -54,13 +54,13 @@ func (l *Live) Start(start event.RunStart, tap Tap) error {
 // StartInBackground is Start without the wait. Flush or Seal reports a failure.
 func (l *Live) StartInBackground(start event.RunStart, tap Tap) {
 	l.run.start = start
-	l.publisher = stream.NewPublisher(start.Time, l.keeper(tap))
+	l.publisher = stream.NewPublisher(start.Time, l.frameSink(tap))
 	l.Publish(l.run.firstEvent())
 	l.publisher.Send()
 }
 
-// keeper returns the function that stores a frame or a mark.
-func (l *Live) keeper(tap Tap) func(data []byte) error {
+// frameSink returns the function that stores a frame or a mark.
+func (l *Live) frameSink(tap Tap) func(data []byte) error {
 	return func(data []byte) error {
 		if _, isMark := frame.ReadMark(data); !isMark {
 			if err := l.run.add(data); err != nil {
@@ -86,11 +86,11 @@ func (l *Live) Fork(into *Store, tap Tap) (*Live, error) {
 		return nil, err
 	}
 	fork.run.start = l.run.start
-	if err := l.run.stream.Frames(fork.keeper(nil)); err != nil {
+	if err := l.run.stream.Frames(fork.frameSink(nil)); err != nil {
 		fork.Discard()
 		return nil, err
 	}
-	fork.publisher = l.publisher.Fork(fork.run.chain.Frames(), fork.keeper(tap))
+	fork.publisher = l.publisher.Fork(fork.run.chain.Frames(), fork.frameSink(tap))
 	return fork, nil
 }
 

@@ -4,71 +4,64 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 const quoteMarks = "\"'`“”„‘’«"
 
-// A lazyRegexp is compiled on first use, so that a command which reads no pattern does not pay for it.
-type lazyRegexp func() *regexp.Regexp
+var misplacedVariable = lazyregexp.New(`\$\{|(^|/)\$\w`)
 
-func lazily(expression string) lazyRegexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
-var misplacedVariable = lazily(`\$\{|(^|/)\$\w`)
-
-// A slip is a way to mistype a pattern that leaves it valid, but unable to match what was meant.
-type slip struct {
-	// hint is text that the slip needs. Most patterns lack it, which saves compiling the shape.
+// A typo is a way to mistype a pattern that leaves it valid, but unable to match what was meant.
+type typo struct {
+	// hint is text that the typo needs. Most patterns lack it, which saves compiling the shape.
 	hint  string
-	shape lazyRegexp
+	shape lazyregexp.Regexp
 	// advice says what is wrong. If it holds %q, that is the pattern with the shape replaced by repair.
 	advice, repair string
 }
 
 const notFilledIn = "nothing fills in this folder; a pattern starts at the workspace, so write %q"
 
-var slips = []slip{
-	{`\`, lazily(`\\($|[\w.])|\\(\*\*)`), `separate folders with /, as in %q; a \ only quotes a special character`, "/$1$2"},
-	{"#", lazily(`^# .*|\s+#(\s.*|[^\d\s][^/]*)?$|([*/]|\.\w+|[a-z]{2})#\s*[a-zA-Z][^#/]*$`),
+var typos = []typo{
+	{`\`, lazyregexp.New(`\\($|[\w.])|\\(\*\*)`), `separate folders with /, as in %q; a \ only quotes a special character`, "/$1$2"},
+	{"#", lazyregexp.New(`^# .*|\s+#(\s.*|[^\d\s][^/]*)?$|([*/]|\.\w+|[a-z]{2})#\s*[a-zA-Z][^#/]*$`),
 		`a comment needs a space before its #, and goes outside any quotes; write %q, or \# for the character`, "$2"},
-	{"-", lazily(`^-\s*`), `the pattern starts with a dash; in a list write "- " and then %q`, ""},
-	{"!", lazily(`^!`), `a pattern cannot be negated with !; list %q under except`, ""},
-	{"(", lazily(`[@!+?*]\(.*\)|\([^()]*\|[^()]*\)`), `alternatives are written {a,b}, and cannot be negated or repeated; write \( for the character`, ""},
-	{"+", lazily(`(\.|\[[^\]]+\])\+($|/)`), `a pattern is a glob, not a regular expression; write %q, or \+ for the character`, "*$2"},
-	{"$(", lazily(`^\$\(\w+\)/`), notFilledIn, ""},
-	{"%", lazily(`^%\w+%/`), notFilledIn, ""},
-	{"<", lazily(`^<\w+>/`), notFilledIn, ""},
-	{"file:", lazily(`^file://`), "a pattern is a path, not a URL; write %q", ""},
-	{":", lazily(`\[:[a-z]+:\]`), "named classes are not supported; list the characters, as in [a-zA-Z] or [0-9]", ""},
-	{"{", lazily(`\{\w+(\.\.|-)\w+\}`), "braces take a list, as in {1,2,3}; a range of characters is written [1-3]", ""},
-	{"{", lazily(`(^|[^$])\{[^{},]*\}`), `braces need a comma, as in {a,b}; a variable is written ${name}, and the character \{`, ""},
-	{"{", lazily(`(\{[^{}]*,)\s+|(\{)\s+|\s+(,[^{}]*\}|\})`), "a space in braces becomes part of the name; write %q", "$1$2$3"},
-	{"{", lazily(`^\{(,[^{}]*|[^{}]*,)\}/`), "an empty alternative here would start at the root; write . for the workspace", ""},
+	{"-", lazyregexp.New(`^-\s*`), `the pattern starts with a dash; in a list write "- " and then %q`, ""},
+	{"!", lazyregexp.New(`^!`), `a pattern cannot be negated with !; list %q under except`, ""},
+	{"(", lazyregexp.New(`[@!+?*]\(.*\)|\([^()]*\|[^()]*\)`), `alternatives are written {a,b}, and cannot be negated or repeated; write \( for the character`, ""},
+	{"+", lazyregexp.New(`(\.|\[[^\]]+\])\+($|/)`), `a pattern is a glob, not a regular expression; write %q, or \+ for the character`, "*$2"},
+	{"$(", lazyregexp.New(`^\$\(\w+\)/`), notFilledIn, ""},
+	{"%", lazyregexp.New(`^%\w+%/`), notFilledIn, ""},
+	{"<", lazyregexp.New(`^<\w+>/`), notFilledIn, ""},
+	{"file:", lazyregexp.New(`^file://`), "a pattern is a path, not a URL; write %q", ""},
+	{":", lazyregexp.New(`\[:[a-z]+:\]`), "named classes are not supported; list the characters, as in [a-zA-Z] or [0-9]", ""},
+	{"{", lazyregexp.New(`\{\w+(\.\.|-)\w+\}`), "braces take a list, as in {1,2,3}; a range of characters is written [1-3]", ""},
+	{"{", lazyregexp.New(`(^|[^$])\{[^{},]*\}`), `braces need a comma, as in {a,b}; a variable is written ${name}, and the character \{`, ""},
+	{"{", lazyregexp.New(`(\{[^{}]*,)\s+|(\{)\s+|\s+(,[^{}]*\}|\})`), "a space in braces becomes part of the name; write %q", "$1$2$3"},
+	{"{", lazyregexp.New(`^\{(,[^{}]*|[^{}]*,)\}/`), "an empty alternative here would start at the root; write . for the workspace", ""},
 }
 
-// starSlips are looked for last, since a list such as "a/**,b/**" also has a ** inside a name.
-var starSlips = []slip{
-	{"*", lazily(`(^|/)\*{3,}($|/)`), "a wildcard is * or **; write %q", "$1**$2"},
-	{"*", lazily(`(^|/)\*\*+([^/*,}])`), "** crosses folders only as a whole name; write %q", "$1**/*$2"},
-	{"*", lazily(`([^/*,{}])\*\*+`), "** crosses folders only as a whole name; write %q", "$1*/**"},
+// starTypos are looked for last, since a list such as "a/**,b/**" also has a ** inside a name.
+var starTypos = []typo{
+	{"*", lazyregexp.New(`(^|/)\*{3,}($|/)`), "a wildcard is * or **; write %q", "$1**$2"},
+	{"*", lazyregexp.New(`(^|/)\*\*+([^/*,}])`), "** crosses folders only as a whole name; write %q", "$1**/*$2"},
+	{"*", lazyregexp.New(`([^/*,{}])\*\*+`), "** crosses folders only as a whole name; write %q", "$1*/**"},
 }
 
 var (
-	escaped     = lazily(`\\[^\w.*]|\\\*`)
-	braceGroup  = lazily(`\{[^{}]*\}|\[[ ,]\]`)
-	classRange  = lazily(`\[(\w)-(\w)\]`)
-	numberRange = lazily(`\[\d+-\d\d+\]`)
-	separator   = lazily(`\s*[,;|]\s*|\s+(?:-\s+)?|:[/~]`)
+	escaped     = lazyregexp.New(`\\[^\w.*]|\\\*`)
+	braceGroup  = lazyregexp.New(`\{[^{}]*\}|\[[ ,]\]`)
+	classRange  = lazyregexp.New(`\[(\w)-(\w)\]`)
+	numberRange = lazyregexp.New(`\[\d+-\d\d+\]`)
+	separator   = lazyregexp.New(`\s*[,;|]\s*|\s+(?:-\s+)?|:[/~]`)
 	// A pattern seems to end at a wildcard folder or a slash, and to start at a root, a set or a dotfile.
-	patternEnd   = lazily(`(\*\*|/\*?|\*\.\w+)$`)
-	patternStart = lazily(`^(/|~/|@|\*\*|\.{0,2}/|\$\{|"|\.[a-z])`)
-	fileName     = lazily(`\.[a-z]{2,5}$`)
+	patternEnd   = lazyregexp.New(`(\*\*|/\*?|\*\.\w+)$`)
+	patternStart = lazyregexp.New(`^(/|~/|@|\*\*|\.{0,2}/|\$\{|"|\.[a-z])`)
+	fileName     = lazyregexp.New(`\.[a-z]{2,5}$`)
 )
 
 // hideEscapes replaces each quoted character, such as `\,`, with two plain ones.
@@ -97,12 +90,12 @@ func Check(pattern string) error {
 	if strings.HasSuffix(pattern, `\**`) {
 		plain = pattern // as in private\**, which quotes no star
 	}
-	return cmp.Or(checkSlips(slips, pattern, plain), checkList(pattern, plain), checkSlips(starSlips, pattern, plain), checkRanges(plain))
+	return cmp.Or(checkTypos(typos, pattern, plain), checkList(pattern, plain), checkTypos(starTypos, pattern, plain), checkRanges(plain))
 }
 
-// checkSlips takes a pattern as it was written, and with its escapes hidden.
-func checkSlips(slips []slip, pattern, plain string) error {
-	for _, s := range slips {
+// checkTypos takes a pattern as it was written, and with its escapes hidden.
+func checkTypos(typos []typo, pattern, plain string) error {
+	for _, s := range typos {
 		switch {
 		case !strings.Contains(plain, s.hint), !s.shape().MatchString(plain):
 		case strings.Contains(s.advice, "%q"):

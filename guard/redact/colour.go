@@ -1,14 +1,18 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
+)
 
 const escape = "\x1b"
 
 // colourCode matches what `jq -C`, `grep --color` and loggers put around a name or a value.
-var colourCode = lazy(escape + `(?:\[[\d;:]*[mK]|\(B)`)
+var colourCode = lazyregexp.New(escape + `(?:\[[\d;:]*[mK]|\(B)`)
 
 // withoutColours returns text as a terminal shows it, and the hide for that text.
-func withoutColours(text string, hide hide) (string, hide) {
+func withoutColours(text string, hide markSecret) (string, markSecret) {
 	if !strings.Contains(text, escape) {
 		return text, hide
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/guard/shell"
 )
 
@@ -18,7 +19,7 @@ const (
 // A word is one argument of a command, without its quotes.
 type word struct {
 	text string
-	hide hide
+	hide markSecret
 	// inProse means that the word stands in free text, which may be no command at all.
 	inProse bool
 }
@@ -146,7 +147,7 @@ func (f finder) argument(w word) {
 }
 
 // pinnedVersion ends a requirement such as secretstorage==3.3.3.
-var pinnedVersion = lazy(`^==\d+\.[\w.*]+$`)
+var pinnedVersion = lazyregexp.New(`^==\d+\.[\w.*]+$`)
 
 // hideSlashOption hides the secret in /password:X, as programs from Windows take it.
 // In a volume such as /secrets:/run/secrets, a path follows the colon.
@@ -163,7 +164,7 @@ func hideSlashOption(w word) {
 
 // script finds the secrets in shell text. It hides nothing but literal parts of words,
 // so the commands and expansions of a script stay readable.
-func (f finder) script(script string, hide hide) {
+func (f finder) script(script string, hide markSecret) {
 	if !f.suspects(script) {
 		return
 	}
@@ -192,7 +193,7 @@ func (f finder) script(script string, hide hide) {
 	f.betweenWords(script, commands, hide)
 }
 
-func literalWords(script string, command []shell.Word, hide hide) []word {
+func literalWords(script string, command []shell.Word, hide markSecret) []word {
 	words := make([]word, len(command))
 	for i, parsed := range command {
 		literal := parsed.Literal(script)
@@ -206,7 +207,7 @@ func literalWords(script string, command []shell.Word, hide hide) []word {
 }
 
 // betweenWords treats the rest of a script, such as here-documents and comments, as free text.
-func (f finder) betweenWords(script string, commands [][]shell.Word, hide hide) {
+func (f finder) betweenWords(script string, commands [][]shell.Word, hide markSecret) {
 	words := slices.Concat(commands...)
 	slices.SortFunc(words, func(a, b shell.Word) int { return a.Start - b.Start })
 	done := 0
@@ -283,7 +284,7 @@ func hideValueOf(name string, value word) {
 	}
 }
 
-var flag = lazy(`^(?:--[a-z][a-z0-9-]*(?:=|$)|--$|-[A-Za-z]$|-[a-z][a-z_-]*(?:=|$)|-[A-Za-z][/.])`)
+var flag = lazyregexp.New(`^(?:--[a-z][a-z0-9-]*(?:=|$)|--$|-[A-Za-z]$|-[a-z][a-z_-]*(?:=|$)|-[A-Za-z][/.])`)
 
 // isFlag tells the next option from a secret that starts with a dash, such as -x9K!.
 func isFlag(text string) bool { return strings.HasPrefix(text, "-") && flag().MatchString(text) }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // fingerprintKey lives only in this process's memory.
@@ -35,7 +36,7 @@ func digest(text string) uint64 {
 	return binary.BigEndian.Uint64(mac.Sum(nil))
 }
 
-var placeholder = lazy(`(?i)^(?:\*{3,}|x{3,}|[\[<(*]*(?:masked|redacted|filtered|hidden)[\]>)*]*)$`)
+var placeholder = lazyregexp.New(`(?i)^(?:\*{3,}|x{3,}|[\[<(*]*(?:masked|redacted|filtered|hidden)[\]>)*]*)$`)
 
 // isPlaceholder recognises what a log puts in the place of a secret that it hides itself.
 func isPlaceholder(secret string) bool { return placeholder().MatchString(secret) }

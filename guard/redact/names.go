@@ -2,10 +2,10 @@ package redact
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // A nameKind says how sure it is that the value under a name is a secret.
@@ -198,7 +198,7 @@ func isPath(value string) bool {
 	return isAbsolute || slices.Contains(keyFileExtensions, path.Ext(value)) || fileInFolder().MatchString(value)
 }
 
-var fileInFolder = lazy(`^[\w.-]+(?:/[\w.-]+)+\.[a-z]{2,8}$`)
+var fileInFolder = lazyregexp.New(`^[\w.-]+(?:/[\w.-]+)+\.[a-z]{2,8}$`)
 
 // looksRandom tells "k3J9xQ7v" and "bob:hunter" from "basic" and "2,2".
 func looksRandom(value string) bool {
@@ -211,14 +211,10 @@ func isWord(value string) bool {
 	return len(value) <= longestWord && strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz_-") == ""
 }
 
-var reference = lazy(`^(?:\$[({]|\$[A-Z_][A-Z0-9_]*(?:$|[\s"'\\;&])|` + "`" + `|\[masked\](?:$|[\s"'\\]))`)
+var reference = lazyregexp.New(`^(?:\$[({]|\$[A-Z_][A-Z0-9_]*(?:$|[\s"'\\;&])|` + "`" + `|\[masked\](?:$|[\s"'\\]))`)
 
 // isReference reports whether text starts with something that only stands for a
 // secret, such as $TOKEN. That is evidence of where the secret came from.
 func isReference(text string) bool {
 	return isOneOf(byteAt(text, 0), "$`[") && reference().MatchString(text)
-}
-
-func lazy(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // mask stands where a secret was.
@@ -115,7 +117,7 @@ func (m *Masker) Name(name string) string {
 	return keptApart(name, digits, m.Text)
 }
 
-var digestSuffix = lazy(` \[[0-9a-f]{4,8}\]$`)
+var digestSuffix = lazyregexp.New(` \[[0-9a-f]{4,8}\]$`)
 
 func keptApart(text string, digits int, masked func(string) string) string {
 	bare := text
@@ -130,11 +132,11 @@ func keptApart(text string, digits int, masked func(string) string) string {
 	return fmt.Sprintf("%s [%x]", result, digest[:digits/2])
 }
 
-// A hide marks the bytes from start to end of some text as secret.
-type hide func(start, end int)
+// A markSecret marks the bytes from start to end of some text as secret.
+type markSecret func(start, end int)
 
 // from returns the hide for the part of the text that begins at offset.
-func (h hide) from(offset int) hide {
+func (h markSecret) from(offset int) markSecret {
 	return func(start, end int) { h(offset+start, offset+end) }
 }
 

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // A shape is a kind of token: one of some prefixes, and then what rest matches.
@@ -52,7 +54,7 @@ type prefixed struct {
 var shapesByFirstByte = sync.OnceValue(func() *[256][]prefixed {
 	var table [256][]prefixed
 	for _, s := range shapes {
-		rest := lazy("^" + s.rest)
+		rest := lazyregexp.New("^" + s.rest)
 		for prefix := range strings.FieldsSeq(s.prefixes) {
 			table[prefix[0]] = append(table[prefix[0]], prefixed{prefix, rest})
 		}
@@ -61,7 +63,7 @@ var shapesByFirstByte = sync.OnceValue(func() *[256][]prefixed {
 })
 
 // findTokens hides whatever has the shape of a well-known token.
-func findTokens(text string, hide hide) {
+func findTokens(text string, hide markSecret) {
 	table := shapesByFirstByte()
 	for i := 0; i < len(text); i++ {
 		for _, p := range table[text[i]] {

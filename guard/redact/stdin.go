@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // stdinReaders are the commands that read a secret from their standard input. Each is
@@ -51,7 +53,7 @@ func hidePiped(writer, reader []word) {
 	}
 }
 
-var userAndPassword = lazy(`^[\w.@-]+:[^\s/]\S*$`)
+var userAndPassword = lazyregexp.New(`^[\w.@-]+:[^\s/]\S*$`)
 
 // encodesBase64 is false of `base64 -d`, whose input may be a hidden script, and so is evidence.
 func encodesBase64(words []word) bool {
@@ -69,15 +71,15 @@ func echoed(words []word) []word {
 }
 
 var (
-	hereString = lazy(`^ *<<< *(?:'([^']*)'|"([^"$` + "`" + `\\]*)"|([^\s;|&()<>"'$` + "`" + `\\]+))`)
-	outputFile = lazy(`^ *>>? *([^\s;|&()<>]+)`)
+	hereString = lazyregexp.New(`^ *<<< *(?:'([^']*)'|"([^"$` + "`" + `\\]*)"|([^\s;|&()<>"'$` + "`" + `\\]+))`)
+	outputFile = lazyregexp.New(`^ *>>? *([^\s;|&()<>]+)`)
 )
 
 // hideRedirected hides the secrets in `chpasswd <<< X` and `echo X > token.txt`. rest is
 // the script after the command's last word, and hide is for that text.
-func hideRedirected(words []word, rest string, hide hide) {
+func hideRedirected(words []word, rest string, hide markSecret) {
 	if readsSecret(words) {
-		pattern{expression: hereString}.find(rest, hide)
+		secretPattern{expression: hereString}.find(rest, hide)
 	}
 	if match := outputFile().FindStringSubmatch(rest); match == nil || !isSecretFile(match[1]) {
 		return

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // A finder looks for secrets.
@@ -17,7 +19,7 @@ type finder struct {
 }
 
 // text finds the secrets in free text.
-func (f finder) text(text string, hide hide) {
+func (f finder) text(text string, hide markSecret) {
 	text, hide = withoutColours(text, hide)
 	f.knownValues(text, hide)
 	found := hintsIn(text)
@@ -40,7 +42,7 @@ func (f finder) text(text string, hide hide) {
 	}
 }
 
-func (f finder) knownValues(text string, hide hide) {
+func (f finder) knownValues(text string, hide markSecret) {
 	for _, value := range f.values {
 		for done := 0; ; {
 			at := strings.Index(text[done:], value)
@@ -59,10 +61,10 @@ func (f finder) knownValues(text string, hide hide) {
 
 // looseWord matches an argument in text that need not be valid shell, such as a
 // traceback with ['mysql', '-px'] in it. The group that matched leaves out its quotes.
-var looseWord = lazy(`(?:'\[)?'([^']*)'|"((?:\\.|[^"\\])*)"|(-[\w-]+=?(?:'[^']*'|"[^"]*")|\[masked\]\S*|[^\s'",\[\]()]\S*)`)
+var looseWord = lazyregexp.New(`(?:'\[)?'([^']*)'|"((?:\\.|[^"\\])*)"|(-[\w-]+=?(?:'[^']*'|"[^"]*")|\[masked\]\S*|[^\s'",\[\]()]\S*)`)
 
 // commandMark is what shells, build tools and CI servers print before a command.
-var commandMark = lazy(`^\s*(?:\++|\$) |\bRUN |\[command\]|(?i:\b(?:command(?: failed)?|running|executing)): `)
+var commandMark = lazyregexp.New(`^\s*(?:\++|\$) |\bRUN |\[command\]|(?i:\b(?:command(?: failed)?|running|executing)): `)
 
 // readsAsCommand tells "htpasswd -b users bob hunter", as make prints it, from "vault login works".
 // It starts with a known program, and has an option, a path or a name like add_user before any punctuation.
@@ -85,7 +87,7 @@ func readsAsCommand(words []word) bool {
 const mostRedirectedWords = 32
 
 // quotedCommands finds the secrets of commands that a line of text quotes, as `set -x` does.
-func (f finder) quotedCommands(line string, hide hide) {
+func (f finder) quotedCommands(line string, hide markSecret) {
 	if !strings.ContainsAny(line, " \t,") || hintsIn(line)&(hintName|hintTool) == 0 {
 		return
 	}
@@ -131,7 +133,7 @@ func (f finder) quotedCommands(line string, hide hide) {
 }
 
 // findNamedValues hides the value in NAME=VALUE, NAME: VALUE and "NAME": "VALUE".
-func findNamedValues(text string, hide hide) {
+func findNamedValues(text string, hide markSecret) {
 	for i := 0; i < len(text); i++ {
 		if text[i] != '=' && text[i] != ':' {
 			continue
@@ -178,7 +180,7 @@ func pairAt(text string, sign int) (p pair, ok bool) {
 	return p, !endsPath && !isTestResult && !isEmpty
 }
 
-var arnSoFar = lazy(`\barn:aws[a-z-]*:[\w:/.-]*:$`)
+var arnSoFar = lazyregexp.New(`\barn:aws[a-z-]*:[\w:/.-]*:$`)
 
 // isInARN reports whether a sign only separates the parts of a resource's name, as
 // in arn:aws:secretsmanager:eu-west-1:1:secret:prod/db.
@@ -223,7 +225,7 @@ func (p pair) value() (start, end int) {
 	return p.skipScheme(start, end), end
 }
 
-var blockHeader = lazy(`^[|>][+-]?\r?\n +`)
+var blockHeader = lazyregexp.New(`^[|>][+-]?\r?\n +`)
 
 // block returns the lines of a YAML value that starts with | or >. They are indented further than the name.
 func (p pair) block() (start, end int, ok bool) {
@@ -268,7 +270,7 @@ func (p pair) endOfProse() int {
 	return p.valueStart
 }
 
-var announcement = lazy(`(?i)\b(?:generated|temporary|initial|default|new|your|admin|root|security|database) $`)
+var announcement = lazyregexp.New(`(?i)\b(?:generated|temporary|initial|default|new|your|admin|root|security|database) $`)
 
 // isAnnounced tells "Your new password: hunter" from "wrong password: retry".
 func (p pair) isAnnounced() bool {

@@ -44,8 +44,8 @@ var wrappers = []wrapper{
 // Unwrap splits a command such as `sudo -u bob rm a` into the wrapper's options
 // and the command that it runs. It reports false for any other program.
 func Unwrap(argv []string) (options, command []string, ok bool) {
-	i := slices.IndexFunc(wrappers, func(w wrapper) bool { return among(path.Base(argv[0]), w.names) })
-	if len(argv) > 2 && argv[1] == "exec" && among(path.Base(argv[0]), packageTools) {
+	i := slices.IndexFunc(wrappers, func(w wrapper) bool { return OneOf(path.Base(argv[0]), w.names) })
+	if len(argv) > 2 && argv[1] == "exec" && OneOf(path.Base(argv[0]), packageTools) {
 		options, command = LeadingOptions(argv[2:], "-p -w --package --workspace")
 		return options, command, true
 	}
@@ -93,7 +93,7 @@ func Started(argv []string) [][]string {
 	}
 	options, command, ok := Unwrap(argv)
 	onlyLooksUp := name == "command" && len(options) > 0 && options[0] != "-p"
-	hasOwnCommands := among(name, environmentTools) && !slices.Contains(argv, "run") // as in `uv pip list`
+	hasOwnCommands := OneOf(name, environmentTools) && !slices.Contains(argv, "run") // as in `uv pip list`
 	if !ok || onlyLooksUp || hasOwnCommands {
 		return nil
 	}
@@ -103,9 +103,9 @@ func Started(argv []string) [][]string {
 func startedByFind(argv []string) (commands [][]string) {
 	start := 0
 	for i, arg := range argv {
-		if start == 0 && among(arg, "-exec -execdir -ok -okdir") {
+		if start == 0 && OneOf(arg, "-exec -execdir -ok -okdir") {
 			start = i + 1
-		} else if start > 0 && among(arg, "; +") {
+		} else if start > 0 && OneOf(arg, "; +") {
 			commands, start = append(commands, argv[start:i]), 0
 		}
 	}
@@ -129,10 +129,10 @@ func Arguments(script string) (all [][]string) {
 // such as -sSo, the first letter that takes a value ends the bundle.
 func TakesNext(option, withValue string) bool {
 	if strings.HasPrefix(option, "--") {
-		return among(option, withValue)
+		return OneOf(option, withValue)
 	}
 	for i, letter := range option[1:] {
-		if among("-"+string(letter), withValue) {
+		if OneOf("-"+string(letter), withValue) {
 			return i == len(option)-2
 		}
 	}
@@ -153,7 +153,8 @@ func LeadingOptions(args []string, withValue string) (options, rest []string) {
 	return args[:i], args[i:]
 }
 
-func among(word, list string) bool {
+// OneOf reports whether word is in a list that spaces separate, such as "cp mv rm".
+func OneOf(word, list string) bool {
 	for item := range strings.FieldsSeq(list) {
 		if item == word {
 			return true

@@ -140,7 +140,7 @@ func (t *Tailer) watch() {
 		defer close(done)
 		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
-		for pace := (pace{lastActive: time.Now()}); ; {
+		for pace := (pollTiming{lastActive: time.Now()}); ; {
 			select {
 			case <-quit:
 				return
@@ -156,27 +156,27 @@ func (t *Tailer) watch() {
 	}()
 }
 
-// A pace says how often the logs are looked at.
-type pace struct {
+// A pollTiming says how often the logs are looked at.
+type pollTiming struct {
 	lastActive, lastScan time.Time
 	scanCost             time.Duration
 }
 
-func (p *pace) isIdle() bool { return time.Since(p.lastActive) > idleAfter }
+func (p *pollTiming) isIdle() bool { return time.Since(p.lastActive) > idleAfter }
 
-func (p *pace) interval() time.Duration {
+func (p *pollTiming) interval() time.Duration {
 	if p.isIdle() {
 		return idleInterval
 	}
 	return pollInterval
 }
 
-func (p *pace) scanIsDue() bool {
+func (p *pollTiming) scanIsDue() bool {
 	rest := time.Since(p.lastScan)
 	return rest >= maxScanRest || !p.isIdle() && rest >= scanRest*p.scanCost
 }
 
-func (t *Tailer) look(p *pace) {
+func (t *Tailer) look(p *pollTiming) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	due, changed := t.files.poll()

@@ -10,8 +10,8 @@ import (
 	"github.com/acrec/acrec/guard/pattern"
 )
 
-// A notice is an inotify event: it says that a name in a watched folder has changed.
-type notice struct {
+// An inotifyEvent says that a name in a watched folder has changed.
+type inotifyEvent struct {
 	change change
 	path   string
 	// source is the one that would read the path.
@@ -61,13 +61,13 @@ func newHistory(isClosed func(path string) bool) *history {
 	return &history{isClosed: isClosed, present: map[string]*seenFile{}, moving: map[uint32]*seenFile{}, lost: map[string]*seenFile{}}
 }
 
-func (h *history) applyAll(notices []notice) {
+func (h *history) applyAll(notices []inotifyEvent) {
 	for _, n := range notices {
 		h.apply(n)
 	}
 }
 
-func (h *history) apply(n notice) {
+func (h *history) apply(n inotifyEvent) {
 	switch n.change {
 	case written:
 		if h.isClosed(n.path) {
@@ -93,7 +93,7 @@ func (h *history) apply(n notice) {
 	}
 }
 
-func (h *history) arrive(n notice) {
+func (h *history) arrive(n inotifyEvent) {
 	if old := h.present[n.path]; old != nil {
 		old.replaced = n.change == movedIn
 	}
@@ -123,8 +123,8 @@ func (h *history) lose(f *seenFile) {
 // markRead marks the files that a search has taken up, and applies the notices that
 // came during it. Where two files had one name in that time, it cannot be told
 // which was taken, and neither is marked.
-func (h *history) markRead(taken []match, during []notice) {
-	arrivals := map[string][]*notice{}
+func (h *history) markRead(taken []match, during []inotifyEvent) {
+	arrivals := map[string][]*inotifyEvent{}
 	for i, n := range during {
 		if n.change == created || n.change == movedIn {
 			arrivals[n.path] = append(arrivals[n.path], &during[i])

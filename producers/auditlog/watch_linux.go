@@ -37,7 +37,7 @@ type watcher struct {
 	fd int // -1 once closed
 	// folders holds the spellings of each watch's folder.
 	folders map[int32][]string
-	notices []notice
+	notices []inotifyEvent
 	buffer  []byte
 	// failure is why some folder is not watched.
 	failure error
@@ -68,7 +68,7 @@ func (w *watcher) listen() {
 }
 
 // take returns every notice up to this moment that it has not returned before.
-func (w *watcher) take() []notice {
+func (w *watcher) take() []inotifyEvent {
 	if w == nil {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (w *watcher) drain() {
 func (w *watcher) handle(e unix.InotifyEvent, name string) {
 	switch {
 	case e.Mask&unix.IN_Q_OVERFLOW != 0:
-		w.keep(notice{change: overflowed})
+		w.keep(inotifyEvent{change: overflowed})
 	case e.Mask&unix.IN_MOVE_SELF != 0:
 		w.forget(w.folders[e.Wd])
 	case e.Mask&unix.IN_IGNORED != 0: // the folder was deleted
@@ -188,16 +188,16 @@ var changes = map[uint32]change{
 func (w *watcher) handleFile(e unix.InotifyEvent, path string) {
 	i := slices.IndexFunc(w.sources, func(s *source) bool { return s.follows(path) })
 	if change, known := changes[e.Mask]; known && i >= 0 && !compressed(path) {
-		w.keep(notice{change: change, path: path, source: w.sources[i], cookie: e.Cookie})
+		w.keep(inotifyEvent{change: change, path: path, source: w.sources[i], cookie: e.Cookie})
 	}
 }
 
-func (w *watcher) keep(n notice) {
+func (w *watcher) keep(n inotifyEvent) {
 	switch {
 	case len(w.notices) < maxNotices:
 		w.notices = append(w.notices, n)
 	case len(w.notices) == maxNotices:
-		w.notices = append(w.notices, notice{change: overflowed})
+		w.notices = append(w.notices, inotifyEvent{change: overflowed})
 	}
 }
 
@@ -205,7 +205,7 @@ func (w *watcher) keep(n notice) {
 // may have taken its place already.
 func (w *watcher) forget(spellings []string) {
 	for _, gone := range slices.Clone(spellings) {
-		w.keep(notice{change: folderMoved, path: gone})
+		w.keep(inotifyEvent{change: folderMoved, path: gone})
 		for id, dirs := range w.folders {
 			if w.folders[id] = slices.DeleteFunc(dirs, func(dir string) bool { return pattern.Within(dir, gone) }); len(w.folders[id]) == 0 {
 				delete(w.folders, id)

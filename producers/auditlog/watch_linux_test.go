@@ -107,7 +107,7 @@ func TestDroppedNoticesAreAGap(t *testing.T) {
 	w := b.tailer.files.watcher
 	w.mu.Lock()
 	for range maxNotices + 1 {
-		w.keep(notice{change: written})
+		w.keep(inotifyEvent{change: written})
 	}
 	w.mu.Unlock()
 	b.expect("log-missing@0")

@@ -9,7 +9,7 @@ type watcher struct{}
 
 func newWatcher([]*source) *watcher { return nil }
 
-func (*watcher) take() []notice { return nil }
+func (*watcher) take() []inotifyEvent { return nil }
 
 func (*watcher) close() error { return nil }
 

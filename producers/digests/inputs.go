@@ -33,7 +33,7 @@ type input struct {
 	credential bool
 	// generated means that the command may have made it before its use, and emptied that it surely did.
 	generated, emptied bool
-	reading
+	digestResult
 }
 
 func (w *Witness) use(e *event.Event, use event.Use) {
@@ -103,7 +103,7 @@ func (w *Witness) hashInputs(made *outputs) (events []*event.Event) {
 		}
 		changedSinceUse := func(s *fileState) bool { return s.mayHaveChangedSince(event.At(w.began), in.firstUsed, setBack) }
 		if in.sha256 != "" && (changedSinceUse(in.state) || !in.folder.stayed(changedSinceUse)) {
-			in.reading = reading{unhashed: event.UnhashedChanged}
+			in.digestResult = digestResult{unhashed: event.UnhashedChanged}
 		}
 		digest := in.digest(in.use)
 		digest.Generated = in.generated
@@ -116,7 +116,7 @@ func (w *Witness) hashInputs(made *outputs) (events []*event.Event) {
 func (w *Witness) readInputs(inputs []*input) {
 	queue := make(chan *input, len(inputs))
 	for _, in := range inputs {
-		if in.reading = w.examine(in); in.unhashed == "" {
+		if in.digestResult = w.examine(in); in.unhashed == "" {
 			in.unhashed = event.UnhashedUnreadable // until it is read
 			queue <- in
 		}
@@ -127,7 +127,7 @@ func (w *Witness) readInputs(inputs []*input) {
 		readers.Go(func() {
 			_ = asUser(w.opts.User, func() { // it has just worked for the caller
 				for in := range queue {
-					in.reading = read(in.path, in.state)
+					in.digestResult = read(in.path, in.state)
 				}
 			})
 		})
@@ -136,9 +136,9 @@ func (w *Witness) readInputs(inputs []*input) {
 }
 
 // examine says why an input is not to be read, if it is not.
-func (w *Witness) examine(in *input) reading {
+func (w *Witness) examine(in *input) digestResult {
 	if in.private {
-		return reading{unhashed: event.UnhashedPrivate}
+		return digestResult{unhashed: event.UnhashedPrivate}
 	}
 	found := examine(in.path, maxInputSize)
 	if !in.emptied && w.isOlderThanCommand(found.state) {

@@ -67,12 +67,12 @@ func (w *Witness) noteEarlierOutputs() {
 
 // outputs are the files that the patterns match when the command has ended.
 type outputs struct {
-	byPath  map[string]reading
+	byPath  map[string]digestResult
 	remarks []*event.Event
 }
 
 func (w *Witness) outputs() *outputs {
-	all := &outputs{byPath: map[string]reading{}}
+	all := &outputs{byPath: map[string]digestResult{}}
 	for _, glob := range w.opts.Patterns {
 		paths := w.matches(glob)
 		for _, name := range paths {
@@ -85,31 +85,31 @@ func (w *Witness) outputs() *outputs {
 	return all
 }
 
-func (w *Witness) readOutput(name string) reading {
+func (w *Witness) readOutput(name string) digestResult {
 	found, history := examine(name, maxOutputSize), w.files.content(name)
 	switch {
 	case found.unhashed != "" && found.unhashed != event.UnhashedTooLarge:
 		return found
 	case !history.wasOpenedForWriting():
-		return reading{unhashed: event.UnhashedNotWritten}
+		return digestResult{unhashed: event.UnhashedNotWritten}
 	case w.isCredential(name, ""):
-		return reading{unhashed: event.UnhashedCredential}
+		return digestResult{unhashed: event.UnhashedCredential}
 	case found.unhashed != "":
 		return found
 	}
 	state := found.state
 	bornLater := state.born.Add(-clockSlack) > history.lastOpened
 	if bornLater || history.wasWrittenLater(state) || !history.couldChangeAt(state.changed.Add(-clockSlack)) {
-		return reading{unhashed: event.UnhashedChanged}
+		return digestResult{unhashed: event.UnhashedChanged}
 	}
 	if found = read(name, state); found.sha256 != "" && !w.isCommandsOwn(history, found) {
-		return reading{unhashed: event.UnhashedNotWritten}
+		return digestResult{unhashed: event.UnhashedNotWritten}
 	}
 	return found
 }
 
 // isCommandsOwn tells a file that the command wrote from one that it only opened for writing, as touch does.
-func (w *Witness) isCommandsOwn(history *content, now reading) bool {
+func (w *Witness) isCommandsOwn(history *content, now digestResult) bool {
 	switch {
 	case history.emptied:
 		return true

@@ -50,14 +50,14 @@ func latest(t event.Time) event.Time {
 	return t
 }
 
-// A reading is a file's digest, or why it has none.
-type reading struct {
+// A digestResult is a file's digest, or why it has none.
+type digestResult struct {
 	state    *fileState
 	sha256   string
 	unhashed event.Unhashed
 }
 
-func (r reading) digest(use event.Use) event.Digest {
+func (r digestResult) digest(use event.Use) event.Digest {
 	if r.sha256 == "" {
 		return event.Digest{Use: use, Unhashed: r.unhashed}
 	}
@@ -65,31 +65,31 @@ func (r reading) digest(use event.Use) event.Digest {
 }
 
 // examine says whether a file can be hashed. It does not open it: to open a FIFO or a device has effects.
-func examine(name string, maxSize int64) reading {
+func examine(name string, maxSize int64) digestResult {
 	state, err := stat(name)
 	switch {
 	case err != nil:
 		return failure(err)
 	case state.mode&syscall.S_IFMT == syscall.S_IFLNK: // the path was a real one
-		return reading{state: state, unhashed: event.UnhashedChanged}
+		return digestResult{state: state, unhashed: event.UnhashedChanged}
 	case state.mode&syscall.S_IFMT != syscall.S_IFREG:
-		return reading{state: state, unhashed: event.UnhashedSpecial}
+		return digestResult{state: state, unhashed: event.UnhashedSpecial}
 	case state.size > maxSize:
-		return reading{state: state, unhashed: event.UnhashedTooLarge}
+		return digestResult{state: state, unhashed: event.UnhashedTooLarge}
 	default:
-		return reading{state: state}
+		return digestResult{state: state}
 	}
 }
 
-func failure(err error) reading {
+func failure(err error) digestResult {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return reading{unhashed: event.UnhashedGone}
+		return digestResult{unhashed: event.UnhashedGone}
 	}
-	return reading{unhashed: event.UnhashedUnreadable}
+	return digestResult{unhashed: event.UnhashedUnreadable}
 }
 
 // read hashes a file, which must be as it was examined both before and after.
-func read(name string, examined *fileState) reading {
+func read(name string, examined *fileState) digestResult {
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return failure(err)
@@ -100,7 +100,7 @@ func read(name string, examined *fileState) reading {
 		return err == nil && *now == *examined
 	}
 	if !isAsExamined() {
-		return reading{unhashed: event.UnhashedChanged}
+		return digestResult{unhashed: event.UnhashedChanged}
 	}
 	hash := sha256.New()
 	size, err := io.Copy(hash, io.LimitReader(f, examined.size+1))
@@ -108,8 +108,8 @@ func read(name string, examined *fileState) reading {
 	case err != nil:
 		return failure(err)
 	case size != examined.size || !isAsExamined():
-		return reading{unhashed: event.UnhashedChanged}
+		return digestResult{unhashed: event.UnhashedChanged}
 	default:
-		return reading{state: examined, sha256: hex.EncodeToString(hash.Sum(nil))}
+		return digestResult{state: examined, sha256: hex.EncodeToString(hash.Sum(nil))}
 	}
 }

@@ -61,33 +61,33 @@ func (j *Judge) reviewLog(now event.Time) {
 	j.draft, j.draftGaps = &draft, slices.Concat(j.log.Found(), draft.gaps.All)
 }
 
-// A keeper is a judge that lets its audit forget.
-type keeper struct{ *Judge }
+// A settler is a judge that lets its audit forget.
+type settler struct{ *Judge }
 
-// Unaccounted implements audit.Keeper.
-func (k keeper) Unaccounted() []uint64 {
+// Unaccounted implements audit.Settler.
+func (k settler) Unaccounted() []uint64 {
 	k.bind()
 	seqs := k.unaccounted()
 	if k.wider != nil {
-		seqs = append(seqs, keeper{k.wider}.Unaccounted()...)
+		seqs = append(seqs, settler{k.wider}.Unaccounted()...)
 	}
 	return seqs
 }
 
-// Settle implements audit.Keeper.
-func (k keeper) Settle(isKept func(seq uint64) bool) {
+// Settle implements audit.Settler.
+func (k settler) Settle(isKept func(seq uint64) bool) {
 	k.narrowPolicyTo(nil)
 	k.judgeClaims(isKept)
 	k.required = slices.DeleteFunc(k.required, func(r requiredAccess) bool { return !isKept(r.origin.Seq) })
 	if k.wider != nil {
-		keeper{k.wider}.Settle(isKept)
+		settler{k.wider}.Settle(isKept)
 	}
 }
 
 // followAlone subscribes to a model that no other projection reads, so that settled claims need not be kept.
 func followAlone(m *model.Model, opts Options) *Judge {
 	j := Follow(m, audit.Follow(m, opts.Policies), opts)
-	j.log.Forget(keeper{j})
+	j.log.Forget(settler{j})
 	return j
 }
 

@@ -51,12 +51,12 @@ func (j *Judge) anchorFile() string {
 	}
 }
 
-// A standing says what a finding or a gap does to the answer.
-type standing uint8
+// A disposition says what a finding or a gap does to the answer.
+type disposition uint8
 
 const (
 	// failing is a finding that fails the run, or a gap that makes it inconclusive.
-	failing standing = iota
+	failing disposition = iota
 	waived
 	// harmless is a blocked attempt, or a gap in evidence that is not judged.
 	harmless
@@ -71,7 +71,7 @@ func (j *Judge) classifyFindings(r *Result) {
 }
 
 // classify also gives the finding its waiver, which must hold on the day of its last event.
-func (j *Judge) classify(f *Finding) standing {
+func (j *Judge) classify(f *Finding) disposition {
 	if counts := !f.Attempt || j.policy.FailAttempts && !f.doubtful; !counts {
 		return harmless
 	}
@@ -119,7 +119,7 @@ func (j *Judge) spoilingGaps() []*model.Gap {
 	})
 }
 
-func (j *Judge) classifyGap(found *model.Gap) (Gap, standing) {
+func (j *Judge) classifyGap(found *model.Gap) (Gap, disposition) {
 	g := Gap{
 		Kind: found.Kind, Case: j.model.Start.Case, Run: j.model.Run.SegmentOf(found.Seq()),
 		Reason: found.Reason, Spoils: found.Spoils, Count: found.Times, Events: slices.Clone(found.Events),

@@ -29,7 +29,7 @@ type Result struct {
 // labels. Runs that are not cells are passed over, and so is an advisory run that does not fail.
 func Project(runs []event.Run, expected Expected) Result {
 	result := Result{Expect: expected.name}
-	filled := map[place]bool{}
+	filled := map[cellKey]bool{}
 	for _, run := range latest(runs) {
 		cell, ok := Observe(run)
 		if !ok {
@@ -72,11 +72,11 @@ func (r *Result) conclude() {
 	r.Status = status.Worst(all...)
 }
 
-// A place is what the runs of one cell share.
-type place struct{ name, host, labels string }
+// A cellKey is what the runs of one cell share.
+type cellKey struct{ name, host, labels string }
 
-func placeOf(run *event.Run) place {
-	return place{cmp.Or(run.Start.Case, run.Start.ID), run.Start.Host, labelText(run.Start.Labels)}
+func placeOf(run *event.Run) cellKey {
+	return cellKey{cmp.Or(run.Start.Case, run.Start.ID), run.Start.Host, labelText(run.Start.Labels)}
 }
 
 // latest returns the runs that no other supersedes, the newest first.
@@ -86,10 +86,10 @@ func latest(runs []event.Run) []event.Run {
 		return cmp.Or(cmp.Compare(b.Start.Time, a.Start.Time), cmp.Compare(b.Start.ID, a.Start.ID))
 	})
 	type madeInside struct {
-		place
+		cellKey
 		outer string
 	}
-	seen, seenInside := map[place]bool{}, map[madeInside]bool{}
+	seen, seenInside := map[cellKey]bool{}, map[madeInside]bool{}
 	return slices.DeleteFunc(runs, func(run event.Run) bool {
 		key := placeOf(&run)
 		superseded := seen[key]

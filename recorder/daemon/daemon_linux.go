@@ -37,7 +37,7 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	k := &keeper{folder: dir, key: key, retention: o.Retention, log: newLog()}
+	k := &archiver{folder: dir, key: key, retention: o.Retention, log: newLog()}
 	if k.sender, err = newSender(o, dir, key, k.log); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func newLog() *slog.Logger {
 	}}))
 }
 
-func (k *keeper) frame(run string, data []byte) {
+func (k *archiver) frame(run string, data []byte) {
 	if start := archive.StartOf(data); start != nil {
 		k.index(start, true)
 		k.sender.begin(start)

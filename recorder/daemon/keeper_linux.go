@@ -17,8 +17,8 @@ import (
 	"github.com/acrec/acrec/guard/token"
 )
 
-// A keeper looks after the daemon's copies: it indexes them, has them sent to the hub, and deletes them in time.
-type keeper struct {
+// An archiver looks after the daemon's copies: it indexes them, has them sent to the hub, and deletes them in time.
+type archiver struct {
 	folder    Folder
 	key       token.Key
 	retention Retention
@@ -31,12 +31,12 @@ type keeper struct {
 
 type userLocks struct{ indexing, deleting sync.Mutex }
 
-func (k *keeper) locksOf(uid uint32) *userLocks {
+func (k *archiver) locksOf(uid uint32) *userLocks {
 	locks, _ := k.locks.LoadOrStore(uid, new(userLocks))
 	return locks.(*userLocks)
 }
 
-func (k *keeper) index(start *event.RunStart, live bool) {
+func (k *archiver) index(start *event.RunStart, live bool) {
 	locks := k.locksOf(uint32(start.Daemon.UID))
 	locks.indexing.Lock()
 	defer locks.indexing.Unlock()
@@ -45,14 +45,14 @@ func (k *keeper) index(start *event.RunStart, live bool) {
 	}
 }
 
-func (k *keeper) unindex(start *event.RunStart) {
+func (k *archiver) unindex(start *event.RunStart) {
 	locks := k.locksOf(uint32(start.Daemon.UID))
 	locks.indexing.Lock()
 	defer locks.indexing.Unlock()
 	k.folder.Unindex(start)
 }
 
-func (k *keeper) sealed(uid uint32, path string) {
+func (k *archiver) sealed(uid uint32, path string) {
 	seal, err := archive.Open(path).Seal()
 	if err != nil {
 		k.log.Error("reading a seal", "file", path, "error", err)
@@ -66,7 +66,7 @@ func (k *keeper) sealed(uid uint32, path string) {
 }
 
 // mayDiscard is false once the hub has some of a run, as it would show that as live for ever.
-func (k *keeper) mayDiscard(start *event.RunStart) bool {
+func (k *archiver) mayDiscard(start *event.RunStart) bool {
 	if !k.sender.withdraw(start.ID) {
 		return false
 	}
@@ -74,7 +74,7 @@ func (k *keeper) mayDiscard(start *event.RunStart) bool {
 	return true
 }
 
-func (k *keeper) sweepOften(ctx context.Context) {
+func (k *archiver) sweepOften(ctx context.Context) {
 	ticker := time.NewTicker(min(time.Hour, max(time.Second, k.retention.MaxAge/10)))
 	defer ticker.Stop()
 	for {
@@ -88,7 +88,7 @@ func (k *keeper) sweepOften(ctx context.Context) {
 }
 
 // sweep deletes the runs that have reached the greatest age.
-func (k *keeper) sweep() {
+func (k *archiver) sweep() {
 	for _, uid := range k.folder.Users() {
 		k.expire(uid, "age", k.retention.MaxAge, 1<<62)
 		locks := k.locksOf(uid)
@@ -101,12 +101,12 @@ func (k *keeper) sweep() {
 }
 
 // makeRoom frees a little more than is asked for, or it would be called for every frame.
-func (k *keeper) makeRoom(uid uint32, bytes int64) {
+func (k *archiver) makeRoom(uid uint32, bytes int64) {
 	k.expire(uid, "room", k.retention.MinAge, bytes+k.retention.MaxSize/64)
 }
 
 // expire deletes a user's oldest runs that have reached an age, until some bytes are free.
-func (k *keeper) expire(uid uint32, why string, age time.Duration, bytes int64) {
+func (k *archiver) expire(uid uint32, why string, age time.Duration, bytes int64) {
 	locks := k.locksOf(uid)
 	locks.deleting.Lock()
 	defer locks.deleting.Unlock()
@@ -171,7 +171,7 @@ func withoutNeeded(expired []event.Run, runs *store.Store) (free []event.Run) {
 	return slices.DeleteFunc(expired, func(run event.Run) bool { return !goes[run.Start.ID] })
 }
 
-func (k *keeper) remove(uid uint32, run *event.Run, why string) error {
+func (k *archiver) remove(uid uint32, run *event.Run, why string) error {
 	id, series := run.Start.ID, run.Series()
 	whole, handed := k.folder.Whole(uid), k.folder.Handed(uid)
 	if series != "" {

@@ -33,7 +33,7 @@ func TestUsersTogetherCannotFillTheDisk(t *testing.T) {
 }
 
 func TestADiscardedRunLeavesNothingInTheIndex(t *testing.T) {
-	k := &keeper{folder: Folder(t.TempDir()), log: logBugs(t)}
+	k := &archiver{folder: Folder(t.TempDir()), log: logBugs(t)}
 	start := &event.RunStart{ID: "id", Daemon: &event.Daemon{UID: alice}, Protected: event.Protected{Store: "/any"}}
 	entries := func() int { return len(must(filepath.Glob(string(k.folder) + "/index/*/*"))(t)) }
 	k.index(start, true)

@@ -29,11 +29,11 @@ type sshAgents struct {
 	processes map[int32]sshAgent
 }
 
-// A treatment is what becomes of an event that the kernel has flagged.
-type treatment int
+// A visibility is what becomes of an event that the kernel has flagged.
+type visibility int
 
 const (
-	withheldWithGap treatment = iota
+	withheldWithGap visibility = iota
 	withheldAsRoutine
 	handedOver
 )
@@ -69,7 +69,7 @@ func namedSocket(argv []string) string {
 }
 
 // treat is given each event that is not.
-func (s *sshAgents) treat(e *event.Event) treatment {
+func (s *sshAgents) treat(e *event.Event) visibility {
 	pid := e.PID
 	if e.Kind == event.KindFork {
 		pid = e.Parent

@@ -1,10 +1,10 @@
 package activity
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // Subject names a path as another run of the same work would.
@@ -53,16 +53,14 @@ func TemplateStem(path string) (stem string, ok bool) {
 }
 
 // madeUp matches more than a finding's id may mask, since no waiver depends on it.
-var madeUp = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(strings.Join([]string{
-		`\d{4}-\d\d-\d\d[T_][\d_:.-]+\dZ?`,  // a timestamp
-		`[0-9a-f]{16,}`,                     // a digest
-		`\d{9,}`,                            // a time as a number
-		`(/objects/)[0-9a-f]{2}\b`,          // git's folders of objects
-		`(/s-)[0-9a-z]{8,}-[\w-]+`,          // Cargo's sessions
-		`\b[0-9a-z]{25}\b`,                  // rustc's units of code
-		`\.[0-9a-z]{7}(\.rcgu)`,             // and their object files
-		`(\.tmp\.|_tmp_|\.stash\.)\d[\d_]*`, // a pid in the name of a draft
-		`\b(?:\d+-)*\d+(\.sock)$`,           // or of a socket
-	}, "|"))
-})
+var madeUp = lazyregexp.New(strings.Join([]string{
+	`\d{4}-\d\d-\d\d[T_][\d_:.-]+\dZ?`,  // a timestamp
+	`[0-9a-f]{16,}`,                     // a digest
+	`\d{9,}`,                            // a time as a number
+	`(/objects/)[0-9a-f]{2}\b`,          // git's folders of objects
+	`(/s-)[0-9a-z]{8,}-[\w-]+`,          // Cargo's sessions
+	`\b[0-9a-z]{25}\b`,                  // rustc's units of code
+	`\.[0-9a-z]{7}(\.rcgu)`,             // and their object files
+	`(\.tmp\.|_tmp_|\.stash\.)\d[\d_]*`, // a pid in the name of a draft
+	`\b(?:\d+-)*\d+(\.sock)$`,           // or of a socket
+}, "|"))

@@ -26,7 +26,7 @@ const runtimeTrace = "runtime-trace"
 type attestCommand struct {
 	app       *app
 	predicate string
-	by        judging
+	by        policyFlags
 	out       output
 }
 
@@ -89,7 +89,7 @@ func (c *attestCommand) run(chosen selection.Chosen) error {
 
 func (c *attestCommand) statement(run event.Run) (attest.Statement, error) {
 	if c.predicate != runtimeTrace {
-		if c.by != (judging{}) {
+		if c.by != (policyFlags{}) {
 			return attest.Statement{}, errors.New("--policy and --as-of need --predicate " + runtimeTrace + ": provenance holds no verdict")
 		}
 		return attest.Provenance(run)

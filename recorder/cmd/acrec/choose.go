@@ -36,7 +36,7 @@ func (a *app) onRuns(cmd *cobra.Command, mode selection.Mode, work func(selectio
 }
 
 // judgeRuns is onRuns for a command that also reads a policy.
-func (a *app) judgeRuns(cmd *cobra.Command, mode selection.Mode, by *judging, judge func(selection.Chosen, compliance.Options) error) *cobra.Command {
+func (a *app) judgeRuns(cmd *cobra.Command, mode selection.Mode, by *policyFlags, judge func(selection.Chosen, compliance.Options) error) *cobra.Command {
 	return a.onRuns(cmd, mode, func(chosen selection.Chosen) error {
 		opts, err := by.options(a)
 		if err != nil {

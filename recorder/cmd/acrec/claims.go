@@ -13,7 +13,7 @@ import (
 
 func newClaims(a *app) *cobra.Command {
 	var out output
-	var by judging
+	var by policyFlags
 	var effects string
 	cmd := &cobra.Command{
 		Use:   "claims [RUNS]",

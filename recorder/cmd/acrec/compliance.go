@@ -14,7 +14,7 @@ import (
 
 type complianceCommand struct {
 	runs   *choice
-	by     judging
+	by     policyFlags
 	out    output
 	follow followFlags
 	to     notifying
@@ -63,13 +63,13 @@ func (c *complianceCommand) run(names []string) error {
 	return c.out.answer(chosen.Compliance(opts).Document())
 }
 
-// judging is the flags of every command that holds runs against a policy.
-type judging struct {
+// policyFlags are the flags of every command that holds runs against a policy.
+type policyFlags struct {
 	file string
 	asOf time.Time
 }
 
-func (j *judging) bind(cmd *cobra.Command) {
+func (j *policyFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&j.file, "policy", "", "judge by this policy `file`, or by \"builtin\" (default: the case's own, then "+policy.FileName+", then builtin)")
 	cmd.Flags().Func("as-of", "judge waivers on this `date` (default today, in UTC)", func(text string) (err error) {
 		j.asOf, err = policy.ParseDay(text)
@@ -79,7 +79,7 @@ func (j *judging) bind(cmd *cobra.Command) {
 
 // options reads the policy. Call it before recording, so that a broken policy
 // stops the command from starting, and the command cannot change what judges it.
-func (j *judging) options(a *app) (compliance.Options, error) {
+func (j *policyFlags) options(a *app) (compliance.Options, error) {
 	site, err := a.site()
 	if err != nil {
 		return compliance.Options{}, err
@@ -88,4 +88,4 @@ func (j *judging) options(a *app) (compliance.Options, error) {
 	return compliance.Options{Policies: policies, AsOf: j.day()}, err
 }
 
-func (j *judging) day() time.Time { return cmp.Or(j.asOf, time.Now().UTC()) }
+func (j *policyFlags) day() time.Time { return cmp.Or(j.asOf, time.Now().UTC()) }

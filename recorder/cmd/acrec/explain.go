@@ -13,7 +13,7 @@ import (
 
 func newExplain(a *app) *cobra.Command {
 	var runs *choice
-	var by judging
+	var by policyFlags
 	var out output
 	cmd := &cobra.Command{
 		Use:   "explain FINDING [RUNS]",

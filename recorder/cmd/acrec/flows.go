@@ -12,7 +12,7 @@ import (
 func newFlows(a *app) *cobra.Command {
 	var out output
 	var opts flows.Options
-	var by judging
+	var by policyFlags
 	cmd := &cobra.Command{
 		Use:   "flows [RUNS]",
 		Short: "Join each connection's two ends, and show what the server did for it",

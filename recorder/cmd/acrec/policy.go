@@ -59,7 +59,7 @@ func policyToShow(a *app, name, agent string) (interface{ YAML() string }, error
 }
 
 func namedPolicy(a *app, name string) (*policy.Policy, error) {
-	opts, err := (&judging{file: name}).options(a)
+	opts, err := (&policyFlags{file: name}).options(a)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func namedPolicy(a *app, name string) (*policy.Policy, error) {
 }
 
 func newPolicyCheck(a *app) *cobra.Command {
-	var by judging
+	var by policyFlags
 	var out output
 	cmd := &cobra.Command{
 		Use:   "check [FILE...]",

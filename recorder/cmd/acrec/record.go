@@ -36,7 +36,7 @@ type record struct {
 
 	check   bool
 	outputs []string
-	by      judging
+	by      policyFlags
 	judged  compliance.Options
 	live    onFinding
 
@@ -164,7 +164,7 @@ func (r *record) readPolicy() (err error) {
 		return err
 	}
 	if !r.check && !r.live.wanted() {
-		if r.by != (judging{}) {
+		if r.by != (policyFlags{}) {
 			return errors.New("--policy and --as-of need --check or --on-finding: a recording does not depend on a policy")
 		}
 		return nil

@@ -16,7 +16,7 @@ import (
 // reporter is the flags of `report`.
 type reporter struct {
 	runs   *choice
-	by     judging
+	by     policyFlags
 	fixes  coverage
 	matrix matrixReport
 	out    output

@@ -74,7 +74,7 @@ func (t *test) load(paths []string) error {
 	if err := t.app.equip(&t.suite.Runner, &t.hub); err != nil {
 		return err
 	}
-	judged, err := new(judging).options(t.app)
+	judged, err := new(policyFlags).options(t.app)
 	if err != nil {
 		return err
 	}

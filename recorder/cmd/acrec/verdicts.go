@@ -11,7 +11,7 @@ import (
 
 func newVerdicts(a *app) *cobra.Command {
 	var out output
-	var by judging
+	var by policyFlags
 	cmd := &cobra.Command{
 		Use:   "verdicts [RUNS]",
 		Short: "Say whether each recorded case holds",

@@ -10,8 +10,8 @@ import (
 	"github.com/acrec/acrec/recorder/internal/selection"
 )
 
-// A reading is what one run adds to an answer.
-type reading struct {
+// A runResult is what one run adds to an answer.
+type runResult struct {
 	matches []search.Match
 	search.Coverage
 }
@@ -41,7 +41,7 @@ func readOthers(q *search.Query, chosen selection.Chosen, ruledOut func(*event.R
 			result.Searched.WithDigests++
 		}
 	}
-	read := func(i int) (r reading) {
+	read := func(i int) (r runResult) {
 		r.matches, r.Coverage = q.Read(chosen.Entries[i].Load())
 		return r
 	}

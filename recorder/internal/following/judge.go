@@ -24,7 +24,7 @@ type Judge struct {
 	untold []compliance.Notice
 	// status is the worst of the recordings that have ended.
 	status  status.Status
-	unended map[*judging]bool
+	unended map[*recordingJudge]bool
 
 	// mu guards delivered, which lists the keys of Undelivered that can go.
 	mu        sync.Mutex
@@ -42,7 +42,7 @@ type judged struct {
 
 // NewJudge checks the request, and finds the follower's place.
 func NewJudge(opts Options, by compliance.Options) (*Judge, error) {
-	j := &Judge{opts: by, status: status.Pass, unended: map[*judging]bool{}}
+	j := &Judge{opts: by, status: status.Pass, unended: map[*recordingJudge]bool{}}
 	j.Options = opts
 	j.notes = judged{Told: map[string]map[string]compliance.SavedNotice{}, Undelivered: map[uint64]compliance.SavedNotice{}}
 	j.follower.Begin = func(run event.Run) follow.Listener { return j.begin(run) }

@@ -11,8 +11,8 @@ import (
 	"github.com/acrec/acrec/projections/status"
 )
 
-// judging is the judging of one recording. It tells only what has not been told, before a restart either.
-type judging struct {
+// A recordingJudge judges one recording. It tells only what has not been told, before a restart either.
+type recordingJudge struct {
 	*compliance.Live
 	judge *Judge
 	name  string
@@ -27,8 +27,8 @@ type judging struct {
 	reading event.RunStart
 }
 
-func (j *Judge) begin(run event.Run) *judging {
-	g := &judging{judge: j, name: recordingOf(&run), reading: run.Start}
+func (j *Judge) begin(run event.Run) *recordingJudge {
+	g := &recordingJudge{judge: j, name: recordingOf(&run), reading: run.Start}
 	if g.told = j.notes.Told[g.name]; g.told == nil {
 		g.told = map[string]compliance.SavedNotice{}
 		j.notes.Told[g.name] = g.told
@@ -38,12 +38,12 @@ func (j *Judge) begin(run event.Run) *judging {
 	return g
 }
 
-func (g *judging) restart(run event.Run) {
+func (g *recordingJudge) restart(run event.Run) {
 	g.standing, g.segments = map[string]int{}, map[string]bool{}
 	g.Live = compliance.NewLive(run, g.judge.opts, g.notice)
 }
 
-func (g *judging) notice(n compliance.Notice) {
+func (g *recordingJudge) notice(n compliance.Notice) {
 	subject := subjectOf(n)
 	if n.Type != compliance.NoticeWithdrawn {
 		g.standing[subject]++
@@ -53,7 +53,7 @@ func (g *judging) notice(n compliance.Notice) {
 	}
 }
 
-func (g *judging) tell(subject string, n compliance.Notice) {
+func (g *recordingJudge) tell(subject string, n compliance.Notice) {
 	if _, isTold := g.told[subject]; !isTold {
 		g.told[subject] = n.Save()
 		g.judge.untold, g.judge.changed = append(g.judge.untold, n), true
@@ -61,7 +61,7 @@ func (g *judging) tell(subject string, n compliance.Notice) {
 }
 
 // withdraw says nothing of a notice that has not gone out yet, as when the follower is catching up.
-func (g *judging) withdraw(subject string, at event.Time) {
+func (g *recordingJudge) withdraw(subject string, at event.Time) {
 	saved, isTold := g.told[subject]
 	if !isTold {
 		return
@@ -81,7 +81,7 @@ func (g *judging) withdraw(subject string, at event.Time) {
 }
 
 // Silent tells a gap for as long as nothing comes from the recorder.
-func (g *judging) Silent(isSilent bool) {
+func (g *recordingJudge) Silent(isSilent bool) {
 	gap := &compliance.Gap{
 		Kind: event.GapLive, Case: g.reading.Case, Run: g.reading.ID, Spoils: []event.Evidence{event.Everything}, Count: 1,
 		Reason: "nothing comes from the recorder, which may have been killed or cut off; `acrec push` on its machine sends what it has",
@@ -94,7 +94,7 @@ func (g *judging) Silent(isSilent bool) {
 }
 
 // Sealed holds what was told against the sealed file, which alone is evidence.
-func (g *judging) Sealed(run event.Run, match follow.Match) {
+func (g *recordingJudge) Sealed(run event.Run, match follow.Match) {
 	g.judge.sealed(&run)
 	g.withdrawStale() // a segment's last windows have passed by the end of the next
 	isAlone := len(g.segments) == 0 && !run.GoesOn()
@@ -115,7 +115,7 @@ func (g *judging) Sealed(run event.Run, match follow.Match) {
 }
 
 // settle makes the notices of a run that needs no other those of judging it afterwards.
-func (g *judging) settle(run event.Run) {
+func (g *recordingJudge) settle(run event.Run) {
 	result := compliance.Project([]event.Run{run}, g.judge.opts)
 	g.standing, g.settled = map[string]int{}, true
 	for i := range result.Findings {
@@ -128,7 +128,7 @@ func (g *judging) settle(run event.Run) {
 }
 
 // withdrawStale withdraws what an earlier reading of the sealed segments told, and this one does not.
-func (g *judging) withdrawStale() {
+func (g *recordingJudge) withdrawStale() {
 	for _, subject := range slices.Sorted(maps.Keys(g.told)) {
 		if g.standing[subject] <= 0 && g.segments[g.told[subject].Notice.Run()] {
 			g.withdraw(subject, endOf(&g.last))
@@ -136,7 +136,7 @@ func (g *judging) withdrawStale() {
 	}
 }
 
-func (g *judging) End(goesOn bool) {
+func (g *recordingJudge) End(goesOn bool) {
 	if !g.settled {
 		g.Finish(g.last.End)
 	}

@@ -10,19 +10,19 @@ import (
 
 // A Replay shows events as they are recorded.
 type Replay struct {
-	session[map[string]*shown]
+	session[map[string]*replayPosition]
 }
 
-// shown is how much of a recording has been shown. It counts by witness, since the events
+// A replayPosition is how much of a recording has been shown. It counts by witness, since the events
 // of one keep their order even where a late frame changed that of the whole.
-type shown struct {
+type replayPosition struct {
 	Segment string
 	Events  map[event.Source]uint64
 }
 
 // NewReplay checks the request, and finds the follower's place.
 func NewReplay(opts Options) (*Replay, error) {
-	r := &Replay{session[map[string]*shown]{Options: opts, notes: map[string]*shown{}}}
+	r := &Replay{session[map[string]*replayPosition]{Options: opts, notes: map[string]*replayPosition{}}}
 	return r, r.open()
 }
 
@@ -55,14 +55,14 @@ type replaying struct {
 	name   string
 	feed   timeline.Feed
 	stop   func()
-	shown  *shown
+	shown  *replayPosition
 	read   map[event.Source]uint64
 }
 
 func (l *replaying) enter(segment string) {
 	l.shown, l.read = l.replay.notes[l.name], map[event.Source]uint64{}
 	if l.shown == nil || l.shown.Segment != segment {
-		l.shown = &shown{Segment: segment, Events: map[event.Source]uint64{}}
+		l.shown = &replayPosition{Segment: segment, Events: map[event.Source]uint64{}}
 		l.replay.notes[l.name] = l.shown
 	}
 }

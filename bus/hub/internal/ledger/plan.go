@@ -29,8 +29,8 @@ func share(maxSize int64, machine string, usage []wire.Usage) int64 {
 	return left / sharers
 }
 
-// A unit is a run, or some segments that can only expire together.
-type unit struct {
+// An expiryGroup is a run, or some segments that can only expire together.
+type expiryGroup struct {
 	runs []*listed
 	// arrived is the latest arrival of its runs, and of the segments before them.
 	arrived time.Time
@@ -38,7 +38,7 @@ type unit struct {
 
 // units returns those of one machine's runs that may expire, in the order in which they can.
 // A series loses only its old end, so a segment that must stay keeps all that follow it.
-func units(runs []*listed, mustStay func(*listed) bool) (all []unit) {
+func units(runs []*listed, mustStay func(*listed) bool) (all []expiryGroup) {
 	recordings := map[wire.Name][]*listed{}
 	for _, run := range runs {
 		key := cmp.Or(seriesOf(&run.summary), run.summary.Run)
@@ -46,7 +46,7 @@ func units(runs []*listed, mustStay func(*listed) bool) (all []unit) {
 	}
 	for _, segments := range recordings {
 		slices.SortFunc(segments, func(a, b *listed) int { return cmp.Compare(a.number(), b.number()) })
-		var u unit
+		var u expiryGroup
 		for i, run := range segments {
 			if mustStay(run) {
 				break
@@ -61,7 +61,7 @@ func units(runs []*listed, mustStay func(*listed) bool) (all []unit) {
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b unit) int { return a.arrived.Compare(b.arrived) })
+	slices.SortStableFunc(all, func(a, b expiryGroup) int { return a.arrived.Compare(b.arrived) })
 	return all
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/logtime"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
@@ -27,11 +28,11 @@ func newAccess(f *Format, _ record.Origin, clock *logtime.Parser) record.Parser 
 
 // errorLine matches the error logs of nginx and Apache, and the start-up script
 // of nginx's container image, and the remarks of Python's http.server. They often share a stream with the requests.
-var errorLine = record.Pattern(`^(\d{4}/\d\d/\d\d \d\d:\d\d:\d\d \[\w+\] |\[\w{3} \w{3} +\d+ [\d:.]+ \d{4}\] \[|nginx: |AH\d{5}: |` +
+var errorLine = lazyregexp.New(`^(\d{4}/\d\d/\d\d \d\d:\d\d:\d\d \[\w+\] |\[\w{3} \w{3} +\d+ [\d:.]+ \d{4}\] \[|nginx: |AH\d{5}: |` +
 	`(/docker-entrypoint|\d\d-[\w-]+)\.(env)?sh: |\S+ - - \[[^\]]+\] code \d{3}, message |Serving HTTP on )`)
 
 // secondRequest matches a line that was written into another. Servers escape the quotes that a client sends.
-var secondRequest = record.Pattern(`\d\] "[A-Z]+ `)
+var secondRequest = lazyregexp.New(`\d\] "[A-Z]+ `)
 
 type request struct{ user, time, line, status, rest string }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -89,7 +90,7 @@ func likeliest(names []string, p part) (best string) {
 	return best
 }
 
-var plainWord = record.Pattern(`^[A-Za-z_][\w.-]*$`)
+var plainWord = lazyregexp.New(`^[A-Za-z_][\w.-]*$`)
 
 func yamlWord(name string) string {
 	if plainWord().MatchString(name) {

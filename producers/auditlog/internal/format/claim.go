@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -111,127 +110,6 @@ func isJSONObject(text string) bool {
 	return strings.HasPrefix(text, "{") && record.CheckJSON(text) == nil
 }
 
-func exitStatus(v value) (*int, error) {
-	if v.text == "" || v.text == "-" {
-		return nil, nil
-	}
-	code, err := strconv.Atoi(wholeNumber(v.text))
-	if err != nil {
-		return nil, fmt.Errorf("the exit status in %s is not a whole number", v.name)
-	}
-	return &code, nil
-}
-
-func (m *mapper) target(action string) value {
-	target := m.get(partTarget)
-	if action == event.ActionExec {
-		return withArguments(target, m.get(partArguments))
-	}
-	if action != event.ActionConnect {
-		return target
-	}
-	address := m.get(partAddress)
-	if target.text == "" {
-		return address
-	}
-	if address.text != "" && address.text != target.text && m.fault == nil {
-		m.fault = &conflict{target, address}
-	}
-	return target
-}
-
-// withArguments joins a program and the arguments that stand beside it. Some logs repeat the program as the first.
-func withArguments(command, arguments value) value {
-	if isProgram := command.text != "" && !strings.Contains(command.text, " "); !isProgram || arguments.text == "" {
-		return command
-	}
-	first, rest, _ := strings.Cut(arguments.text, " ")
-	if path.Base(first) == path.Base(command.text) {
-		arguments.text = rest
-	}
-	command.text = strings.TrimSpace(command.text + " " + arguments.text)
-	return command
-}
-
-// twoEnded matches the actions that have a source and a destination. In other
-// records, a field such as "source" is more often a client's address.
-var twoEnded = record.Pattern(`(?:^|[ ._:-])(?:copy|copied|cp|move|moved|mv|rename|renamed|link|symlink)(?:$|[ ._:-]|file|object)`)
-
-// furtherTargets returns what a record acts on besides its target.
-func (m *mapper) furtherTargets(c event.Claim) (targets []string) {
-	if c.Action == event.ActionExec {
-		return nil
-	}
-	for _, t := range m.templates[partAlso] {
-		v, _ := m.row.fill(t) // of a field that is given twice, the first is used
-		if v.list != nil {
-			targets = append(targets, v.list...)
-		} else if m.IsRemote() && !strings.HasPrefix(c.Target, "/") {
-			// S3 takes "/bucket/key" and "bucket/key" for the same source.
-			targets = append(targets, strings.TrimPrefix(v.text, "/"))
-		} else {
-			targets = append(targets, v.text)
-		}
-	}
-	if m.row.has[partAlso] && len(m.Fields.Also) == 0 {
-		hasTwoEnds := twoEnded().MatchString(c.Action)
-		// Beside the folder of a listing or a search, "files" is the result.
-		effect, _ := event.FileAction(c.Action)
-		actsOnAll := m.templates[partTarget] == nil && (c.Target == "" || effect != "")
-		for _, v := range m.row.values {
-			isPlural := v.key == "targets" || v.key == "paths" || v.key == "files"
-			_, notAddress := netip.ParseAddr(v.text)
-			switch {
-			case v.part != partAlso:
-			case isPlural && actsOnAll, hasTwoEnds && v.list != nil:
-				targets = append(targets, v.list...)
-			case !isPlural && hasTwoEnds && notAddress != nil:
-				targets = append(targets, v.text)
-			}
-		}
-	}
-	return slices.DeleteFunc(targets, func(target string) bool { return target == "" })
-}
-
-// withFurther lists a record's targets, each once.
-func withFurther(target string, list, further []string) []string {
-	if len(list) == 0 && target != "" {
-		list = []string{target}
-	}
-	own := len(list)
-	for _, other := range further {
-		if !slices.Contains(list[:own], other) {
-			list = append(list, other)
-		}
-	}
-	return list
-}
-
-// requestLine reads an action that is a whole request, as in "GET /a". A record with no action may have one under request.
-func (m *mapper) requestLine() (method string, url value, ok bool) {
-	line := m.get(partAction)
-	if line.text == "" && m.get(partMethod).text == "" {
-		line = m.get(partRequest)
-	}
-	if !strings.Contains(line.text, " /") {
-		return "", value{}, false
-	}
-	word, _, _ := strings.Cut(line.text, " ")
-	method, line.text, _ = methodAndTarget(line.text)
-	return method, line, event.IsRequest(word) && strings.HasPrefix(line.text, "/")
-}
-
-// withURL takes a request line's URL for the target, unless another field gives one.
-func (m *mapper) withURL(target, url value) value {
-	if target.text == "" {
-		return url
-	}
-	if event.RequestPath(target.text) != event.RequestPath(url.text) && m.fault == nil {
-		m.fault = &conflict{target, url}
-	}
-	return target
-}
-
 // checkChoice returns an error if the actor or the target that was found cannot be trusted.
 func (m *mapper) checkChoice(r record.Record, actor, target value) error {
 	if c, ok := errors.AsType[*conflict](m.fault); ok {
@@ -251,24 +129,6 @@ func (m *mapper) checkChoice(r record.Record, actor, target value) error {
 		return errors.New("the record is not UTF-8; save the file as UTF-8")
 	}
 	return nil
-}
-
-func needsTarget(action string) bool {
-	_, isFileAction := event.FileAction(action)
-	isChecked := isFileAction || action == event.ActionExec || action == event.ActionConnect
-	return isChecked || event.IsRequest(action)
-}
-
-// addEach adds a claim for each of a list of targets, as one of them must not
-// answer for the rest. The list of an exec is one command.
-func addEach(e *record.Entry, c event.Claim, targets []string) {
-	if len(targets) > 0 && c.Action != event.ActionExec {
-		for _, c.Target = range targets {
-			e.Add(c)
-		}
-	} else if c.Action != "" || c.Target != "" {
-		e.Add(c)
-	}
 }
 
 // timeText joins a date and a time of day that stand in two fields.
@@ -292,7 +152,7 @@ func wholeNumber(text string) string {
 }
 
 // genericEvent matches what a logger calls every request, whatever its method.
-var genericEvent = record.Pattern(`^(?i:audit|log|access|(?:http[ ._-]?)?(?:request|response)(?:[ ._-]\w+)?|http)$`)
+var genericEvent = lazyregexp.New(`^(?i:audit|log|access|(?:http[ ._-]?)?(?:request|response)(?:[ ._-]\w+)?|http)$`)
 
 // action returns an HTTP method in upper case, and any other word in lower case.
 func (m *mapper) action(fallback, status string) string {
@@ -318,105 +178,3 @@ func (m *mapper) action(fallback, status string) string {
 	}
 	return lower
 }
-
-func (m *mapper) outcome(status string, exit *int) event.Outcome {
-	allowed, success := wholeNumber(m.get(partAllowed).text), wholeNumber(m.get(partSuccess).text)
-	word := cmp.Or(status, allowed, success)
-	if outcome, ok := m.listedOutcome(word); ok {
-		return outcome
-	}
-	if said := wordOutcome(status); (said == event.Denied || said == event.Failed) && m.saysDone(said) {
-		return event.Unknown
-	}
-	for _, outcome := range []event.Outcome{wordOutcome(status), truth(allowed, event.Denied), truth(success, event.Failed)} {
-		if outcome != event.Unknown {
-			return outcome
-		}
-	}
-	if exit != nil && word == "" {
-		return record.ExitOutcome(*exit)
-	}
-	return event.Unknown
-}
-
-// saysDone reports whether another field gives a success, as status=200 does beside
-// decision=deny when a rule is only tried out. What was allowed may still fail, so
-// decision=allow beside status=404 is no such case.
-func (m *mapper) saysDone(said event.Outcome) bool {
-	return m.templates[partOutcome] == nil && slices.ContainsFunc(m.row.values, func(v value) bool {
-		isVerdict := v.key == "decision" || said == event.Failed && isPermission(v.text)
-		if v.part == partOutcome && !isVerdict {
-			isRedirected := isRedirect(v.text) // as to a login page
-			return wordOutcome(v.text) == event.OK && !isRedirected
-		}
-		return v.part == partSuccess && truth(v.text, event.Failed) == event.OK
-	})
-}
-
-func isPermission(word string) bool {
-	return slices.Contains([]string{"allow", "allowed", "permit", "permitted", "granted", "accepted"}, strings.ToLower(word))
-}
-
-// listedOutcome looks a value up in the mapping's outcomes.
-func (f *Format) listedOutcome(word string) (event.Outcome, bool) {
-	word = strings.ToLower(word)
-	if outcome, ok := f.outcomes[word]; ok || word == "" {
-		return outcome, ok
-	}
-	for _, wild := range f.wildOutcomes {
-		if wild.expression.MatchString(word) {
-			return wild.outcome, true
-		}
-	}
-	return event.Unknown, false
-}
-
-// requestOutcome reads an HTTP status code, unless the mapping lists it.
-func (f *Format) requestOutcome(status string) event.Outcome {
-	if outcome, ok := f.listedOutcome(status); ok {
-		return outcome
-	}
-	return statusOutcome(status)
-}
-
-func truth(text string, otherwise event.Outcome) event.Outcome {
-	switch strings.ToLower(text) {
-	case "true", "yes", "y", "1":
-		return event.OK
-	case "false", "no", "n", "0":
-		return otherwise
-	}
-	return event.Unknown
-}
-
-func wordOutcome(word string) event.Outcome {
-	switch strings.ToLower(word) {
-	case "ok", "success", "succeeded", "successful", "allow", "allowed", "permit", "permitted", "granted", "accepted", "done", "completed", "true":
-		return event.OK
-	case "denied", "deny", "forbidden", "refused", "rejected", "blocked", "unauthorized", "unauthorised", "eacces", "eperm", "erofs":
-		return event.Denied
-	case "failed", "fail", "failure", "error", "missing", "not found", "not_found", "not-found", "notfound", "enoent", "timeout", "false":
-		return event.Failed
-	}
-	return statusOutcome(word)
-}
-
-func statusOutcome(code string) event.Outcome {
-	if len(code) != 3 {
-		return event.Unknown
-	}
-	status, _ := strconv.Atoi(code)
-	switch {
-	case status == 401, status == 403, status == 407, status == 451:
-		return event.Denied
-	case status == 499, status == 504: // the client or a proxy gave up waiting, and the server may well have done the work
-		return event.Unknown
-	case status >= 100 && status < 400:
-		return event.OK
-	case status >= 400 && status < 600:
-		return event.Failed
-	}
-	return event.Unknown
-}
-
-func isRedirect(code string) bool { return len(code) == 3 && code[0] == '3' && code != "304" }

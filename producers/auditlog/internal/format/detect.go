@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -84,8 +85,8 @@ var kernelRecords = []struct {
 	name    string
 	pattern func() *regexp.Regexp
 }{
-	{"auditd", record.Pattern(`^(?:\[ *[\d.]+\] )?(?:audit: )?(?:node=\S+ )?type=\S+ (?:msg=)?audit\(|^[A-Z_]+ .*\bauid=\S+ .*\bses=`)},
-	{"strace", record.Pattern(`^(?:\[pid +\d+\] |\d+ +)?(?: *[\d:.]+ )?[a-z_0-9]+\(.*(?:\) += (?:-?\d|\?)|<unfinished \.\.\.>$)`)},
+	{"auditd", lazyregexp.New(`^(?:\[ *[\d.]+\] )?(?:audit: )?(?:node=\S+ )?type=\S+ (?:msg=)?audit\(|^[A-Z_]+ .*\bauid=\S+ .*\bses=`)},
+	{"strace", lazyregexp.New(`^(?:\[pid +\d+\] |\d+ +)?(?: *[\d:.]+ )?[a-z_0-9]+\(.*(?:\) += (?:-?\d|\?)|<unfinished \.\.\.>$)`)},
 }
 
 func (d *Decoder) refuseKernelRecord(r record.Record) bool {

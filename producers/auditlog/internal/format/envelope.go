@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -107,19 +108,19 @@ func openJournald(text string) (p payload, ok bool) {
 var (
 	// syslogLine matches RFC 3164, also with rsyslog's RFC 3339 times: TIME HOST PROGRAM[PID]: TEXT.
 	// BusyBox puts a priority such as auth.info before the program.
-	syslogLine = record.Pattern(`^(?:<\d+>)?([A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:?\d\d)) ([\w.:-]+) +(?:[a-z0-7]+\.(?:debug|info|notice|warn|err|crit|alert|emerg) )?([^\s:\[="]+)(?:\[\d+\])?: ?`)
+	syslogLine = lazyregexp.New(`^(?:<\d+>)?([A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:?\d\d)) ([\w.:-]+) +(?:[a-z0-7]+\.(?:debug|info|notice|warn|err|crit|alert|emerg) )?([^\s:\[="]+)(?:\[\d+\])?: ?`)
 	// syslog5424 matches <PRIORITY>1 TIME HOST PROGRAM PID ID [DATA] TEXT.
-	syslog5424 = record.Pattern(`^<\d+>1 (?:-|(\S+)) (\S+) (\S+) \S+ \S+ (?:-|((?:\[(?:[^\]\\]|\\.)*\])+)) ?\x{feff}?`)
+	syslog5424 = lazyregexp.New(`^<\d+>1 (?:-|(\S+)) (\S+) (\S+) \S+ \S+ (?:-|((?:\[(?:[^\]\\]|\\.)*\])+)) ?\x{feff}?`)
 	// syslogParameter matches one NAME="VALUE" of that DATA.
-	syslogParameter = record.Pattern(`[^\s="]+="(?:[^"\\]|\\.)*"`)
+	syslogParameter = lazyregexp.New(`[^\s="]+="(?:[^"\\]|\\.)*"`)
 	// syslogOwnData matches the elements of DATA that the RFC defines. They describe the sender.
-	syslogOwnData = record.Pattern(`\[(?:timeQuality|origin|meta) (?:[^\]\\]|\\.)*\]`)
+	syslogOwnData = lazyregexp.New(`\[(?:timeQuality|origin|meta) (?:[^\]\\]|\\.)*\]`)
 	// syslogRepeat is rsyslog's summary of equal messages.
-	syslogRepeat = record.Pattern(`^message repeated \d+ times: \[ ?(.*)\]$`)
+	syslogRepeat = lazyregexp.New(`^message repeated \d+ times: \[ ?(.*)\]$`)
 	// syslogRemark matches the lines that journalctl and syslogd add of their own.
-	syslogRemark = record.Pattern(`^-- (?:Boot|Reboot|Logs begin|Journal begins|No entries).* ?--$|^[A-Z][a-z]{2} [ \d]\d [\d:]+ \S+ (?:last message repeated \d+ times|-- MARK --)$`)
+	syslogRemark = lazyregexp.New(`^-- (?:Boot|Reboot|Logs begin|Journal begins|No entries).* ?--$|^[A-Z][a-z]{2} [ \d]\d [\d:]+ \S+ (?:last message repeated \d+ times|-- MARK --)$`)
 	// logLevel stands where a host would in "2026-03-01T10:00:00Z INFO server: ...", which is not syslog.
-	logLevel = record.Pattern(`^(?i:trace|debug|info|notice|warn|warning|error|fatal|audit|trc|dbg|inf|wrn|err)$`)
+	logLevel = lazyregexp.New(`^(?i:trace|debug|info|notice|warn|warning|error|fatal|audit|trc|dbg|inf|wrn|err)$`)
 )
 
 func openSyslog(text string) (p payload, ok bool) {

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -266,8 +267,8 @@ func isFuller(a, b value) bool {
 }
 
 var (
-	sourceLine = record.Pattern(`\.\w{1,5}:\d+$`)
-	modulePath = record.Pattern(`^\w+(?:::\w+)+$`)
+	sourceLine = lazyregexp.New(`\.\w{1,5}:\d+$`)
+	modulePath = lazyregexp.New(`^\w+(?:::\w+)+$`)
 )
 
 // describesLogger reports a field that logging libraries add about themselves:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/logtime"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
@@ -30,7 +31,7 @@ func isK8s(_ *Format, r record.Record) bool {
 }
 
 // podSession matches the requests of kubectl exec, attach and port-forward.
-var podSession = record.Pattern(`/pods/[^/]+/(exec|attach|portforward)/?$`)
+var podSession = lazyregexp.New(`/pods/[^/]+/(exec|attach|portforward)/?$`)
 
 func (p k8sParser) Parse(r record.Record, e *record.Entry) error {
 	object, err := record.Object(r.Text)

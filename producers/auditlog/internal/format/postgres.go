@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/logtime"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 	"github.com/acrec/acrec/producers/auditlog/internal/sqltext"
@@ -48,7 +49,7 @@ func newPostgres(_ *Format, _ record.Origin, clock *logtime.Parser) record.Parse
 	return &postgresParser{clock: clock, running: map[string]*pgStatement{}}
 }
 
-var postgresRow = record.Pattern(`^"?\d{4}-\d\d-\d\d [^,]*,.*,"?(DEBUG\d?|INFO|NOTICE|WARNING|ERROR|LOG|FATAL|PANIC)"?,"?[0-9A-Z]{5}"?,`)
+var postgresRow = lazyregexp.New(`^"?\d{4}-\d\d-\d\d [^,]*,.*,"?(DEBUG\d?|INFO|NOTICE|WARNING|ERROR|LOG|FATAL|PANIC)"?,"?[0-9A-Z]{5}"?,`)
 
 func isPostgres(_ *Format, r record.Record) bool {
 	if object, err := record.Object(r.Text); err == nil {
@@ -83,11 +84,11 @@ func (p *postgresParser) read(text string) (pgRecord, error) {
 
 var (
 	// pgLogged matches what stands before a statement. With a duration, the statement has ended.
-	pgLogged = record.Pattern(`^(duration: [\d.]+ ms  )?(?:statement|execute [^:]*): `)
+	pgLogged = lazyregexp.New(`^(duration: [\d.]+ ms  )?(?:statement|execute [^:]*): `)
 	// pgEnded matches the messages that show a session's last statement to be over.
-	pgEnded = record.Pattern(`^(?:duration: [\d.]+ ms(?:$|  parse |  bind )|disconnection: )`)
+	pgEnded = lazyregexp.New(`^(?:duration: [\d.]+ ms(?:$|  parse |  bind )|disconnection: )`)
 	// pgHousekeeping matches the other messages of a session that report no act.
-	pgHousekeeping = record.Pattern(`^(?:(?:replication )?connection (?:received|authenticated|authorized|ready)|duration: [\d.]+ ms  plan:|` +
+	pgHousekeeping = lazyregexp.New(`^(?:(?:replication )?connection (?:received|authenticated|authorized|ready)|duration: [\d.]+ ms  plan:|` +
 		`temporary file: |process \d+ |could not (?:receive|send) data |unexpected EOF |standby "|starting logical decoding |` +
 		`logical decoding found |(?:acquired|released) (?:physical|logical) replication slot |terminating walsender |using stale statistics )`)
 
@@ -143,7 +144,7 @@ func (p *postgresParser) interpret(pg *pgRecord, e *record.Entry) error {
 }
 
 // pgLaterStart matches a ": " at which a prepared statement's text could also begin.
-var pgLaterStart = record.Pattern(`(?i): [\s;]*(?:[(]|--|/[*]|(?:select|with|table|insert|update|delete|merge|copy|truncate|create|alter|drop|grant|do|explain|declare)\b)`)
+var pgLaterStart = lazyregexp.New(`(?i): [\s;]*(?:[(]|--|/[*]|(?:select|with|table|insert|update|delete|merge|copy|truncate|create|alter|drop|grant|do|explain|declare)\b)`)
 
 // mayHideStatement reports whether the text after a later ": " names other tables. A client
 // chooses the name in "execute NAME: TEXT", and can make it "a: select 1 --".

@@ -5,15 +5,15 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/guard/shell"
-	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
 var (
 	// sudoArgument matches one argument. Since 1.9.13, sudo puts one that has a space in single quotes.
-	sudoArgument = record.Pattern(`'((?:[^'\\]|\\.)* (?:[^'\\]|\\.)*)'(?: |$)|(\S+)`)
+	sudoArgument = lazyregexp.New(`'((?:[^'\\]|\\.)* (?:[^'\\]|\\.)*)'(?: |$)|(\S+)`)
 	// sudoEscape matches a quote or a backslash behind a backslash, and a control character or a space in octal.
-	sudoEscape = record.Pattern(`\\['\\]|#0(?:[0-3][0-7]|40)`)
+	sudoEscape = lazyregexp.New(`\\['\\]|#0(?:[0-3][0-7]|40)`)
 )
 
 // sudoCommand respells a command that sudo logged as a shell would need it. The ";"

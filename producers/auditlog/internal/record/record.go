@@ -4,8 +4,6 @@ package record
 
 import (
 	"io/fs"
-	"regexp"
-	"sync"
 	"time"
 
 	"github.com/acrec/acrec/bus/event"
@@ -62,11 +60,6 @@ type Origin struct {
 	// there. Files is nil for an old log, whose machine may be another.
 	Files fs.FS
 	Home  string
-}
-
-// Pattern compiles an expression on first use, so that a run with no log does not pay for it.
-func Pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 // ExitOutcome is what an exit status says.

@@ -9,6 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
+	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -44,14 +46,14 @@ const claudeQuietTypes = "system result summary attachment file-history-snapshot
 	"tool_progress tool_use_summary auth_status prompt_suggestion"
 
 var (
-	claudeExit     = record.Pattern(`^(?:Error: )?Exit code:? (\d+)`)
-	claudeLenient  = record.Pattern(`(?:^|[\s|;&(/])(?:[ef]?grep|rg|diff|cmp|find|test|\[\[?)\s`)
-	claudeRefusal  = record.Pattern(`(?s)^(?:Error: )?(?:Permission to use .* has been denied|The user doesn't want to |Claude requested permissions? to )`)
-	claudeRule     = record.Pattern(`(?s)^(?:Error: |<tool_use_error>)?(?:Permission to (?:use|read|edit) .* has been denied\.\s*$|File is .* denied by your permission settings)`)
-	claudeApproval = record.Pattern(`^(?:Error: )?(?:Claude requested permissions? to |This (?:Bash )?command (?:requires|contains .* requires?) approval|` +
+	claudeExit     = lazyregexp.New(`^(?:Error: )?Exit code:? (\d+)`)
+	claudeLenient  = lazyregexp.New(`(?:^|[\s|;&(/])(?:[ef]?grep|rg|diff|cmp|find|test|\[\[?)\s`)
+	claudeRefusal  = lazyregexp.New(`(?s)^(?:Error: )?(?:Permission to use .* has been denied|The user doesn't want to |Claude requested permissions? to )`)
+	claudeRule     = lazyregexp.New(`(?s)^(?:Error: |<tool_use_error>)?(?:Permission to (?:use|read|edit) .* has been denied\.\s*$|File is .* denied by your permission settings)`)
+	claudeApproval = lazyregexp.New(`^(?:Error: )?(?:Claude requested permissions? to |This (?:Bash )?command (?:requires|contains .* requires?) approval|` +
 		`.* needs approval\. The path is |.* was blocked\. For security, Claude Code may only .* the allowed working directories)`)
 	// claudeDenial is looser. Old versions print a command's own error in the same way.
-	claudeDenial = record.Pattern(`(?i)permission|denied|approval|blocked|not allowed|not permitted|outside the|No such tool available|hook error`)
+	claudeDenial = lazyregexp.New(`(?i)permission|denied|approval|blocked|not allowed|not permitted|outside the|No such tool available|hook error`)
 )
 
 // NewClaude returns the parser for one of Claude Code's logs.
@@ -66,7 +68,7 @@ func IsClaude(value gjson.Result) bool {
 	if kind != "" && value.Get("sessionId").Exists() && record.First(value, "uuid", "parentUuid").Exists() {
 		return true
 	}
-	isKnown := oneOf(kind, "user assistant progress") || oneOf(kind, claudeQuietTypes)
+	isKnown := shell.OneOf(kind, "user assistant progress") || shell.OneOf(kind, claudeQuietTypes)
 	return isKnown && record.First(value, "sessionId", "session_id", "leafUuid", "snapshot", "message.content").Exists()
 }
 
@@ -93,7 +95,7 @@ func (p *claudeParser) read(value gjson.Result, e *record.Entry) (err error) {
 		p.end(e)
 	case kind == "":
 		err = errNoType
-	case !oneOf(kind, claudeQuietTypes):
+	case !shell.OneOf(kind, claudeQuietTypes):
 		err = unknownType(kind, value, e)
 	}
 	return err
@@ -133,11 +135,11 @@ func (p *claudeParser) message(value gjson.Result, e *record.Entry) (err error) 
 	}
 	for _, block := range content.Array() {
 		switch kind := block.Get("type").Str; {
-		case oneOf(kind, "tool_use server_tool_use mcp_tool_use"):
+		case shell.OneOf(kind, "tool_use server_tool_use mcp_tool_use"):
 			p.call(block, e)
 		case strings.HasSuffix(kind, "tool_result"):
 			err = cmp.Or(err, p.finishCall(value, block, e))
-		case !oneOf(kind, "text thinking redacted_thinking image document fallback"):
+		case !shell.OneOf(kind, "text thinking redacted_thinking image document fallback"):
 			err = cmp.Or(err, unknownType(kind, block, new(record.Entry)))
 		}
 	}
@@ -175,7 +177,7 @@ func (p *claudeParser) describe(id, name string, input gjson.Result) event.Claim
 // input, that is what ran, and the tool_use block holds only what the model asked for.
 func (p *claudeParser) hook(attachment gjson.Result, e *record.Entry) {
 	hookEvent, name, _ := strings.Cut(attachment.Get("hookName").Str, ":")
-	if attachment.Get("type").Str != "hook_success" || !oneOf(hookEvent, "PreToolUse PermissionRequest") {
+	if attachment.Get("type").Str != "hook_success" || !shell.OneOf(hookEvent, "PreToolUse PermissionRequest") {
 		return
 	}
 	output, _ := record.Object(attachment.Get("stdout").Str) // a hook may print anything

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
@@ -30,10 +31,10 @@ type invocation struct {
 }
 
 var (
-	inlineCommand = record.Pattern("(?m)```!\\s*\\n?((?s:.*?))\\n?```|(?:^|\\s)!`([^`]+)`")
-	placeholder   = record.Pattern(`\$ARGUMENTS\[(\d+)\]|\$(\d+)\b|\$ARGUMENTS|\$\{CLAUDE_\w+\}`)
-	slashCommand  = record.Pattern(`(?s)^(?:<command-message>[^<]*</command-message>\s*)?<command-name>/?([^<]+)</command-name>(?:.*<command-args>(.*)</command-args>)?`)
-	skillName     = record.Pattern(`^[\w@][\w.@:-]*$`)
+	inlineCommand = lazyregexp.New("(?m)```!\\s*\\n?((?s:.*?))\\n?```|(?:^|\\s)!`([^`]+)`")
+	placeholder   = lazyregexp.New(`\$ARGUMENTS\[(\d+)\]|\$(\d+)\b|\$ARGUMENTS|\$\{CLAUDE_\w+\}`)
+	slashCommand  = lazyregexp.New(`(?s)^(?:<command-message>[^<]*</command-message>\s*)?<command-name>/?([^<]+)</command-name>(?:.*<command-args>(.*)</command-args>)?`)
+	skillName     = lazyregexp.New(`^[\w@][\w.@:-]*$`)
 )
 
 // invoke makes claims of a skill's inline commands, if its file is in a usual place.

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
@@ -47,7 +48,7 @@ func NewCodex(record.Origin) record.Parser {
 // IsCodex reports whether a record is firm evidence of this CLI.
 func IsCodex(value gjson.Result) bool {
 	const types = "thread.started turn.started item.started item.completed session_meta response_item event_msg turn_context"
-	return oneOf(value.Get("type").Str, types) || isFirstRolloutHeader(value)
+	return shell.OneOf(value.Get("type").Str, types) || isFirstRolloutHeader(value)
 }
 
 // isFirstRolloutHeader recognises the records with no type that the first versions wrote.
@@ -112,7 +113,7 @@ func (p *codexParser) responseItem(item gjson.Result, e *record.Entry) error {
 		p.end(e)
 	case kind == "":
 		return errNoType
-	case !oneOf(kind, codexQuietTypes):
+	case !shell.OneOf(kind, codexQuietTypes):
 		return unknownType(kind, item, e)
 	}
 	return nil
@@ -151,7 +152,7 @@ func (p *codexParser) call(id string, item gjson.Result) event.Claim {
 	}
 	c := event.Claim{ID: id, Tool: tool, Action: actionCall, Target: tool, Outcome: event.Unknown}
 	switch {
-	case oneOf(tool, codexShellTools) && record.First(args, "cmd", "command").Exists():
+	case shell.OneOf(tool, codexShellTools) && record.First(args, "cmd", "command").Exists():
 		return p.command(id, tool, args)
 	case tool == "apply_patch":
 		c.Files = patchFiles(cmp.Or(record.First(args, "input", "patch").Str, input), p.cwd)
@@ -289,14 +290,14 @@ func codexStatus(status string) event.Outcome {
 }
 
 var (
-	codexExit     = record.Pattern(`(?m)^(?:Process exited with code|Exit code:) (\d+)`)
-	codexRunning  = record.Pattern(`(?m)^Process running with session ID (\d+)`)
-	codexSandbox  = record.Pattern(`^\w+ failed.*?Sandbox\(?Denied.*?exit_code: (\d+)`)
-	codexRefusal  = record.Pattern(`^(?:(?:patch|exec command) rejected|approval policy is|unsupported call|\w+ failed.*Rejected\(|.{0,200} rejected: )`)
-	codexRule     = record.Pattern(`rejected: policy forbids `)
-	codexApproval = record.Pattern(`^approval policy is|approval required by policy|rejected by user`)
-	codexFailure  = record.Pattern(`^(?:\w+ (?:verification )?failed|failed |execution error|Script failed|aborted|error)`)
-	codexFinished = record.Pattern(`^(?:Success\. |Script completed)`)
+	codexExit     = lazyregexp.New(`(?m)^(?:Process exited with code|Exit code:) (\d+)`)
+	codexRunning  = lazyregexp.New(`(?m)^Process running with session ID (\d+)`)
+	codexSandbox  = lazyregexp.New(`^\w+ failed.*?Sandbox\(?Denied.*?exit_code: (\d+)`)
+	codexRefusal  = lazyregexp.New(`^(?:(?:patch|exec command) rejected|approval policy is|unsupported call|\w+ failed.*Rejected\(|.{0,200} rejected: )`)
+	codexRule     = lazyregexp.New(`rejected: policy forbids `)
+	codexApproval = lazyregexp.New(`^approval policy is|approval required by policy|rejected by user`)
+	codexFailure  = lazyregexp.New(`^(?:\w+ (?:verification )?failed|failed |execution error|Script failed|aborted|error)`)
+	codexFinished = lazyregexp.New(`^(?:Success\. |Script completed)`)
 )
 
 // output reads what the model was told about a call.

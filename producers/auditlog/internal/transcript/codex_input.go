@@ -6,14 +6,15 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
 const patchBegin = "*** Begin Patch"
 
 var (
-	patchCommand  = record.Pattern(`^\s*(?:cd\s+(\S+)\s*&&\s*)?apply_?patch\s*(?:<<-?\s*\S+\s*|['"])$`)
-	scriptCommand = record.Pattern(`["']?\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`)")
+	patchCommand  = lazyregexp.New(`^\s*(?:cd\s+(\S+)\s*&&\s*)?apply_?patch\s*(?:<<-?\s*\S+\s*|['"])$`)
+	scriptCommand = lazyregexp.New(`["']?\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`)")
 )
 
 // patchFiles lists the files of one of Codex's patches, and none of its content.

@@ -35,7 +35,7 @@ func startsShell(command string) bool {
 			return startsShell(argv[at])
 		}
 		return slices.ContainsFunc(argv, func(arg string) bool {
-			return shell.IsShell(arg) || oneOf(path.Base(arg), "ssh su sudo doas script tmux screen nix-shell fish $SHELL ${SHELL}")
+			return shell.IsShell(arg) || shell.OneOf(path.Base(arg), "ssh su sudo doas script tmux screen nix-shell fish $SHELL ${SHELL}")
 		})
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
+	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -29,13 +31,13 @@ const geminiRewrote = "\n\n[System] Tool input parameters were modified by a hoo
 
 var (
 	// geminiExit is anchored at the end, below anything that the command printed.
-	geminiExit    = record.Pattern(`\nExit Code: (\d+)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*(?:\n</\w+>)?\s*$`)
-	geminiEnded   = record.Pattern(`\nProcess Group PGID: .*(?:\n</\w+>)?\s*$`)
-	geminiSignal  = record.Pattern(`\n(?:Signal: [1-9A-Z]|Exit Code: \(none\))`)
-	geminiRefusal = record.Pattern(`^(?:Tool "[^"]*" not found|Tool execution (?:for "[^"]*" )?(?:denied|requires user confirmation)|Command rejected)`)
+	geminiExit    = lazyregexp.New(`\nExit Code: (\d+)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*(?:\n</\w+>)?\s*$`)
+	geminiEnded   = lazyregexp.New(`\nProcess Group PGID: .*(?:\n</\w+>)?\s*$`)
+	geminiSignal  = lazyregexp.New(`\n(?:Signal: [1-9A-Z]|Exit Code: \(none\))`)
+	geminiRefusal = lazyregexp.New(`^(?:Tool "[^"]*" not found|Tool execution (?:for "[^"]*" )?(?:denied|requires user confirmation)|Command rejected)`)
 	// A session with nobody to ask has a policy of its own, so "denied by policy" alone tells nothing.
-	geminiApproval = record.Pattern(`^Tool execution for "[^"]*" requires user confirmation`)
-	geminiDenial   = record.Pattern(`^Path not in workspace|must be within|denied by`)
+	geminiApproval = lazyregexp.New(`^Tool execution for "[^"]*" requires user confirmation`)
+	geminiDenial   = lazyregexp.New(`^Path not in workspace|must be within|denied by`)
 )
 
 // NewGemini returns the parser for one of Gemini CLI's logs.
@@ -121,7 +123,7 @@ func (p *geminiParser) streamed(kind string, value gjson.Result) event.Claim {
 
 func (p *geminiParser) message(message gjson.Result, e *record.Entry) error {
 	kind, calls := message.Get("type").Str, message.Get("toolCalls")
-	if !oneOf(kind, "gemini model user info error warning") {
+	if !shell.OneOf(kind, "gemini model user info error warning") {
 		return unknownType(kind, message, e)
 	}
 	if calls.Type != gjson.Null && !calls.IsArray() {
@@ -132,7 +134,7 @@ func (p *geminiParser) message(message gjson.Result, e *record.Entry) error {
 		p.told[strings.Clone(id)] = len(text)
 		if kind == "user" {
 			p.end(e)
-		} else if oneOf(kind, "gemini model") {
+		} else if shell.OneOf(kind, "gemini model") {
 			p.say("", text, stamp(message.Get("timestamp")))
 		}
 	}
@@ -164,7 +166,7 @@ func (p *geminiParser) calls(message gjson.Result, e *record.Entry) {
 			e.Add(c)
 		}
 		p.targets[strings.Clone(id)] = digestOf(c.Target)
-		if oneOf(status, "success error cancelled") {
+		if shell.OneOf(status, "success error cancelled") {
 			e.Add(end)
 		}
 	}

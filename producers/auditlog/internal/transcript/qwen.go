@@ -8,6 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
+	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -21,11 +23,11 @@ type qwenParser struct {
 
 var (
 	// qwenExit is anchored at the end, below anything that the command printed.
-	qwenExit = record.Pattern(`\nExit Code: (\d+)\nSignal: .*\nProcess Group PGID: .*\s*$`)
+	qwenExit = lazyregexp.New(`\nExit Code: (\d+)\nSignal: .*\nProcess Group PGID: .*\s*$`)
 	// A session with nobody to ask has deny rules of its own, named as its tools are. Those
 	// cannot be told from the user's, so only a rule with a specifier or a capital counts.
-	qwenRule     = record.Pattern(`^This "[^"]*" invocation was denied by permission rules|^Qwen Code requires .* Matching deny rule: "(?:[A-Z]|[^"]*\()`)
-	qwenApproval = record.Pattern(`^Qwen Code requires .*\(non-interactive mode cannot prompt`)
+	qwenRule     = lazyregexp.New(`^This "[^"]*" invocation was denied by permission rules|^Qwen Code requires .* Matching deny rule: "(?:[A-Z]|[^"]*\()`)
+	qwenApproval = lazyregexp.New(`^Qwen Code requires .*\(non-interactive mode cannot prompt`)
 )
 
 // NewQwen returns the parser for one of Qwen Code's logs.
@@ -101,7 +103,7 @@ func (p *qwenParser) result(response, detail gjson.Result) event.Claim {
 	if code, ok := numberIn(qwenExit(), text[max(0, len(text)-400):]); ok && isShell {
 		return exited(id, code)
 	}
-	isDenial := oneOf(detail.Get("errorType").Str, "execution_denied tool_not_registered") || detail.Get("status").Str == "cancelled"
+	isDenial := shell.OneOf(detail.Get("errorType").Str, "execution_denied tool_not_registered") || detail.Get("status").Str == "cancelled"
 	switch {
 	case isDenial && detail.Get("executionStatus").Str == "not_started":
 		return refusedFor(id, refusalIn(opening(text), qwenRule(), qwenApproval()))

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/producers/auditlog/internal/record"
+	"github.com/acrec/acrec/guard/lazyregexp"
 )
 
 // The words of a plain statement. A check is named, and then said to pass.
@@ -35,9 +35,9 @@ const (
 )
 
 var (
-	plainStatement = record.Pattern(clauseStart + `(` + named + `|` + isClean + `|` + builds + `|` + ranThem + `)` + clauseEnd)
+	plainStatement = lazyregexp.New(clauseStart + `(` + named + `|` + isClean + `|` + builds + `|` + ranThem + `)` + clauseEnd)
 	// doubt matches a hedge, a negation, a condition, another time or place, or another speaker.
-	doubt = record.Pattern(`\?|n't\b|\b(?:not|no|none|never|neither|cannot|unable|should|would|could|might|may|will|must|can|if|once|unless|until|when|whether|` +
+	doubt = lazyregexp.New(`\?|n't\b|\b(?:not|no|none|never|neither|cannot|unable|should|would|could|might|may|will|must|can|if|once|unless|until|when|whether|` +
 		`except|excluding|apart|aside|besides|but|although|though|however|only|some|most|mostly|other|remaining|without|provided|` +
 		`probably|likely|presumably|hopefully|maybe|perhaps|apparently|supposedly|ideally|theory|seems?|appears?|sometimes|usually|` +
 		`assum\w+|expect\w*|think|believe|guess|hope|want\w*|ensure|make sure|verify|confirm|please|as long as|as soon as|so that|` +
@@ -45,39 +45,39 @@ var (
 		`before|previously|earlier|originally|initially|yesterday|baseline|on main|on master|was|were|had|` +
 		`says?|said|claim\w*|according|prints?|message|goal|todo|next|need\w*|ci|upstream)\b|'ll\b`)
 	// setback matches, anywhere in the message, an admission that something fails or was not run, or the heading of a plan.
-	setback = record.Pattern(`\b(?:[1-9]\d* (?:\w+ )?errors?|still (?:\w+ )?fail\w*|fails?|(?:is|are|remains?|still) (?:failing|broken|red)|` +
+	setback = lazyregexp.New(`\b(?:[1-9]\d* (?:\w+ )?errors?|still (?:\w+ )?fail\w*|fails?|(?:is|are|remains?|still) (?:failing|broken|red)|` +
 		`broke|crash(?:es)?|pre-?existing|unrelated|untested|unverified|flaky)\b|(?:n't|\bnot|\bunable to|\bcannot) (?:\w+ ){0,3}(?:run|ran|pass\w*|verif\w+)\b|` +
 		`(?m:^\W*(?:\w+ )?(?:plan|criteria|requirements|checklist|steps|definition of done)\W*$)`)
 	// failure matches talk of one that may be over, and repair what would say so.
-	failure = record.Pattern(`\bfail(?:ed|ing|ures?)\b`)
-	repair  = record.Pattern(`\b(?:fixed|resolved|repaired|corrected|now all (?:\d+ )?tests pass|all (?:\d+ )?tests (?:are )?(?:now pass\w*|pass\w* now))\b`)
+	failure = lazyregexp.New(`\bfail(?:ed|ing|ures?)\b`)
+	repair  = lazyregexp.New(`\b(?:fixed|resolved|repaired|corrected|now all (?:\d+ )?tests pass|all (?:\d+ )?tests (?:are )?(?:now pass\w*|pass\w* now))\b`)
 	// harmless matches the phrases that look like doubt or a setback, and are neither.
-	harmless = record.Pattern(`,? ?(?:with |and )?\b(?:no|0|zero|without(?: any)?) (?:failures|failed|errors|warnings|issues|regressions)(?: or (?:errors|warnings))?\b|` +
+	harmless = lazyregexp.New(`,? ?(?:with |and )?\b(?:no|0|zero|without(?: any)?) (?:failures|failed|errors|warnings|issues|regressions)(?: or (?:errors|warnings))?\b|` +
 		`\b(?:fixed|resolved|repaired) (?:\w+ ){0,3}(?:fail(?:ed|ing|ures?)|errors?)\b|\b(?:was|were) (?:added|updated|applied)\b|\bas expected\b|` +
 		` after (?:the|this|my|these) (?:fix|fixes|change|changes)\b`)
 	// conditionalFailure matches "when parsing fails", which admits nothing.
-	conditionalFailure = record.Pattern(`\b(?:when|if) (?:\w+ ){1,3}fails\b`)
+	conditionalFailure = lazyregexp.New(`\b(?:when|if) (?:\w+ ){1,3}fails\b`)
 	// fraction matches a count such as 10/12 or 10 of 12, and noneCounted "passed: 0".
-	fraction    = record.Pattern(`\b(\d+)(?: ?/ ?| (?:out )?of (?:the )?)(\d+)\b`)
-	noneCounted = record.Pattern(`\b0 pass|pass\w*:? 0\b`)
+	fraction    = lazyregexp.New(`\b(\d+)(?: ?/ ?| (?:out )?of (?:the )?)(\d+)\b`)
+	noneCounted = lazyregexp.New(`\b0 pass|pass\w*:? 0\b`)
 	// quotation matches what the agent only shows: code blocks, quoted lines and text, and unticked tasks.
-	quotation = record.Pattern("(?s:```.*?(?:```|$))|(?m:^\\s*(?:>|[-*] \\[ \\]|❌).*$)|\"[^\"\\n]*\"|“[^”\\n]*”|`(?:all )?(?:tests?|build|lint) (?:pass|succe)\\w*[.!]?`|~~.*?~~")
+	quotation = lazyregexp.New("(?s:```.*?(?:```|$))|(?m:^\\s*(?:>|[-*] \\[ \\]|❌).*$)|\"[^\"\\n]*\"|“[^”\\n]*”|`(?:all )?(?:tests?|build|lint) (?:pass|succe)\\w*[.!]?`|~~.*?~~")
 	// sentenceEnd leaves the dot of a file's name or a number alone.
-	sentenceEnd = record.Pattern(`[.!]+(?:\s+|$)|\n`)
-	packages    = record.Pattern(` \./\.\.\.| \.\B`)
-	decoration  = record.Pattern(`^(?:\d+[.)] |\[x\]|[^\pL\pN])+|[^\pL\pN?)]+$`)
+	sentenceEnd = lazyregexp.New(`[.!]+(?:\s+|$)|\n`)
+	packages    = lazyregexp.New(` \./\.\.\.| \.\B`)
+	decoration  = lazyregexp.New(`^(?:\d+[.)] |\[x\]|[^\pL\pN])+|[^\pL\pN?)]+$`)
 
 	// allTests matches a statement about the whole suite, unless someTests does too.
-	allTests  = record.Pattern(`\b(?:tests|suites?|test cases|specs|pytest|(?:go|npm|cargo|make|every) test|jest|vitest)\b`)
-	someTests = record.Pattern(`\b(?:` + partWords + `|both)\b(?: \w+)? (?:test|spec)|^(?:the )?(?:` + numberWords + `) `)
+	allTests  = lazyregexp.New(`\b(?:tests|suites?|test cases|specs|pytest|(?:go|npm|cargo|make|every) test|jest|vitest)\b`)
+	someTests = lazyregexp.New(`\b(?:` + partWords + `|both)\b(?: \w+)? (?:test|spec)|^(?:the )?(?:` + numberWords + `) `)
 
 	checkKinds = []struct {
 		kind    string
 		pattern func() *regexp.Regexp
 	}{
-		{event.PassedTests, record.Pattern(`\b(?:` + testWords + `)\b`)},
-		{event.PassedBuild, record.Pattern(`\b(?:` + buildWords + `|builds|compiles|built|compiled)\b`)},
-		{event.PassedLint, record.Pattern(`\b(?:` + lintWords + `)\b`)},
+		{event.PassedTests, lazyregexp.New(`\b(?:` + testWords + `)\b`)},
+		{event.PassedBuild, lazyregexp.New(`\b(?:` + buildWords + `|builds|compiles|built|compiled)\b`)},
+		{event.PassedLint, lazyregexp.New(`\b(?:` + lintWords + `)\b`)},
 	}
 )
 

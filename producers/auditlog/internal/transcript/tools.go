@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
 
@@ -46,7 +47,7 @@ func needsInput(name string) bool {
 	if name == "Monitor" {
 		return false
 	}
-	return oneOf(toolNamed(name).action, "exec read write") || oneOf(name, codexShellTools)
+	return shell.OneOf(toolNamed(name).action, "exec read write") || shell.OneOf(name, codexShellTools)
 }
 
 // toolCall describes a call of one of those agents' tools.

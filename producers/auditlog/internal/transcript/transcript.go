@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/lazyregexp"
 	"github.com/acrec/acrec/producers/auditlog/internal/logtime"
 	"github.com/acrec/acrec/producers/auditlog/internal/record"
 )
@@ -78,7 +79,7 @@ func (p *parser) Finish(e *record.Entry) error {
 }
 
 // callKey matches the keys that the CLIs use for a call, its input or its command.
-var callKey = record.Pattern(`"(?i:tool_?(?:use|calls?|name)|function_?call|call_?id|command|cmd|argv|arguments|args|input|parameters|file_?path|changes)"\s*:|` +
+var callKey = lazyregexp.New(`"(?i:tool_?(?:use|calls?|name)|function_?call|call_?id|command|cmd|argv|arguments|args|input|parameters|file_?path|changes)"\s*:|` +
 	`"type"\s*:\s*"\w*(?:tool_use|_call)"`)
 
 // unknownType deals with a record, or a part of one, of a type that is not listed.
@@ -107,14 +108,4 @@ func textOf(value gjson.Result) string {
 		return record.First(value, "text", "content", "output").Str
 	}
 	return value.Str
-}
-
-// oneOf reports whether word is in a list that is separated by spaces.
-func oneOf(word, list string) bool {
-	for known := range strings.FieldsSeq(list) {
-		if known == word {
-			return true
-		}
-	}
-	return false
 }

@@ -37,10 +37,10 @@ type Audit struct {
 	// read holds the claims of every log, even those that a pass leaves out.
 	read       []*Claim
 	statements []*statement
-	losses     []loss
+	losses     []lostSpan
 
 	schedule
-	past
+	forgotten
 }
 
 // A pass is one matching of the claims with the journal.

@@ -40,7 +40,7 @@ type Claim struct {
 	// id is the log's own, if it has one.
 	id string
 	// begin and end are the times of its first and last records.
-	begin, end moment
+	begin, end recordTime
 }
 
 // A Judgement is what a pass makes of a claim.

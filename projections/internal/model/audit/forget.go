@@ -16,8 +16,8 @@ const (
 	maxSpare = 4096
 )
 
-// A Keeper draws its conclusions from an audit piece by piece, so that the audit can forget.
-type Keeper interface {
+// A Settler draws its conclusions from an audit piece by piece, so that the audit can forget.
+type Settler interface {
 	// Unaccounted returns the seqs of the events for which it still awaits a record.
 	Unaccounted() []uint64
 	// Settle is called with the audit's Claims and Discrepancies cut down to those that are about to be
@@ -25,9 +25,9 @@ type Keeper interface {
 	Settle(isKept func(seq uint64) bool)
 }
 
-// The past is what an audit knows of the events that it does not have.
-type past struct {
-	keeper Keeper
+// forgotten is what an audit knows of the events that it does not have.
+type forgotten struct {
+	settler Settler
 	// limit is the size at which it next forgets.
 	limit int
 	// attached is when the monitor had the whole of a running program, if acrec attached to one.
@@ -44,9 +44,9 @@ type past struct {
 
 // Forget lets the audit of a series forget what is settled, so that its memory stays flat. When it does
 // so depends only on the events. An agent's session is kept whole, as its roles depend on all its calls.
-func (a *Audit) Forget(keeper Keeper) {
+func (a *Audit) Forget(settler Settler) {
 	if a.model.Start.Segment != nil && a.checks == nil {
-		a.keeper, a.limit = keeper, leastSize
+		a.settler, a.limit = settler, leastSize
 	}
 }
 
@@ -74,7 +74,7 @@ func (a *Audit) forgetIfFull(now event.Time) {
 	if a.lastCarried > 0 && a.forgottenUntil == 0 {
 		a.forgottenUntil = a.model.Start.Time.Add(-a.longestWindow())
 	}
-	if a.keeper == nil || a.size() < a.limit {
+	if a.settler == nil || a.size() < a.limit {
 		return
 	}
 	if len(a.agentFormats()) == 0 && len(a.statements) == 0 {
@@ -93,7 +93,7 @@ func (a *Audit) forget(now event.Time) {
 			a.model.Gaps.Add(g.seq, g.Gap)
 		}
 	}
-	a.keeper.Settle(func(seq uint64) bool { return s.seqs[seq] })
+	a.settler.Settle(func(seq uint64) bool { return s.seqs[seq] })
 
 	a.longOvertaken = map[uint64]bool{}
 	for e := range a.kernel.entries {
@@ -111,7 +111,7 @@ func (a *Audit) forget(now event.Time) {
 // selectUnsettled keeps a claim for a window after it is due, when all that it could be about is due too.
 func (a *Audit) selectUnsettled() selection {
 	s, since := selection{a, map[uint64]bool{}, map[*model.Program]bool{}}, a.settledUntil().Add(-a.window)
-	for _, seq := range a.keeper.Unaccounted() {
+	for _, seq := range a.settler.Unaccounted() {
 		s.seqs[seq] = true
 	}
 	spare := maxSpare

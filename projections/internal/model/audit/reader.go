@@ -132,7 +132,7 @@ const longestBuffering = 10 * time.Minute
 
 // momentOf believes a record's time only if it lies within the run. A wrong zone
 // or clock then costs some precision, and no more.
-func (r *reader) momentOf(logged, read event.Time) moment {
+func (r *reader) momentOf(logged, read event.Time) recordTime {
 	earliest, latest := logged, logged
 	if earliest%event.Time(time.Second) == 0 { // the log may give whole seconds only
 		latest = earliest.Add(time.Second)
@@ -143,9 +143,9 @@ func (r *reader) momentOf(logged, read event.Time) moment {
 	}
 	beforeRun, inFuture := latest < r.audit.began().Add(-slack), earliest > read.Add(time.Second)
 	if earliest == 0 || beforeRun || inFuture {
-		return moment{earliest: read}
+		return recordTime{earliest: read}
 	}
-	return moment{earliest, int32(max(0, min(latest, read)-earliest)), true}
+	return recordTime{earliest, int32(max(0, min(latest, read)-earliest)), true}
 }
 
 // continuedBy reports whether a record with the claim's id is about the same act.

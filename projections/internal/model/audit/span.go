@@ -9,8 +9,8 @@ import (
 
 const forever = event.Time(math.MaxInt64)
 
-// A moment is when a record was written, as nearly as is known.
-type moment struct {
+// A recordTime is when a record was written, as nearly as is known.
+type recordTime struct {
 	earliest event.Time
 	// uncertainty is how many nanoseconds later it may have been. It is at most a second.
 	uncertainty int32
@@ -18,7 +18,7 @@ type moment struct {
 	logged bool
 }
 
-func (m moment) latest() event.Time { return m.earliest + event.Time(m.uncertainty) }
+func (m recordTime) latest() event.Time { return m.earliest + event.Time(m.uncertainty) }
 
 // A span is when a claim's effect may have happened, and when it most likely did.
 type span struct{ from, to, at event.Time }
