@@ -48,6 +48,8 @@ func TestOnlyVerdictsAreColouredAndOnlyOnATerminal(t *testing.T) {
 		assert.Contains(t, shown, "finding", script)
 		assert.NotContains(t, shown, "\x1b", script)
 	}
+	assert.Contains(t, shownOnTerminal(t, u, "NO_COLOR= acrec record --check -o out.md -- touch ~/a >/dev/null"), failed)
+	assert.NotContains(t, u.Sh("cat out.md").Exits(0).Stdout, "\x1b")
 
 	u.Write("a.case.yaml", "version: 1\nname: fail\nrun: 'true'\nexpect: [{exit: 0}]\n")
 	assert.Contains(t, shownOnTerminal(t, u, "acrec test"), pass)

@@ -7,6 +7,6 @@ acrec-<% .Job %>:
   extends: .acrec
   image: <% .Image %>
   variables:
-    ACREC_VERSION: <% $.Ref %>
+    ACREC_VERSION: <% if eq $.Ref "main" %>"" # name a release here<% else %><% $.Ref %><% end %>
     ACREC_SCRIPT: <% printf "%q" .Script %>
 <%- end %>
