@@ -38,7 +38,7 @@
           --output "$acrec_dir/out/acrec.xml" --output "$acrec_dir/out/acrec.sarif" --output "$acrec_dir/out/summary.md" \
           -- sh -ec 'unset ACREC_SIGNING_KEY; cd "$CI_PROJECT_DIR"; sh -ec "$ACREC_SCRIPT"; : >"$0"' "$acrec_tmp/succeeded"
       ) || acrec_status=$?
-      echo "$acrec_tmp/base" >"$acrec_dir/base"
+      (cd "$acrec_tmp/base" && "$acrec_dir/acrec" report last --store "$acrec_dir/store" --trust "$acrec_dir/out/signer.pub" --output "$acrec_dir/out/report.html") || true
       if [ "$ACREC_REPORT_ONLY" = true ] && [ -e "$acrec_tmp/succeeded" ]; then
         acrec_status=0
       fi

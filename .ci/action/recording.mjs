@@ -72,10 +72,9 @@ export class Recording {
     this.daemon = new Child(this.program, ["daemon", "--socket", this.socket, "--dir", this.path("daemon")], this.options);
     await this.daemon.until(() => existsSync(this.socket));
 
-    const policy = job.policy ? ["--policy", job.policy] : [];
+    this.policy = job.policy ? ["--policy", job.policy] : [];
     const outputs = ["summary.md", "acrec.sarif", "acrec.json"].flatMap((name) => ["--output", this.path(`out/${name}`)]);
-    this.policy = policy;
-    this.recorder = new Child(this.program, ["record", "--attach", `job:${job.step}`, "--check", ...policy, ...outputs], this.options);
+    this.recorder = new Child(this.program, ["record", "--attach", `job:${job.step}`, "--check", ...this.policy, ...outputs], this.options);
     await this.recorder.until(() => this.recorder.log.includes("attached to"));
     return this.acrec("key", "--daemon").trim();
   }
@@ -93,21 +92,17 @@ export class Recording {
         rmSync(this.path(`out/${name}`));
       }
     }
-    this.write("report.html", ["report", ...this.policy], result.warnings);
-    this.write("runs.acrec", ["export"], result.warnings);
+    this.write("report.html", ["report", "last", ...this.policy], result.warnings);
+    this.write("runs.acrec", ["export", "--all"], result.warnings);
     const names = readdirSync(this.path("out"));
     return { result, files: new Map(names.map((name) => [name, readFileSync(this.path(`out/${name}`))])) };
   }
 
   write(name, command, warnings) {
-    const file = this.path(`out/${name}`);
     try {
-      this.acrec(...command, "last", "--output", file);
+      this.acrec(...command, "--output", this.path(`out/${name}`));
     } catch (error) {
-      // The exit status may only repeat the verdict.
-      if (!existsSync(file)) {
-        warnings.push(`${name} could not be written. ${error.message}`);
-      }
+      warnings.push(`${name} could not be written. ${error.message}`);
     }
   }
 

@@ -35,6 +35,7 @@ async function installAndAttach(reportOnly) {
     token: input("token"),
     policyCommit: policyCommit(),
     step: process.pid,
+    uid: process.getuid(),
     env: process.env,
   };
   const installed = await install();

@@ -1,7 +1,7 @@
 // Runs as root from the first step to the last, and holds all that decides the result.
 // It reads the job's description from stdin, and answers on stdout once the job is recorded.
 import { once } from "node:events";
-import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
+import { chownSync, closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import { createServer } from "node:net";
 import { json } from "node:stream/consumers";
 import { watchPostStep } from "./guard.mjs";
@@ -65,8 +65,9 @@ async function conclude(job, recording) {
 
 async function supervise(job, recording) {
   const control = recording.path("control");
-  const server = createServer().listen({ path: control, writableAll: true });
+  const server = createServer().listen(control);
   server.maxConnections = 1;
+  chownSync(control, job.uid, 0);
   const ends = [firstCaller(server), workerEnd(job)];
   try {
     answer({ control, key: await recording.start(job), bin: recording.bin, daemon: recording.socket });
