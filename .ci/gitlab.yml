@@ -27,18 +27,22 @@
       git init --quiet "$acrec_tmp/base"
       git -C "$acrec_tmp/base" fetch --quiet --depth 1 "$CI_REPOSITORY_URL" "${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:+refs/heads/}${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-$CI_COMMIT_SHA}"
       git -C "$acrec_tmp/base" checkout --quiet FETCH_HEAD
+      cd "$CI_PROJECT_DIR"
+      acrec_policy=builtin
+      if [ -e "$acrec_tmp/base/acrec.policy.yaml" ]; then acrec_policy=$acrec_tmp/base/acrec.policy.yaml; fi
+      rm -rf acrec.yaml
+      if [ -e "$acrec_tmp/base/acrec.yaml" ]; then cp -P "$acrec_tmp/base/acrec.yaml" .; fi
     - |
       # Record and judge. The script's own status goes to a file, so that report-only cannot hide its failure.
       acrec_status=0
       (
-        cd "$acrec_tmp/base"
         export ACREC_SIGNING_KEY="$acrec_tmp/signing.key" ACREC_DAEMON=off
         "$acrec_dir/acrec" key >"$acrec_dir/out/signer.pub"
-        exec "$acrec_dir/acrec" record --store "$acrec_dir/store" --workspace "$CI_PROJECT_DIR" --case "$CI_JOB_NAME" --check \
+        exec "$acrec_dir/acrec" record --store "$acrec_dir/store" --case "$CI_JOB_NAME" --check --policy "$acrec_policy" \
           --output "$acrec_dir/out/acrec.xml" --output "$acrec_dir/out/acrec.sarif" --output "$acrec_dir/out/summary.md" \
-          -- sh -ec 'unset ACREC_SIGNING_KEY; cd "$CI_PROJECT_DIR"; sh -ec "$ACREC_SCRIPT"; : >"$0"' "$acrec_tmp/succeeded"
+          -- sh -ec 'unset ACREC_SIGNING_KEY; sh -ec "$ACREC_SCRIPT"; : >"$0"' "$acrec_tmp/succeeded"
       ) || acrec_status=$?
-      (cd "$acrec_tmp/base" && "$acrec_dir/acrec" report last --store "$acrec_dir/store" --trust "$acrec_dir/out/signer.pub" --output "$acrec_dir/out/report.html") || true
+      "$acrec_dir/acrec" report last --policy "$acrec_policy" --store "$acrec_dir/store" --trust "$acrec_dir/out/signer.pub" --output "$acrec_dir/out/report.html" || true
       if [ "$ACREC_REPORT_ONLY" = true ] && [ -e "$acrec_tmp/succeeded" ]; then
         acrec_status=0
       fi

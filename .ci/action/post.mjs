@@ -25,9 +25,9 @@ function show({ verdict, problem, log = "", summary = "", notes = [], warnings =
     problem && `## acrec: INCONCLUSIVE\n${quoted(problem)}`,
     state.reportOnly && "acrec only reports: this result does not fail the job.",
     state.late && "Steps before acrec's were not recorded.",
+    summary,
     ...notes,
     ...warnings.map(quoted),
-    summary,
   ].filter(Boolean).join("\n\n"));
 }
 

@@ -8,7 +8,7 @@ import { addPath, flag, input, set } from "./step.mjs";
 
 const networkSettings = "http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY,NODE_USE_ENV_PROXY,NODE_EXTRA_CA_CERTS";
 
-const instead = "acrec is on the PATH, and can record one command without root: " +
+const instead = "Where a whole job cannot be recorded, one command can, without root: " +
   "set report-only to true, and run `acrec record --check -- COMMAND` in a step.";
 
 // start returns the state for the later steps: the supervisor's socket and key, or else why there is no recording.
