@@ -120,7 +120,7 @@ func TestCaseWaiver(t *testing.T) {
 	u.Acrec("project", "verdicts", "--as-of", "2999-01-03").Exits(1)
 }
 
-// TestCaseShards follows the jobs in docs/reference/ci.md, each on a machine of its own.
+// TestCaseShards records each shard on a machine of its own, and imports their runs.
 func TestCaseShards(t *testing.T) {
 	u := rig.New(t)
 	key := u.Sh("ACREC_SIGNING_KEY=../ci.key acrec key").Exits(0).Stdout
