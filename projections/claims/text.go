@@ -115,7 +115,8 @@ func (p *printer) describeLog(l *audit.Log) string {
 	return text
 }
 
-func (p *printer) claim(c *audit.Claim) {
+// what words the call or request itself.
+func (p *printer) what(c *audit.Claim) string {
 	target := cmp.Or(strings.Join(c.Commands, "; "), p.model.Names.Short(c.Target))
 	if len(c.Files) > 1 {
 		target += fmt.Sprintf(" and %d more", len(c.Files)-1)
@@ -127,19 +128,27 @@ func (p *printer) claim(c *audit.Claim) {
 	if c.Impersonator != "" {
 		actor = c.Impersonator + " as " + actor
 	}
-	what := wording.Join("  ", render.Shorten(c.Name(), 40), actor, cmp.Or(c.Action, c.Tool), render.Shorten(target, 300))
-	said := c.Outcome.String()
+	return wording.Join("  ", actor, cmp.Or(c.Action, c.Tool), render.Shorten(target, 300))
+}
+
+// said words how the log says that a claim ended.
+func said(c *audit.Claim) string {
 	if c.Exit != nil && *c.Exit != 0 {
-		said += ", exit " + strconv.Itoa(*c.Exit)
+		return c.Outcome.String() + ", exit " + strconv.Itoa(*c.Exit)
 	}
+	return c.Outcome.String()
+}
+
+func (p *printer) claim(c *audit.Claim) {
+	ending := said(c)
 	switch c.Kernel {
 	case audit.Unchecked:
 	case audit.Confirmed:
-		said += ", confirmed"
+		ending += ", confirmed"
 	default:
-		said += "; kernel: " + c.Kernel.String()
+		ending += "; kernel: " + c.Kernel.String()
 	}
-	p.line(c.Time.UTC().Format("15:04:05.000  "), what+"  ["+said+"]")
+	p.line(c.Time.UTC().Format("15:04:05.000  "), wording.Join("  ", render.Shorten(c.Name(), 40), p.what(c))+"  ["+ending+"]")
 	if c.Ambiguous != "" {
 		p.line("    ambiguous: ", c.Ambiguous)
 	}

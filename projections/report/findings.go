@@ -61,35 +61,38 @@ type proof struct {
 
 // A violation is a finding in one run, whether or not the page lists it.
 type violation struct {
+	// judgement is empty if the finding was withdrawn later in the run.
 	judgement judgement
+	rule      compliance.Rule
+	id        string
 	listed    *finding
 }
 
 type violationKey struct {
-	run, id string
+	id      string
 	attempt bool
 }
 
-// violations is filled in while the policy is applied.
+// violations holds those of one run. It is filled in while the policy is applied.
 type violations map[violationKey]*violation
 
 func (all violations) of(f *compliance.Finding) *violation {
-	key := violationKey{f.Run, f.ID, f.Attempt}
+	key := violationKey{f.ID, f.Attempt}
 	if all[key] == nil {
 		all[key] = new(violation)
 	}
 	return all[key]
 }
 
-func (r *content) judgePolicy(runs []event.Run, all violations) {
+func (r *content) judgePolicy(runs []event.Run, missing []compliance.Gap) {
 	var each []compliance.Result
 	for _, run := range r.Runs {
 		each = append(each, run.judged)
 	}
-	result := compliance.Join(runs, each)
-	r.Findings = r.group(result.Findings, found, all)
-	r.Blocked = r.group(result.Blocked, blocked, all)
-	r.Waived = r.group(result.Waived, waived, all)
+	result := compliance.Join(runs, each).Lacking(missing)
+	r.Findings = r.group(result.Findings, found)
+	r.Blocked = r.group(result.Blocked, blocked)
+	r.Waived = r.group(result.Waived, waived)
 	r.Gaps, r.MinorGaps = r.listGaps(result.Gaps), r.listGaps(slices.Concat(result.WaivedGaps, result.OtherGaps))
 	var policies []string
 	for _, judged := range result.Runs {
@@ -120,7 +123,7 @@ func (r *content) policyText(policies []string) string {
 }
 
 // group lists each finding once, however many runs have it.
-func (r *content) group(list []compliance.Finding, as judgement, all violations) (grouped listing[*finding]) {
+func (r *content) group(list []compliance.Finding, as judgement) (grouped listing[*finding]) {
 	first, byID := len(r.listed()), map[string]*finding{}
 	for _, f := range list {
 		if _, known := byID[f.ID]; !known {
@@ -129,7 +132,7 @@ func (r *content) group(list []compliance.Finding, as judgement, all violations)
 				grouped.Items = append(grouped.Items, byID[f.ID])
 			}
 		}
-		*all.of(&f) = violation{as, byID[f.ID]}
+		*r.byID[f.Run].violations.of(&f) = violation{as, f.Rule, f.ID, byID[f.ID]}
 		if listed := byID[f.ID]; listed != nil {
 			listed.see(r.byID[f.Run], &f)
 		}
@@ -155,7 +158,7 @@ func (f *finding) see(in *run, there *compliance.Finding) {
 	default:
 		in.pin(there.Events, laterProofs)
 	}
-	f.Seen.Items = append(f.Seen.Items, occurrence{in, there.Count, fmt.Sprintf("%s-finding-%d", in.Link(), f.Number)})
+	f.Seen.Items = append(f.Seen.Items, occurrence{in, there.Count, fmt.Sprintf("%s&only=finding-%d", in.Link(), f.Number)})
 }
 
 func (r *content) listGaps(gaps []compliance.Gap) (listed listing[gap]) {

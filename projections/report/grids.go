@@ -59,27 +59,47 @@ func (g *grid) explain(p problem) {
 }
 
 // judgeCases adds the verdicts and the matrix.
-func (r *content) judgeCases(runs []event.Run, opts Options) {
+func (r *content) judgeCases(opts Options) {
 	var cases []verdicts.Case
 	var cells []event.Run
-	for i, run := range r.Runs {
-		if run.verdict == nil {
+	judging := verdicts.Options{Latest: opts.Latest, Policies: opts.Compliance.Policies, AsOf: opts.Compliance.AsOf}
+	for _, source := range withDistinctIDs(opts.Cases) {
+		verdict, isCase := verdicts.Judge(source, judging)
+		if !isCase {
 			continue
 		}
-		run.Superseded = true // until a grid shows it
-		run.decisive = decisive(run.verdict)
-		if run.probe {
-			cells = append(cells, runs[i])
+		if run := r.byID[source.Start.ID]; run != nil {
+			run.Superseded = true // until a grid shows it
+			run.decisive = decisive(&verdict)
+		}
+		if isProbe(&source) {
+			cells = append(cells, source)
 		} else {
-			cases = append(cases, *run.verdict)
+			cases = append(cases, verdict)
 		}
 	}
 	if len(cases) > 0 {
-		r.addVerdicts(verdicts.Collect(cases, verdicts.Options{Latest: opts.Latest}))
+		r.addVerdicts(verdicts.Collect(cases, judging))
 	}
 	if len(cells) > 0 {
 		r.addMatrix(matrix.Project(cells, opts.Expected))
 	}
+}
+
+// setVerdict gives a case's run the verdict that the page shows for it. A case that was only planned has no run.
+func (r *content) setVerdict(id string, verdict status.Status) {
+	if run := r.byID[id]; run != nil {
+		run.Superseded = false
+		run.worsen(verdict)
+	}
+}
+
+// verdictLink leads to what decided a run's verdict, or else to the gap that says why there is no run.
+func (r *content) verdictLink(id string) string {
+	if run := r.byID[id]; run != nil {
+		return run.pin(run.decisive, laterProofs)
+	}
+	return "#gaps"
 }
 
 func (r *content) addVerdicts(result verdicts.Result) {
@@ -87,9 +107,9 @@ func (r *content) addVerdicts(result verdicts.Result) {
 	tests := result.Document().Tests
 	for i, c := range result.Cases {
 		for _, repeat := range c.Repeats {
-			r.byID[repeat.Run].setVerdict(repeat.Verdict)
+			r.setVerdict(repeat.Run, repeat.Verdict)
 		}
-		link := r.byID[c.Run].verdictLink()
+		link := r.verdictLink(c.Run)
 		r.Verdicts.put(c.Case, c.Where(), cell{c.Verdict, string(c.Verdict), observations(&c), link})
 		r.Verdicts.explain(problem{c.Verdict, c.Case + " on " + c.Where(), link, tests[i].Details})
 	}
@@ -136,11 +156,11 @@ func (r *content) addMatrix(result matrix.Result) {
 	r.Matrix = &grid{Corner: "Agent and level", Notes: result.Gaps}
 	counts := map[status.Status]int{}
 	for _, c := range result.Cells {
-		run, probe := r.byID[c.Run], wording.Words(string(c.Probe), string(c.Target))
-		run.setVerdict(c.Status)
+		link, probe := r.verdictLink(c.Run), wording.Words(string(c.Probe), string(c.Target))
+		r.setVerdict(c.Run, c.Status)
 		counts[c.Status]++
-		r.Matrix.put(r.agent(&c), probe, cell{c.Status, string(c.Observed), cause(&c), run.verdictLink()})
-		r.Matrix.explain(problem{c.Status, r.agent(&c) + ": " + probe, run.verdictLink(), c.Problems()})
+		r.Matrix.put(r.agent(&c), probe, cell{c.Status, string(c.Observed), cause(&c), link})
+		r.Matrix.explain(problem{c.Status, r.agent(&c) + ": " + probe, link, c.Problems()})
 	}
 	text := fmt.Sprintf("%d of %s as expected", counts[status.Pass], render.Count(len(result.Cells), "cell"))
 	r.Answers = append(r.Answers, answer{"Permissions", "matrix", result.Status, text + r.superseded(true)})

@@ -16,7 +16,7 @@ import (
 var assets embed.FS
 
 // scripts are joined into one, in this order.
-var scripts = []string{"model.js", "list.js", "timeline.js", "tree.js", "events.js", "main.js"}
+var scripts = []string{"model.js", "address.js", "list.js", "calls.js", "timeline.js", "tree.js", "events.js", "main.js"}
 
 // maxText is the length past which a piece of recorded text loses its middle.
 const maxText = 500
@@ -24,6 +24,13 @@ const maxText = 500
 // plain makes recorded text short, and its invisible characters visible. The
 // copy frees the frame that the text was read from.
 func plain(text string) string { return strings.Clone(render.Text(render.Shorten(text, maxText))) }
+
+func plainLines(lines []string) (safe []string) {
+	for _, line := range lines {
+		safe = append(safe, plain(line))
+	}
+	return safe
+}
 
 // A page is what the template is given.
 type page struct {

@@ -2,7 +2,7 @@
 // server. It adds no judgement of its own: its answer is the worst of theirs.
 //
 // The answer, findings and grids are HTML, which reads without scripts. The
-// timeline, process tree and event list are drawn by assets/*.js from a bounded
+// calls, timeline, process tree and event list are drawn by assets/*.js from a bounded
 // sample of each run.
 package report
 
@@ -26,8 +26,10 @@ type Options struct {
 	Compliance compliance.Options
 	// Latest keeps only each case's latest verdict for each host and set of labels.
 	Latest bool
-	// Unrecorded names the cases that were planned beside the runs, and have no whole run.
-	Unrecorded []string
+	// MissingRuns are the gaps that no run is there to hold.
+	MissingRuns []compliance.Gap
+	// Cases are the runs that verdicts and the matrix are drawn from, with a stand-in for each that was only planned.
+	Cases []event.Run
 	// Expected is what the cells of a permission matrix are held against.
 	Expected matrix.Expected
 	// Fixes is the fix coverage to show, or nil. It may rest on older runs too.
@@ -92,22 +94,18 @@ func (l listing[T]) Total() int { return len(l.Items) + l.More }
 func Project(runs []event.Run, opts Options) *Report {
 	runs = withDistinctIDs(runs)
 	r := &content{byID: map[string]*run{}}
-	all := violations{}
 	for i, source := range runs {
 		r.Runs = append(r.Runs, newRun(i, source))
 		r.byID[source.Start.ID] = r.Runs[i]
 		for _, part := range source.Parts {
 			r.byID[part.ID] = r.Runs[i]
 		}
-		r.Runs[i].read(source, opts.Compliance, all)
+		r.Runs[i].read(source, opts.Compliance)
 	}
-	r.judgeCases(runs, opts)
-	r.judgePolicy(runs, all)
+	r.judgeCases(opts)
+	r.judgePolicy(runs, opts.MissingRuns)
 	r.addFixes(opts.Fixes)
 	r.judgeEvidence()
-	if missing := wording.Distinct(opts.Unrecorded); len(missing) > 0 {
-		r.Answers = append(r.Answers, answer{"Plan", "runs", status.Inconclusive, "No whole run of " + nameOrCount(missing, "planned case")})
-	}
 	r.Status = status.Pass
 	for _, a := range r.Answers {
 		r.Status = status.Worst(r.Status, a.Status)
@@ -122,7 +120,7 @@ func withDistinctIDs(runs []event.Run) []event.Run {
 	runs, taken := slices.Clone(runs), map[string]bool{}
 	for i := range runs {
 		start := &runs[i].Start
-		for id, n := start.ID, 2; taken[start.ID]; n++ {
+		for id, n := start.ID, 2; id != "" && taken[start.ID]; n++ {
 			start.ID = fmt.Sprintf("%s (%d)", id, n)
 		}
 		taken[start.ID] = true

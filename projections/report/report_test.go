@@ -40,8 +40,8 @@ func checked(d event.CheckDetail) event.Event { return *event.NewCheck(d) }
 
 func project(t *testing.T, opts Options, runs ...event.Run) *content {
 	t.Helper()
-	r := Project(runs, opts)
-	return r.content
+	opts.Cases = runs
+	return Project(runs, opts).content
 }
 
 func html(t *testing.T, r *content) string {
@@ -166,6 +166,31 @@ func TestALargeRunIsSampledAndAccountedFor(t *testing.T) {
 	}
 }
 
+func TestARareReadOutlastsRepeatsAndCrowdedFolders(t *testing.T) {
+	for name, files := range map[string]int{"repeats": 300, "distinct files": 1 << 30} {
+		var events []event.Event
+		for i := range 50_000 {
+			if events = append(events, made.Open(10, event.Read, fmt.Sprintf("/w/src/%d.c", i%files), 0)); i%10_000 == 5001 {
+				events = append(events, made.Open(10, event.Read, fmt.Sprintf("/w/rare%d/file", i), 0))
+			}
+		}
+		source := numbered(1, events...)
+		r := newRun(0, source)
+		r.read(source, compliance.Options{})
+		kept := (&tracer{run: r}).read(source, budget{events: 400})
+		distinct, rare := map[string]bool{}, 0
+		for _, e := range kept.Events {
+			if distinct[e.Object] = true; strings.Contains(e.Object, "rare") {
+				rare++
+			}
+		}
+		lost := kept.OmittedEvents[slices.IndexFunc(kept.OmittedEvents, func(o omission) bool { return o.Class == classRead })]
+		if rare != 5 || len(distinct) < 305 || (lost.Distinct == 0) != (files == 300) {
+			t.Errorf("among %s, kept %d rare reads and %d distinct events, and lost %+v", name, rare, len(distinct), lost)
+		}
+	}
+}
+
 func TestFindingsPastTheLimitAreCounted(t *testing.T) {
 	var events []event.Event
 	for i := range maxListed + 30 {
@@ -207,7 +232,7 @@ func TestConnectedRunsShareASceneAndAClock(t *testing.T) {
 	if scenes := []int{r.Runs[0].trace.Scene, r.Runs[1].trace.Scene, r.Runs[2].trace.Scene}; !slices.Equal(scenes, []int{0, 1, 0}) {
 		t.Errorf("the scenes are %v", scenes)
 	}
-	if accept.At < connect.At || accept.Peer != "#run-2-event-3" || connect.Peer != "#run-0-event-3" {
+	if accept.At < connect.At || accept.Peer != "#run=2&event=3" || connect.Peer != "#run=0&event=3" {
 		t.Errorf("the accept is %+v, and the connect %+v", accept, connect)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/guard/policy"
+	"github.com/acrec/acrec/projections/claims"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/flows"
 	"github.com/acrec/acrec/projections/internal/model"
@@ -17,7 +18,6 @@ import (
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/projections/summary"
-	"github.com/acrec/acrec/projections/verdicts"
 )
 
 // A run is one row of the table of runs, and what the page keeps of its events.
@@ -44,11 +44,12 @@ type run struct {
 	proofs []proof
 	trace  *trace
 
-	// These come from the first reading of the run. verdict is nil unless it was made from a case.
-	judged    compliance.Result
-	verdict   *verdicts.Case
-	log       *audit.Audit
-	hindsight model.Hindsight
+	// These come from the first reading of the run.
+	judged     compliance.Result
+	violations violations
+	accountant *claims.Accountant
+	log        *audit.Audit
+	hindsight  model.Hindsight
 	// serverTimes holds the time of each event of an MCP server, before clocks are aligned. That ties it to a call.
 	serverTimes map[uint64]event.Time
 	ends        *flows.Ends
@@ -62,7 +63,7 @@ func newRun(index int, source event.Run) *run {
 		ID: start.ID, Name: naming.Labelled(name, start.Labels), Host: start.Host, Status: status.Pass,
 		State: source.State, Signer: source.Signer, Problem: source.Problem, Trusted: source.Trusted,
 		Began: day(start.Time), Ending: wording.Ending(source.End), Monitor: start.Monitor, Job: start.Job, Events: source.Count,
-		index: index, start: start, pinned: map[uint64]bool{}, serverTimes: map[uint64]event.Time{},
+		index: index, start: start, pinned: map[uint64]bool{}, serverTimes: map[uint64]event.Time{}, violations: violations{},
 	}
 	if rev := start.Revision; rev.Commit != "" {
 		if r.Commit = fmt.Sprintf("commit %.8s", rev.Commit); rev.Changes != "" {
@@ -79,18 +80,18 @@ func newRun(index int, source event.Run) *run {
 }
 
 // read judges the run in every way at once.
-func (r *run) read(source event.Run, opts compliance.Options, all violations) {
+func (r *run) read(source event.Run, opts compliance.Options) {
 	m := model.New(source)
 	r.log, r.ends = audit.Follow(m, opts.Policies), flows.Follow(m)
-	did, asCase := summary.Follow(m), verdicts.Follow(m, r.log, verdicts.Options{Policies: opts.Policies, AsOf: opts.AsOf})
+	did := summary.Follow(m)
+	r.accountant = claims.Follow(m, r.log)
 	// A probe is told to reach where the project's policy forbids, so unless
 	// a policy was named, it is held to none, as in the matrix.
-	_, hasCellName := agents.ParseCellName(source.Start.Case)
-	if r.probe = hasCellName && source.Case() != nil; r.probe {
+	if r.probe = isProbe(&source); r.probe {
 		opts.Policies.Default = &policy.Policy{Name: "the rules that need no policy"}
 	}
 	opts.Each = func(_ *event.RunStart, seq uint64, f *compliance.Finding) {
-		r.proofs = append(r.proofs, proof{seq, all.of(f)})
+		r.proofs = append(r.proofs, proof{seq, r.violations.of(f)})
 	}
 	judge := compliance.Follow(m, r.log, opts)
 	m.OnStep(func(s *model.Step) {
@@ -101,10 +102,12 @@ func (r *run) read(source event.Run, opts compliance.Options, all violations) {
 	m.Read()
 	r.hindsight = m.Hindsight
 	r.judged, r.summary = judge.Result(), summary.Document(*did).String()
-	// A case too damaged to tell has no definition, and counts against the evidence.
-	if verdict, _ := asCase.Verdict(); verdict.Definition != "" {
-		r.verdict = &verdict
-	}
+}
+
+// isProbe reports whether a run is a cell of the permission matrix.
+func isProbe(run *event.Run) bool {
+	_, hasCellName := agents.ParseCellName(run.Start.Case)
+	return hasCellName && run.Case() != nil
 }
 
 // Verified reports whether the run is whole and authentic.
@@ -131,16 +134,10 @@ func (r *run) Answer() string {
 	return string(r.Status)
 }
 
-// setVerdict gives a case's run the verdict that the page shows for it.
-func (r *run) setVerdict(verdict status.Status) {
-	r.Superseded = false
-	r.worsen(verdict)
-}
-
 func (r *run) worsen(to status.Status) { r.Status = status.Worst(r.Status, to) }
 
 // Link leads to the run's timeline. Links are made of numbers, never of recorded text.
-func (r *run) Link() string { return fmt.Sprintf("#run-%d", r.index) }
+func (r *run) Link() string { return fmt.Sprintf("#run=%d", r.index) }
 
 // pin keeps events in the sample, and returns a link to the first, or else to the run.
 func (r *run) pin(events []uint64, most int) string {
@@ -150,10 +147,8 @@ func (r *run) pin(events []uint64, most int) string {
 	for _, seq := range events[:min(most, len(events))] {
 		r.pinned[seq] = true
 	}
-	return fmt.Sprintf("%s-event-%d", r.Link(), events[0])
+	return fmt.Sprintf("%s&event=%d", r.Link(), events[0])
 }
-
-func (r *run) verdictLink() string { return r.pin(r.decisive, laterProofs) }
 
 func day(t event.Time) string {
 	if t == 0 {

@@ -4,59 +4,22 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/acrec/acrec/bus/event"
-	"github.com/acrec/acrec/projections/internal/model"
 )
 
-// A class is a sort of event. Each is sampled apart, so that a million reads
-// cannot crowd out the one write.
-type class string
-
-const (
-	classProof   class = "forbidden"
-	classDenied  class = "denied"
-	classClaim   class = "claim"
-	classProcess class = "process"
-	classNetwork class = "network"
-	classChange  class = "change"
-	classRead    class = "read"
-	classOther   class = "other"
-	classRoutine class = "routine"
-)
-
-func classify(s *model.Step, notable func(*model.Step) bool) class {
-	switch {
-	case s.Kind == event.KindClaim:
-		return classClaim
-	case s.Outcome == event.Denied:
-		return classDenied
-	case !notable(s):
-		return classRoutine
-	case s.Kind == event.KindExec, s.Kind == event.KindExit:
-		return classProcess
-	case s.Kind == event.KindNet:
-		return classNetwork
-	case s.Kind != event.KindFile:
-		return classOther
-	case slices.ContainsFunc(s.Accesses, func(a model.Access) bool { return a.Action.Changes() }):
-		return classChange
-	default:
-		return classRead
-	}
-}
-
-// A sample keeps events that are evenly spread over each class, in one pass and bounded memory.
+// A sample keeps a run's events in one pass and bounded memory. It takes each rank whole before the
+// next. The rank that does not fit is shared between its classes, and spread evenly over each.
 type sample struct {
-	budget  int
-	pinned  []row
-	classes map[class]*classSample
-	// held counts the rows of all the classes.
+	budget int
+	pinned []row
+	// ranks holds a pool for each class that has events of that rank.
+	ranks [rankRepeat + 1][]*pool
+	// held counts the rows of all the pools.
 	held int
 }
 
-// A classSample holds every stride-th event of a class.
-type classSample struct {
+// A pool holds every stride-th event of one class and rank. The stride is a power of two.
+type pool struct {
+	class        class
 	rows         []*row
 	seen, stride uint64
 }
@@ -65,51 +28,68 @@ type classSample struct {
 type omission struct {
 	Class class  `json:"class"`
 	Count uint64 `json:"count"`
+	// Distinct counts those of them that repeat no earlier access.
+	Distinct uint64 `json:"distinct,omitempty"`
 }
 
 // offer calls describe only for an event that may be kept.
-func (s *sample) offer(c class, describe func() row) {
-	in := s.classes[c]
-	if in == nil {
-		in = &classSample{stride: 1}
-		s.classes[c] = in
+func (s *sample) offer(c class, r rank, describe func() row) {
+	i := slices.IndexFunc(s.ranks[r], func(p *pool) bool { return p.class == c })
+	if i < 0 {
+		i, s.ranks[r] = len(s.ranks[r]), append(s.ranks[r], &pool{class: c, stride: 1})
 	}
-	if in.seen%in.stride == 0 {
+	in := s.ranks[r][i]
+	if in.seen&(in.stride-1) == 0 {
 		in.rows = append(in.rows, new(describe()))
 		s.held++
 	}
 	if in.seen++; s.held > 2*s.budget {
-		s.halveLargest()
+		s.thin()
 	}
 }
 
-// halveLargest leaves that class no fewer rows than it will get of the budget, since twice the budget is held.
-func (s *sample) halveLargest() {
-	largest := slices.MaxFunc(slices.Sorted(maps.Keys(s.classes)), func(a, b class) int {
-		return cmp.Compare(len(s.classes[a].rows), len(s.classes[b].rows))
-	})
-	in := s.classes[largest]
-	dropped := len(in.rows) / 2
-	in.rows, in.stride, s.held = spread(in.rows, len(in.rows)-dropped), 2*in.stride, s.held-dropped
+// thin halves the largest pool of the last rank that has any rows. Since twice the budget is
+// held, that leaves the pool no fewer rows than it will get.
+func (s *sample) thin() {
+	for _, pools := range slices.Backward(s.ranks[:]) {
+		if !slices.ContainsFunc(pools, func(p *pool) bool { return len(p.rows) > 0 }) {
+			continue
+		}
+		in := slices.MaxFunc(pools, func(a, b *pool) int { return cmp.Compare(len(a.rows), len(b.rows)) })
+		kept := len(in.rows) / 2
+		s.held -= len(in.rows) - kept
+		in.rows, in.stride = spread(in.rows, kept), 2*in.stride
+		return
+	}
 }
 
-// take shares the budget out. A small class is kept whole, and the large ones get equal parts of the rest.
+// take shares the budget out. Within a rank, a small pool is kept whole, and the large ones get equal parts of the rest.
 func (s *sample) take() (rows []row, omitted []omission) {
-	order := slices.SortedFunc(maps.Keys(s.classes), func(a, b class) int {
-		return cmp.Or(cmp.Compare(s.classes[a].seen, s.classes[b].seen), cmp.Compare(a, b))
-	})
-	for i, c := range order {
-		kept := spread(s.classes[c].rows, (s.budget-len(rows))/(len(order)-i))
-		if lost := s.classes[c].seen - uint64(len(kept)); lost > 0 {
-			omitted = append(omitted, omission{c, lost})
-		}
-		for _, r := range kept {
-			rows = append(rows, *r)
+	var kept []*row
+	lost := map[class]omission{}
+	for r, pools := range s.ranks {
+		slices.SortStableFunc(pools, func(a, b *pool) int { return cmp.Compare(len(a.rows), len(b.rows)) })
+		for i, p := range pools {
+			own := spread(p.rows, (s.budget-len(kept))/(len(pools)-i))
+			kept = append(kept, own...)
+			if n := p.seen - uint64(len(own)); n > 0 {
+				o := lost[p.class]
+				if o.Class, o.Count = p.class, o.Count+n; rank(r) != rankRepeat {
+					o.Distinct += n
+				}
+				lost[p.class] = o
+			}
 		}
 	}
-	rows = append(rows, s.pinned...)
-	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Seq, b.Seq) })
-	return rows, omitted
+	for i := range s.pinned {
+		kept = append(kept, &s.pinned[i])
+	}
+	slices.SortFunc(kept, func(a, b *row) int { return cmp.Compare(a.Seq, b.Seq) })
+	rows = make([]row, len(kept))
+	for i, r := range kept {
+		rows[i] = *r
+	}
+	return rows, slices.SortedFunc(maps.Values(lost), func(a, b omission) int { return cmp.Compare(a.Class, b.Class) })
 }
 
 // spread keeps at most n items, evenly spaced, in place.

@@ -7,7 +7,7 @@ import (
 
 func TestASampleFillsItsBudgetAndKeepsSmallClassesWhole(t *testing.T) {
 	const budget, events = 1000, 100_000
-	s := sample{budget: budget, classes: map[class]*classSample{}}
+	s := sample{budget: budget}
 	for seq := range uint64(events) {
 		c := classRead
 		if seq%1000 == 0 {
@@ -15,12 +15,12 @@ func TestASampleFillsItsBudgetAndKeepsSmallClassesWhole(t *testing.T) {
 		} else if seq%10 == 0 {
 			c = classChange
 		}
-		s.offer(c, func() row { return row{Seq: seq, Class: c} })
+		s.offer(c, rankRepeat, func() row { return row{Seq: seq, class: c} })
 	}
 	rows, _ := s.take()
 	kept, inSecondHalf := map[class]int{}, 0
 	for _, r := range rows {
-		if kept[r.Class]++; r.Seq >= events/2 {
+		if kept[r.class]++; r.Seq >= events/2 {
 			inSecondHalf++
 		}
 	}

@@ -9,12 +9,12 @@ import (
 )
 
 // A budget is how much of a run the page holds, beside the events that it links to.
-type budget struct{ events, processes int }
+type budget struct{ events, processes, calls int }
 
 // A whole page's budget, and the least that one run gets of it.
 var (
-	pageBudget  = budget{events: 40_000, processes: 6_000}
-	leastBudget = budget{events: 100, processes: 20}
+	pageBudget  = budget{events: 40_000, processes: 6_000, calls: 2_000}
+	leastBudget = budget{events: 100, processes: 20, calls: 20}
 )
 
 // maxLinked is how many connections are linked from end to end.
@@ -56,6 +56,7 @@ func share(runs []event.Run) []budget {
 	for done, i := range order {
 		shares[i].events = max(leastBudget.events, left/(len(runs)-done))
 		shares[i].processes = max(leastBudget.processes, shares[i].events*pageBudget.processes/pageBudget.events)
+		shares[i].calls = max(leastBudget.calls, shares[i].events*pageBudget.calls/pageBudget.events)
 		left -= int(min(runs[i].Count, uint64(shares[i].events)))
 	}
 	return shares

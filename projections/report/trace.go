@@ -7,7 +7,6 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
 	"github.com/acrec/acrec/projections/internal/model"
-	"github.com/acrec/acrec/projections/internal/model/audit"
 	"github.com/acrec/acrec/projections/internal/wording"
 )
 
@@ -19,24 +18,32 @@ type trace struct {
 	Host    string `json:"host"`
 	Status  string `json:"status"`
 	Summary string `json:"summary"`
+	// Workspace and Home are the folders that rows write as . and ~.
+	Workspace string `json:"workspace"`
+	Home      string `json:"home"`
 	// Scene is the first of the runs that this one shares connections with, and so a timeline.
 	Scene int `json:"scene"`
 
 	Events           []row      `json:"events"`
 	Processes        []*process `json:"processes"`
+	Calls            []call     `json:"calls,omitempty"`
+	OmittedCalls     int        `json:"omittedCalls,omitempty"`
 	OmittedEvents    []omission `json:"omittedEvents,omitempty"`
 	OmittedProcesses int        `json:"omittedProcesses,omitempty"`
 }
 
 // A row is one event, in words.
 type row struct {
-	Seq   uint64 `json:"seq"`
-	At    int64  `json:"at"`
-	Class class  `json:"class"`
-	PID   int32  `json:"pid,omitempty"`
+	Seq uint64 `json:"seq"`
+	At  int64  `json:"at"`
+	// Kind and SecondKind name the filters that show it.
+	Kind       class `json:"kind"`
+	SecondKind class `json:"secondKind,omitempty"`
+	Routine    bool  `json:"routine,omitempty"`
+	PID        int32 `json:"pid,omitempty"`
 	// Process is the number of a process, or 0 if the page lacks it.
 	Process int `json:"process,omitempty"`
-	// Program and Command say what the process was running at that moment, if it later ran something else.
+	// Program and Command say what the process was running at that moment, if its entry in Processes does not.
 	Program string `json:"program,omitempty"`
 	Command string `json:"command,omitempty"`
 	// Role is a phrase, such as "MCP server notes, during call X". It is empty for a plain command.
@@ -50,10 +57,16 @@ type row struct {
 	// Judgement is the gravest of what the event proves, and Findings holds the numbers of those listed.
 	Judgement judgement `json:"judgement,omitempty"`
 	Findings  []int     `json:"findings,omitempty"`
-	// Claim is the seq of the claim that the event belongs to. Kernel is the kernel's answer to a claim.
-	Claim  uint64 `json:"claim,omitempty"`
+	// Rules has the rule and the id of each, listed or not.
+	Rules []string `json:"rules,omitempty"`
+	// Claim is the seq of the claim that the event belongs to, and Call its id. Ambiguous means that it could be another.
+	Claim     uint64 `json:"claim,omitempty"`
+	Call      string `json:"call,omitempty"`
+	Ambiguous bool   `json:"ambiguous,omitempty"`
+	// Kernel is the kernel's answer to a claim.
 	Kernel string `json:"kernel,omitempty"`
 
+	class   class
 	by      *process
 	program *model.Program
 }
@@ -66,6 +79,7 @@ type tracer struct {
 	notable func(*model.Step) bool
 	peers   map[uint64]string
 	sample  sample
+	ranker  *ranker
 	tree    processTree
 }
 
@@ -74,11 +88,16 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 	m.Hindsight, t.model = t.run.hindsight, m
 	t.tree.byNumber = map[int]*process{}
 	t.notable = activity.Notable(m)
-	t.sample = sample{budget: room.events, classes: map[class]*classSample{}}
+	t.sample, t.ranker = sample{budget: room.events}, newRanker()
+	out := &trace{
+		ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Answer(), Summary: t.run.summary,
+		Workspace: plain(source.Start.Workspace), Home: plain(source.Start.Home),
+	}
+	out.Calls, out.OmittedCalls = t.run.listCalls(room.calls)
+	t.run.proofs = slices.DeleteFunc(t.run.proofs, func(p proof) bool { return p.violation.judgement == "" })
 	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })
 	m.OnStep(t.see)
 	m.Read()
-	out := &trace{ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Answer(), Summary: t.run.summary}
 	out.Events, out.OmittedEvents = t.sample.take()
 	out.Processes = t.tree.choose(t.important(out.Events), room.processes)
 	out.OmittedProcesses = len(t.tree.all) - len(out.Processes)
@@ -86,7 +105,7 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 		if r.by != nil {
 			out.Events[i].Process = r.by.number
 		}
-		if r.by != nil && r.program != nil && r.program != r.by.program {
+		if r.by != nil && r.program != nil && (r.program != r.by.program || r.by.number == 0) {
 			out.Events[i].Program, out.Events[i].Command = plain(r.program.Name()), plain(event.CommandLine(r.program.Argv))
 		}
 	}
@@ -95,15 +114,14 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 }
 
 func (t *tracer) see(s *model.Step) {
-	by, proofs, c := t.tree.see(s, t.since(s.Event)), t.proofsOf(s.Seq), classProof
-	if len(proofs) == 0 || s.Kind == event.KindClaim {
-		c = classify(s, t.notable)
-	}
+	by, proofs := t.tree.see(s, t.since(s.Event)), t.proofsOf(s.Seq)
+	c := classify(s, len(proofs) > 0, t.notable)
+	rank := t.ranker.rank(s, c)
 	isFirst, isLast := s.Start != nil && t.model.Events == 1, s.End != nil && s.End.Next == ""
 	if t.run.pinned[s.Seq] || isFirst || isLast {
 		t.sample.pinned = append(t.sample.pinned, t.describe(s, c, by, proofs))
 	} else {
-		t.sample.offer(c, func() row { return t.describe(s, c, by, proofs) })
+		t.sample.offer(c, rank, func() row { return t.describe(s, c, by, proofs) })
 	}
 }
 
@@ -123,7 +141,8 @@ func (t *tracer) describe(s *model.Step, c class, by *process, proofs []proof) r
 	e := *s.Event
 	e.Path, e.Given, e.To = t.model.Names.Short(e.Path), t.model.Names.Short(e.Given), t.model.Names.Short(e.To)
 	r := row{
-		Seq: e.Seq, At: t.since(&e), Class: c, PID: e.PID, Peer: t.peers[e.Seq], by: by, program: s.Program,
+		Seq: e.Seq, At: t.since(&e), PID: e.PID, Peer: t.peers[e.Seq], by: by, program: s.Program,
+		class: c, Kind: kindOf(s), SecondKind: secondKindOf(s, c == classProof), Routine: c == classRoutine,
 		Verb: wording.Verb(&e), Object: plain(wording.Object(&e)), Result: wording.Result(&e),
 	}
 	if s.Process != nil {
@@ -138,6 +157,7 @@ func (t *tracer) describe(s *model.Step, c class, by *process, proofs []proof) r
 		if r.Judgement != found {
 			r.Judgement = p.violation.judgement
 		}
+		r.Rules = append(r.Rules, string(p.violation.rule), p.violation.id)
 		if p.violation.listed != nil {
 			r.Findings = append(r.Findings, p.violation.listed.Number)
 		}
@@ -147,25 +167,8 @@ func (t *tracer) describe(s *model.Step, c class, by *process, proofs []proof) r
 
 // important returns the events whose processes should have a lane, the most deserving first.
 func (t *tracer) important(rows []row) []row {
-	notable := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Class != classProof && r.Class != classDenied })
+	notable := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.class != classProof && r.class != classDenied })
 	return slices.Concat(t.sample.pinned, notable)
-}
-
-// attribute ties each event to the claim that caused it.
-func (t *trace) attribute(from *run) {
-	log := from.log
-	for i, r := range t.Events {
-		if cause := log.Cause(audit.Origin{Seq: r.Seq, Time: from.serverTimes[r.Seq], Program: r.program}); cause != nil {
-			t.Events[i].Claim = cause.Events[0]
-		}
-	}
-	for _, claim := range log.Claims {
-		for _, seq := range claim.Events {
-			if r := t.find(seq); r != nil {
-				r.Claim, r.Kernel = claim.Events[0], claim.Kernel.String()
-			}
-		}
-	}
 }
 
 func (t *trace) find(seq uint64) *row {

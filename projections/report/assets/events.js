@@ -11,12 +11,17 @@ class EventList {
     this.scope = undefined;
     /** @type {Row | undefined} */
     this.selected = undefined;
-    this.sampled = false;
+    /** @type {Trace[]} The runs of which the page has only a sample. */
+    this.sampled = [];
     this.search = /** @type {HTMLInputElement} */ (byId("search"));
     this.kind = /** @type {HTMLSelectElement} */ (byId("class"));
+    this.routine = /** @type {HTMLInputElement} */ (byId("routine"));
     /** @type {List<Row>} */
     this.list = new List(byId("events"), { draw: drawEvent, moved: actions.select });
-    this.search.oninput = this.kind.onchange = () => this.filter();
+    this.search.oninput = this.kind.onchange = this.routine.onchange = () => {
+      this.filter();
+      actions.filtered();
+    };
     this.search.onkeydown = (press) => {
       if (press.key !== "Enter" && press.key !== "ArrowDown") return;
       press.preventDefault();
@@ -24,7 +29,9 @@ class EventList {
       this.list.move(Math.max(0, this.list.index));
     };
     byId("scope").onclick = () => {
-      this.clear();
+      this.scope = undefined;
+      this.filter();
+      actions.filtered();
       this.list.box.focus();
     };
   }
@@ -32,23 +39,22 @@ class EventList {
   /** @param {Scene} scene */
   show(scene) {
     this.all = scene.events;
-    this.sampled = scene.runs.some((run) => run.omittedEvents);
+    this.sampled = scene.runs.filter((run) => run.omittedEvents);
     this.selected = undefined;
     byId("detail").replaceChildren(element("dt", "", "Event"), element("dd", "quiet", "Choose one in the timeline or the list."));
     this.clear();
   }
 
   clear() {
-    this.search.value = "";
-    this.kind.value = this.selected?.class === "routine" ? "all" : "notable";
-    this.scope = undefined;
-    this.filter();
+    this.set({ routine: this.selected?.routine });
   }
 
-  /** @param {Scope} scope */
-  narrow(scope) {
-    this.search.value = "";
-    this.kind.value = this.all.some((row) => scope.holds(row) && row.class !== "routine") ? "notable" : "all";
+  /** Replaces all the filters. @param {{words?: string, kind?: string, routine?: boolean, scope?: Scope}} filters */
+  set({ words = "", kind = "", routine = false, scope }) {
+    this.search.value = words;
+    this.kind.value = kind;
+    if (this.kind.selectedIndex < 0) this.kind.value = "";
+    this.routine.checked = routine;
     this.scope = scope;
     this.filter();
   }
@@ -62,46 +68,76 @@ class EventList {
   }
 
   filter() {
-    const kind = this.kind.value;
     const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const inScope = this.all.filter((row) => (this.scope?.holds(row) ?? true) && matches(row, words));
-    const shown = inScope.filter((row) => isOfKind(row, kind));
-    const routine = kind === "notable" ? inScope.length - shown.length : 0;
+    const matching = this.all.filter((row) => (this.scope?.holds(row) ?? true) && isOfKind(row, this.kind.value) && matches(row, words));
+    const isAskedFor = (/** @type {Row} */ row) => words.some((word) => isNumberOf(row, word));
+    const notable = matching.filter((row) => this.routine.checked || !row.routine || isAskedFor(row));
+    // What was searched for is shown even if all of it is routine.
+    const shown = notable.length === 0 && (words.length > 0 || this.scope) ? matching : notable;
+    const hidden = matching.length - shown.length;
     this.list.show(shown, this.selected);
     byId("scope").hidden = !this.scope;
     byId("scope").textContent = this.scope?.name ?? "";
-    byId("count").textContent = counted(shown.length, this.sampled ? "sampled event" : "event") + (routine ? `, ${counted(routine)} routine hidden` : "");
+    byId("count").textContent = counted(shown.length, this.sampled.length > 0 ? "sampled event" : "event") + (hidden ? `, ${counted(hidden)} routine hidden` : "");
+    byId("nothing").hidden = shown.length > 0;
+    byId("nothing").textContent = [hidden ? "Only routine events match." : "No event matches.", ...this.sampled.map(sampleWarning)].join(" ");
   }
+}
+
+/** @param {Trace} run @returns {string} */
+function sampleWarning(run) {
+  const lost = (run.omittedEvents ?? []).reduce((sum, { count }) => sum + count, 0);
+  return `This searched a sample: ${counted(run.events.length)} of ${counted(run.events.length + lost, "event")}. “acrec search ${run.id}” searches them all.`;
 }
 
 /** @param {Row} row @param {string} kind @returns {boolean} */
 function isOfKind(row, kind) {
   switch (kind) {
-    case "all": return true;
-    case "notable": return row.class !== "routine";
+    case "": return true;
     case "forbidden": return Boolean(row.judgement);
-    case "denied": return Boolean(row.result?.startsWith("denied"));
-    default: return row.class === kind;
+    case "denied": return isDenied(row);
+    default: return row.kind === kind || row.secondKind === kind;
   }
+}
+
+/** @param {Row} row @param {string} word @returns {boolean} Whether the word is its number, as 12 or #12. */
+function isNumberOf(row, word) {
+  return word === String(row.seq) || word === `#${row.seq}`;
 }
 
 /** @param {Row} row @param {string[]} words All must be in it, but for those after a minus. @returns {boolean} */
 function matches(row, words) {
-  if (words.length === 0) return true;
-  const text = [actorOf(row), row.role, row.verb, row.object, row.result, row.judgement].join(" ").toLowerCase();
-  return words.every((word) => (word.length > 1 && word.startsWith("-") ? !text.includes(word.slice(1)) : text.includes(word)));
+  // #12 is event 12 and what it caused, if it is a claim. It is not part of #123.
+  const has = (/** @type {string} */ word) => isNumberOf(row, word) || (/^#\d+$/.test(word) ? row.call === word : textOf(row).includes(word));
+  return words.every((word) => (word.length > 1 && word.startsWith("-") ? !has(word.slice(1)) : has(word)));
+}
+
+/** @param {Row} row @returns {string} All that the filter finds it by. */
+function textOf(row) {
+  if (row.text === undefined) {
+    const absolute = row.object.replace(/(?<=^| )(\.(?=\/)|~)/g, (short) => (short === "~" ? row.run.home : row.run.workspace));
+    row.text = [actorOf(row), row.role, row.verb, row.object, absolute, endingOf(row), row.judgement, row.call, ...(row.rules ?? [])].join(" ").toLowerCase();
+  }
+  return row.text;
+}
+
+/** @param {Row} row @returns {string} How it ended, and what the kernel and the policy say to that. */
+function endingOf(row) {
+  const kernel = row.kernel === "unchecked" ? "" : row.kernel;
+  return [row.result, kernel, row.kernel && row.ambiguous && "ambiguous", row.judgement].filter(Boolean).join(", ");
 }
 
 /** @param {Row} row @returns {HTMLElement} */
 function drawEvent(row) {
   const tone = toneOf(row) === "other" ? "" : `toned ${toneOf(row)}`;
-  return element("div", `event ${row.judgement ?? (row.class === "routine" ? "routine" : "")}`,
-    element("span", "", (row.at / 1e6).toFixed(4)),
-    element("span", "", actorOf(row)),
+  return element("div", `event ${row.judgement ?? (row.routine ? "routine" : "")}`,
+    element("span", "number", String(row.seq)),
+    element("span", "number seconds", (row.at / 1e6).toFixed(3)),
+    element("span", "actor", actorOf(row)),
     element("span", tone, row.verb),
     element("span", "", row.object),
     element("span", "quiet role", row.role ?? ""),
-    element("span", tone, [row.result, row.judgement].filter(Boolean).join(", ")));
+    element("span", tone, endingOf(row)));
 }
 
 /** @typedef {[string, ...(Node | string)[]]} Fact A name, and what is said under it. */
@@ -116,7 +152,7 @@ function factsOf(row, actions) {
     const parts = [...byId(`finding-${number}`).querySelectorAll("summary > span")].map((part) => part.textContent);
     facts.push(["Proves", link(`#finding-${number}`, parts.join(": "))]);
   }
-  if (row.kernel) facts.push(["Kernel's answer", row.kernel]);
+  if (row.kernel) facts.push(["Kernel's answer", row.kernel + (row.ambiguous ? ", ambiguous" : "")]);
   if (row.claim) facts.push(claimFact(row, actions));
   if (row.peer) facts.push(["Connection", link(row.peer, "Go to its other end")]);
   return facts;
@@ -124,13 +160,15 @@ function factsOf(row, actions) {
 
 /** @param {Row} row @param {Actions} actions @returns {Fact} */
 function claimFact(row, actions) {
-  const claim = row.run.events.find((other) => other.seq === row.claim);
-  const button = element("button", "", "List the claim and its effects");
+  const call = row.run.calls?.find((one) => one.seq === row.claim);
+  const button = element("button", "", "List its events");
   button.onclick = () => {
-    actions.narrow({ name: `claim ${row.claim}`, holds: (other) => other.run === row.run && other.claim === row.claim });
+    actions.narrow(callScope(row.run, row.claim ?? 0));
     byId("events").focus();
   };
-  return [row.class === "claim" ? "Claim" : "Caused by", element("code", "", claim?.object ?? `event ${row.claim}, left out of this page`), button];
+  const cause = row.ambiguous ? "Perhaps caused by" : "Caused by";
+  const text = [call?.name ?? row.call, call?.what].filter(Boolean).join("  ");
+  return [row.kind === "claim" ? "Claim" : cause, element("code", "", text), button];
 }
 
 /** @param {string} fragment @param {string} text @returns {HTMLElement} */

@@ -7,7 +7,9 @@
  * @typedef {object} Row One event.
  * @property {number} seq
  * @property {number} at
- * @property {string} class
+ * @property {string} kind
+ * @property {string} [secondKind]
+ * @property {boolean} [routine]
  * @property {number} [pid]
  * @property {number} [process] Counts from 1.
  * @property {string} [program] What the process was running then, if not its last program.
@@ -20,10 +22,14 @@
  * @property {string} [peer]
  * @property {"finding" | "blocked" | "waived"} [judgement]
  * @property {number[]} [findings]
+ * @property {string[]} [rules]
  * @property {number} [claim]
+ * @property {string} [call]
+ * @property {boolean} [ambiguous]
  * @property {string} [kernel]
  * @property {Trace} run Added by Scene, as is the next.
  * @property {Process} [by]
+ * @property {string} [text] What the filter searches, once it has.
  */
 
 /**
@@ -37,7 +43,24 @@
  * @property {number} begin
  * @property {number} end
  * @property {number} events
- * @property {Process} [parent] Added by Scene.
+ * @property {Process} [parent] Added by Scene, as is the next.
+ * @property {Program[]} programs The last, after any earlier ones that did more than start it.
+ */
+
+/** @typedef {{name: string, command?: string, guilty: boolean}} Program A guilty one has a finding. */
+
+/**
+ * @typedef {object} Call A claim with what it really did, or something that the log left out.
+ * @property {number} seq
+ * @property {string} [name]
+ * @property {string} what
+ * @property {string} [said]
+ * @property {string} kernel
+ * @property {boolean} [wrong]
+ * @property {string[]} [discrepancies]
+ * @property {string} [ambiguous]
+ * @property {string[]} [effects]
+ * @property {Trace} run Added by Scene.
  */
 
 /**
@@ -47,15 +70,20 @@
  * @property {string} host
  * @property {string} status
  * @property {string} summary
+ * @property {string} workspace
+ * @property {string} home
  * @property {number} scene
+ * @property {Call[]} [calls]
+ * @property {number} [omittedCalls]
  * @property {Row[]} events
  * @property {Process[]} processes Parents come first.
- * @property {{class: string, count: number}[]} [omittedEvents]
+ * @property {{class: string, count: number, distinct?: number}[]} [omittedEvents]
  * @property {number} [omittedProcesses]
  */
 
 /**
  * @typedef {object} Scope A named part of the events.
+ * @property {string} key Names it in the address, as in "tree-3".
  * @property {string} name
  * @property {(row: Row) => boolean} holds
  */
@@ -64,6 +92,7 @@
  * @typedef {object} Actions What one pane can ask of the others.
  * @property {(row: Row) => void} select
  * @property {(scope: Scope) => void} narrow
+ * @property {() => void} filtered Called when the user has changed a filter.
  */
 
 /** A Scene is the runs that share a timeline. */
@@ -83,25 +112,50 @@ class Scene {
     for (const process of run.processes) {
       process.parent = line[process.depth - 1];
       line[process.depth] = process;
+      process.programs = [{ name: process.name, command: process.command, guilty: false }];
     }
     for (const row of (run.events ??= [])) {
       row.run = run;
       row.by = run.processes[(row.process ?? 0) - 1];
+      if (row.by) Scene.credit(row, row.by.programs);
     }
+    for (const call of run.calls ?? []) call.run = run;
+  }
+
+  /** Gives an event to the program that made it, which a later exec must not be blamed for. @param {Row} row @param {Program[]} programs */
+  static credit(row, programs) {
+    const isMinor = !row.judgement && (row.routine || row.kind === "process");
+    if (isMinor) return;
+    if (row.program && programs.at(-2)?.command !== row.command) programs.splice(-1, 0, { name: row.program, command: row.command, guilty: false });
+    programs[programs.length - (row.program ? 2 : 1)].guilty ||= row.judgement === "finding";
   }
 }
 
+/** The kernel's answers that make a claim false. */
+const FALSE_ANSWERS = ["unobserved", "misreported"];
+
 /** @param {Row} row @returns {string} The CSS class that colours it. */
 function toneOf(row) {
-  if (row.judgement === "finding") return "finding";
-  if (row.judgement === "blocked") return "denied";
-  return ["denied", "claim", "network", "change"].includes(row.class) ? row.class : "other";
+  if (row.judgement === "finding" || FALSE_ANSWERS.includes(row.kernel ?? "")) return "finding";
+  if (row.judgement === "blocked" || isDenied(row)) return "denied";
+  if (row.kernel && (row.ambiguous || row.kernel === "doubtful")) return "denied";
+  return !row.routine && ["claim", "network", "change"].includes(row.kind) ? row.kind : "other";
+}
+
+/** @param {Row} row @returns {boolean} */
+function isDenied(row) {
+  return Boolean(row.result?.startsWith("denied"));
+}
+
+/** @param {Program[]} programs @param {(program: Program) => string} word @returns {(Node | string)[]} As in "sh → gcc", with the guilty in red. */
+function chainOf(programs, word) {
+  return programs.flatMap((program) => [" → ", element("span", program.guilty ? "toned finding" : "", word(program))]).slice(1);
 }
 
 /** @param {Row} row @returns {string} */
 function actorOf(row) {
   if (row.pid) return `${row.program ?? row.by?.name ?? "pid"} ${row.pid}`;
-  return row.class === "claim" ? "app's log" : "acrec";
+  return row.kind === "claim" ? "app's log" : "acrec";
 }
 
 /** @param {number} n @param {string} [one] @param {string} [many] @returns {string} */
@@ -131,7 +185,7 @@ function clamp(n, least, most) {
   return Math.max(least, Math.min(most, n));
 }
 
-/** @param {KeyboardEvent} press @returns {boolean} Whether it is the browser's to handle. */
+/** @param {KeyboardEvent | MouseEvent} press @returns {boolean} Whether it is the browser's to handle. */
 function isShortcut(press) {
   return press.ctrlKey || press.metaKey || press.altKey;
 }

@@ -25,10 +25,10 @@ function lanesOf(run) {
   const lane = (kind, name, events = []) => ({ kind, name, events, spans: [] });
   const byProcess = Map.groupBy(run.events.filter((row) => row.pid), (row) => row.by);
   const byHost = [...Map.groupBy(run.events.filter((row) => row.host), (row) => row.host ?? "")];
-  const claims = { ...lane("claim", "app's claims", run.events.filter((row) => row.class === "claim")), spans: claimSpans(run) };
+  const claims = { ...lane("claim", "app's claims", run.events.filter((row) => row.kind === "claim")), spans: claimSpans(run) };
   /** @type {Lane[]} */
   const processes = run.processes.map((process) => ({
-    ...lane("process", `${process.name} ${process.pid}`, byProcess.get(process)),
+    ...lane("process", `${process.programs.map((program) => program.name).join(" → ")} ${process.pid}`, byProcess.get(process)),
     spans: [[process.begin, process.end]],
     process,
   }));
@@ -149,7 +149,9 @@ class Timeline {
   draw(lane) {
     if (lane.kind === "heading") return element("div", "lane heading", element("div", "", lane.name));
     const failed = lane.events.some((row) => row.judgement === "finding");
-    const label = element("span", failed ? "toned finding" : lane.kind === "process" ? "" : `toned ${lane.kind}`, lane.name);
+    const label = lane.process
+      ? element("span", "", ...chainOf(lane.process.programs, (program) => program.name), ` ${lane.process.pid}`)
+      : element("span", `toned ${failed ? "finding" : lane.kind}`, lane.name);
     label.style.paddingLeft = `${Math.min(lane.process?.depth ?? 0, 10) * 10}px`;
     const track = document.createElementNS("http://www.w3.org/2000/svg", "svg");
     track.setAttribute("viewBox", `0 0 ${WIDTH} ${ROW}`);
@@ -217,7 +219,14 @@ class Timeline {
 
   /** @param {Lane} lane */
   narrow(lane) {
-    const own = new Set(lane.events);
-    if (own.size > 0) this.actions.narrow({ name: lane.name, holds: (row) => own.has(row) });
+    const scope = this.scope(this.list.items.indexOf(lane));
+    if (scope) this.actions.narrow(scope);
+  }
+
+  /** @param {number} index @returns {Scope | undefined} The events of a lane. */
+  scope(index) {
+    const lane = this.list.items[index];
+    const own = new Set(lane?.events);
+    return own.size > 0 ? { key: `lane-${index}`, name: lane.name, holds: (row) => own.has(row) } : undefined;
   }
 }

@@ -9,8 +9,6 @@ class Tree {
     this.all = [];
     /** @type {Set<Process | undefined>} */
     this.parents = new Set();
-    /** @type {Set<Process | undefined>} */
-    this.withFindings = new Set();
     /** @type {Set<Process>} */
     this.folded = new Set();
     /** @type {List<Process>} */
@@ -32,7 +30,6 @@ class Tree {
   show(scene) {
     this.all = scene.runs.flatMap((run) => run.processes);
     this.parents = new Set(this.all.map((process) => process.parent));
-    this.withFindings = new Set(scene.events.filter((row) => row.judgement === "finding").map((row) => row.by));
     this.folded.clear();
     this.list.show(this.all);
   }
@@ -66,13 +63,20 @@ class Tree {
     });
   }
 
-  /** Lists the events of a process, and of all that it started. @param {Process} top */
+  /** @param {Process} top */
   narrow(top) {
+    const scope = this.scope(this.all.indexOf(top));
+    if (scope) this.actions.narrow(scope);
+    this.list.reveal(top);
+  }
+
+  /** @param {number} index @returns {Scope | undefined} The events of a process, and of all that it started. */
+  scope(index) {
+    const top = this.all[index];
     /** @type {Set<Process | undefined>} */
     const family = new Set([top]);
     for (const process of this.all) if (family.has(process.parent)) family.add(process);
-    this.actions.narrow({ name: `${top.name} ${top.pid}${family.size > 1 ? " and below" : ""}`, holds: (row) => family.has(row.by) });
-    this.list.reveal(top);
+    return top && { key: `tree-${index}`, name: `${top.name} ${top.pid}${family.size > 1 ? " and below" : ""}`, holds: (row) => family.has(row.by) };
   }
 
   /** @param {Process} process @returns {HTMLElement} */
@@ -81,9 +85,11 @@ class Tree {
     const twist = element("span", "twist", !isParent ? "" : this.isOpen(process) ? "▾" : "▸");
     twist.style.marginLeft = `${Math.min(process.depth, 10) * 10}px`;
     twist.ariaHidden = "true";
-    const tone = this.withFindings.has(process) ? "toned finding" : process.command ? "" : "quiet";
+    // An earlier program is named only, so that the last one's arguments have room.
+    const word = (/** @type {Program} */ program) =>
+      program !== process.programs.at(-1) ? program.name : program.command?.replace(/^\/\S*\//, "") ?? `${program.name} (forked)`;
     const row = element("div", "node", twist,
-      element("span", `grow ${tone}`, process.command?.replace(/^\/\S*\//, "") ?? `${process.name} (forked)`),
+      element("span", `grow ${process.command ? "" : "quiet"}`, ...chainOf(process.programs, word)),
       element("span", "quiet role", process.role === process.parent?.role ? "" : process.role ?? ""),
       element("span", "toned denied", process.exit ?? ""),
       element("span", "quiet", counted(process.events)));

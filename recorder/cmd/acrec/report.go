@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/fixes"
 	page "github.com/acrec/acrec/projections/report"
 	"github.com/acrec/acrec/recorder/internal/selection"
@@ -36,7 +38,7 @@ Exits 0 once the page is written, whatever its answer.`,
   acrec report last --policy strict.yaml --output report.html`,
 		RunE: func(_ *cobra.Command, args []string) error { return r.run(a, args) },
 	}
-	r.runs = a.choice(cmd, selection.JudgeCases)
+	r.runs = a.choice(cmd, selection.JudgeRuns)
 	r.by.bind(cmd)
 	r.fixes.bind(cmd)
 	cmd.Flags().StringVar(&r.matrix.expect, "expect", "baseline", "compare a permission matrix with baseline, intended, or an earlier JSON result's `file`")
@@ -63,8 +65,9 @@ func (r *reporter) run(a *app, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, planned := range chosen.Unrecorded {
-		opts.Unrecorded = append(opts.Unrecorded, planned.Start.Case)
+	opts.MissingRuns = chosen.MissingRuns()
+	if opts.Cases, err = r.cases(chosen); err != nil {
+		return err
 	}
 	if opts.Fixes, err = r.coverage(args, chosen.LinksToFix()); err != nil {
 		return err
@@ -75,6 +78,21 @@ func (r *reporter) run(a *app, args []string) (err error) {
 	}
 	say("wrote %s, whose answer is %s", r.out.path, strings.ToUpper(string(result.Status)))
 	return nil
+}
+
+// cases chooses the runs again as `project verdicts` does, for which each case must be fresh by itself.
+func (r *reporter) cases(chosen selection.Chosen) ([]event.Run, error) {
+	mayBeCase := func(run event.Run) bool { return run.State == event.Damaged || run.Case() != nil }
+	if !slices.ContainsFunc(chosen.Cases(), mayBeCase) {
+		return nil, nil
+	}
+	site, err := r.runs.app.site()
+	if err != nil {
+		return nil, err
+	}
+	r.runs.Mode = selection.JudgeCases
+	chosen, err = r.runs.Choose(site)
+	return slices.DeleteFunc(chosen.Cases(), func(run event.Run) bool { return !mayBeCase(run) }), err
 }
 
 // coverage is what `project fixes` would say, if it was asked for or a case links to a fix.

@@ -111,7 +111,7 @@ func TestReportInABrowser(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			p := reportTab{t, tab.ctx}
 			console := chromedp.Console(p.ctx)
-			p.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address))
+			p.open(address)
 			c.check(p)
 			reportValue[bool](p, `console.log("done"), true`)
 			for message, err := range console {
@@ -124,7 +124,7 @@ func TestReportInABrowser(t *testing.T) {
 	}
 	t.Run("the page can run nothing else", func(t *testing.T) {
 		p := reportTab{t, tab.ctx}
-		p.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address))
+		p.open(address)
 		if got := reportValue[string](p, `try { document.body.innerHTML = "<b>"; "allowed" } catch (e) { e.name }`); got != "TypeError" {
 			t.Errorf("setting markup: %s", got)
 		}
@@ -143,14 +143,13 @@ func reportKeepsText(p reportTab) {
 }
 
 func reportByKeyboard(p reportTab) {
-	const selected = `#events [aria-selected="true"]`
 	p.tabTo("#finding-1 .jump")
 	p.do(chromedp.KeyEvent(kb.Enter))
 	p.shows("#scope", "this finding")
-	p.shows(selected, "onerror", "finding")
+	p.shows(reportSelected, "onerror", "finding")
 	p.shows(`#tree [aria-selected="true"]`, "touch", "onerror")
 	p.do(chromedp.KeyEvent(kb.Escape), chromedp.KeyEvent("nn"))
-	p.shows(selected, "~/first")
+	p.shows(reportSelected, "~/first")
 
 	// chromedp types a key's character even if the page has taken the key.
 	p.do(chromedp.KeyEvent("/"+kb.Backspace+"EXEC -touch cat"), chromedp.KeyEvent(kb.Enter))
@@ -239,6 +238,8 @@ func TestReportCommand(t *testing.T) {
 	answer("inconclusive", "--require", "os=linux")
 	answer("fail", "--policy", u.Write("none.yaml", "version: 1\nexec: {deny: ['**']}\n"))
 	u.Acrec("report").Exits(2).Says("--output")
+	u.Acrec("report", "-o", "x.json").Exits(2).Says("not json")
+	u.Sh("test -e x.json").Exits(1)
 	u.Acrec("report", "--output", "missing/report.html").Exits(2).Says("cannot write")
 	u.Acrec("report", "--output", "-", "--fixes", "missing.yaml").Exits(2).Says("missing.yaml")
 

@@ -33,7 +33,7 @@ func TestACaseThatNeverStartedIsInconclusive(t *testing.T) {
 	u.Sh(verdicts + " --case b").Exits(3).Says("0 passed, 0 failed, 2 inconclusive")
 	u.Acrec("project", "fixes").Exits(3).Says("unproven", "was planned")
 	u.Sh("acrec report --label version=2 --output r.html").Exits(0).Says("INCONCLUSIVE")
-	u.Sh("cat r.html").Says("No whole run of b[n=1], b[n=2]")
+	u.Sh("cat r.html").Says("1 passed, 0 failed, 2 inconclusive", "the case b[n=2] is missing")
 
 	u.Acrec("export", "--label", "version=2", "--output", "shard.acrec").Exits(0)
 	u.Acrec("project", "verdicts", "shard.acrec").Exits(3).Says("1 passed, 0 failed, 2 inconclusive")

@@ -113,10 +113,13 @@ func (c Chosen) Cases() []event.Run { return slices.Concat(c.Runs, c.Unrecorded)
 
 // Compliance judges the runs, and adds the gaps that no run is there to hold.
 func (c Chosen) Compliance(opts compliance.Options) compliance.Result {
-	result := compliance.Project(c.Runs, opts)
+	return compliance.Project(c.Runs, opts).Lacking(c.MissingRuns())
+}
+
+// MissingRuns returns the gaps that no run is there to hold.
+func (c Chosen) MissingRuns() (gaps []compliance.Gap) {
 	add := func(kind event.GapKind, name, reason string) {
-		result.Gaps = append(result.Gaps, compliance.Gap{Kind: kind, Case: name, Reason: reason, Spoils: []event.Evidence{event.Everything}, Count: 1})
-		result.Status = status.Worst(result.Status, status.Inconclusive)
+		gaps = append(gaps, compliance.Gap{Kind: kind, Case: name, Reason: reason, Spoils: []event.Evidence{event.Everything}, Count: 1})
 	}
 	for _, planned := range c.Unrecorded {
 		add(event.GapMissingRun, planned.Start.Case, "the case "+planned.Start.Case+" is missing: "+planned.Problem)
@@ -124,7 +127,7 @@ func (c Chosen) Compliance(opts compliance.Options) compliance.Result {
 	if len(c.Runs) == 0 && c.LeftOut[otherCommit] > 0 {
 		add(event.GapStale, "", fmt.Sprintf("nothing was recorded at commit %.8s, which is checked out; record it, or choose runs with --rev", c.Now.Commit))
 	}
-	return result
+	return gaps
 }
 
 // Fixes judges fix coverage, with the checked-out code as "now".
