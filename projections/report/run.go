@@ -79,6 +79,9 @@ func newRun(index int, source event.Run) *run {
 	return r
 }
 
+// noPolicy names what a probe is held to.
+const noPolicy = "the rules that need no policy"
+
 // read judges the run in every way at once.
 func (r *run) read(source event.Run, opts compliance.Options) {
 	m := model.New(source)
@@ -88,7 +91,7 @@ func (r *run) read(source event.Run, opts compliance.Options) {
 	// A probe is told to reach where the project's policy forbids, so unless
 	// a policy was named, it is held to none, as in the matrix.
 	if r.probe = isProbe(&source); r.probe {
-		opts.Policies.Default = &policy.Policy{Name: "the rules that need no policy"}
+		opts.Policies.Default = &policy.Policy{Name: noPolicy}
 	}
 	opts.Each = func(_ *event.RunStart, seq uint64, f *compliance.Finding) {
 		r.proofs = append(r.proofs, proof{seq, r.violations.of(f)})

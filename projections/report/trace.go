@@ -102,10 +102,15 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 	out.Processes = t.tree.choose(t.important(out.Events), room.processes)
 	out.OmittedProcesses = len(t.tree.all) - len(out.Processes)
 	for i, r := range out.Events {
-		if r.by != nil {
-			out.Events[i].Process = r.by.number
+		if r.by == nil {
+			continue
 		}
-		if r.by != nil && r.program != nil && (r.program != r.by.program || r.by.number == 0) {
+		out.Events[i].Process = r.by.number
+		switch isListed := r.by.number > 0; {
+		case isListed && r.program == r.by.program:
+		case r.program == nil:
+			out.Events[i].Program, out.Events[i].Command = "process", "(before its first exec)"
+		default:
 			out.Events[i].Program, out.Events[i].Command = plain(r.program.Name()), plain(event.CommandLine(r.program.Argv))
 		}
 	}
@@ -140,6 +145,10 @@ func (t *tracer) proofsOf(seq uint64) (own []proof) {
 func (t *tracer) describe(s *model.Step, c class, by *process, proofs []proof) row {
 	e := *s.Event
 	e.Path, e.Given, e.To = t.model.Names.Short(e.Path), t.model.Names.Short(e.Given), t.model.Names.Short(e.To)
+	if e.Claim != nil {
+		e.Claim = new(*e.Claim)
+		e.Claim.Target = t.model.Names.Short(e.Claim.Target)
+	}
 	r := row{
 		Seq: e.Seq, At: t.since(&e), PID: e.PID, Peer: t.peers[e.Seq], by: by, program: s.Program,
 		class: c, Kind: kindOf(s), SecondKind: secondKindOf(s, c == classProof), Routine: c == classRoutine,
