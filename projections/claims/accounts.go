@@ -24,31 +24,44 @@ type Account struct {
 	Effects       []string
 }
 
-// An Accountant gives the accounts of a run that is read for another purpose too.
-type Accountant struct{ printer }
-
-// Follow subscribes to a model, whose log must be followed already.
-func Follow(m *model.Model, log *audit.Audit) *Accountant {
-	return &Accountant{printer{listing: &listing{model: m, audit: log, classifier: activity.NewClassifier(m)}}}
+// An Accountant gives some accounts of a run that is read twice for another purpose.
+// Call Choose after the first reading, See during the second, and then Accounts.
+type Accountant struct {
+	printer  printer
+	gatherer *gatherer
+	// chosen holds the account of each chosen claim or discrepancy.
+	chosen   map[any]*Account
+	accounts []*Account
 }
 
-// Accounts returns at most so many, in the order of the run, and counts the rest. Those that
-// are wrong are kept first, then those in doubt. The model must be finished.
-func (a *Accountant) Accounts(most int) (accounts []Account, omitted int) {
-	a.effects = a.gatherEffects(false)
-	wrong := map[*audit.Claim][]string{}
-	for _, d := range a.audit.Discrepancies {
-		switch {
-		case d.Claim != nil:
-			wrong[d.Claim] = append(wrong[d.Claim], d.Message)
-		case len(accounts) < most:
-			accounts = append(accounts, Account{Events: d.Events, What: d.Message, Kernel: string(d.Rule), Effects: a.fold(*a.effects.list(d), nil)})
-		default:
+// Follow subscribes to the first reading, whose log must be followed already.
+func Follow(m *model.Model, log *audit.Audit) *Accountant {
+	return &Accountant{printer: printer{listing: &listing{model: m, audit: log, classifier: activity.NewClassifier(m)}}}
+}
+
+// Choose takes at most so many accounts, as yet without effects, and counts the rest.
+// What the log left out or got wrong comes first, then what is in doubt.
+func (a *Accountant) Choose(most int) (chosen []*Account, omitted int) {
+	log := a.printer.audit
+	a.gatherer, a.chosen = a.printer.newGatherer(false), map[any]*Account{}
+	choose := func(cause any, describe func() Account) {
+		if len(a.accounts) == most {
 			omitted++
+			return
+		}
+		a.chosen[cause] = new(describe())
+		a.accounts = append(a.accounts, a.chosen[cause])
+	}
+	wrong := map[*audit.Claim][]string{}
+	for _, d := range log.Discrepancies {
+		if d.Claim != nil {
+			wrong[d.Claim] = append(wrong[d.Claim], d.Message)
+		} else {
+			choose(d, func() Account { return Account{Events: d.Events, What: d.Message, Kernel: string(d.Rule)} })
 		}
 	}
 	var disputed, doubted, others []*audit.Claim
-	for _, c := range a.audit.Claims {
+	for _, c := range log.Claims {
 		switch {
 		case wrong[c] != nil:
 			disputed = append(disputed, c)
@@ -58,16 +71,35 @@ func (a *Accountant) Accounts(most int) (accounts []Account, omitted int) {
 			others = append(others, c)
 		}
 	}
-	all := slices.Concat(disputed, doubted, others)
-	kept := all[:min(len(all), most-len(accounts))]
-	for _, c := range kept {
-		accounts = append(accounts, Account{
-			Events: c.Events, Name: c.Name(), What: a.what(c), Said: said(c), Kernel: c.Kernel.String(),
-			Ambiguous: c.Ambiguous, Discrepancies: wrong[c], Effects: a.fold(*a.effects.list(c), c),
+	for _, c := range slices.Concat(disputed, doubted, others) {
+		choose(c, func() Account {
+			return Account{
+				Events: c.Events, Name: c.Name(), What: a.printer.what(c), Said: said(c), Kernel: c.Kernel.String(),
+				Ambiguous: c.Ambiguous, Discrepancies: wrong[c],
+			}
 		})
 	}
-	slices.SortStableFunc(accounts, func(x, y Account) int { return cmp.Compare(x.Seq(), y.Seq()) })
-	return accounts, omitted + len(all) - len(kept)
+	slices.SortStableFunc(a.accounts, func(x, y *Account) int { return cmp.Compare(x.Seq(), y.Seq()) })
+	return a.accounts, omitted
+}
+
+// See takes a step of the second reading. Its origin has the time that the first reading gave it.
+func (a *Accountant) See(m *model.Model, s *model.Step, at audit.Origin) {
+	if len(a.chosen) == 0 {
+		return
+	}
+	if cause := causeOf(s, at, a.printer.audit); cause != nil && a.chosen[cause] != nil {
+		a.gatherer.add(m, s, cause)
+	}
+}
+
+// Accounts returns the chosen accounts with their effects, in the order of the run.
+func (a *Accountant) Accounts() []*Account {
+	for cause, account := range a.chosen {
+		claim, _ := cause.(*audit.Claim)
+		account.Effects = a.printer.fold(*a.gatherer.list(cause), claim)
+	}
+	return a.accounts
 }
 
 // Seq is that of its first event, or 0.

@@ -72,45 +72,65 @@ type syscallKey struct {
 
 // gatherEffects reads the run again, now that it is known which claim caused what.
 func (l *listing) gatherEffects(keepNoise bool) effects {
-	first, log, secrets := l.model, l.audit, l.classifier.Secrets
-	all := effects{claims: log.Claims, ofClaims: make([][]tally, len(log.Claims)), ofUnlogged: map[any]*[]tally{}}
-	if len(log.Logs) == 0 || !first.Monitored() {
-		return all
+	g := l.newGatherer(keepNoise)
+	if len(l.audit.Logs) == 0 || !l.model.Monitored() {
+		return g.effects
 	}
-	type place struct {
-		cause any
-		call  *syscall
-	}
-	calls, places := map[syscallKey]*syscall{}, map[place]int{}
-	m := model.New(first.Run)
-	m.Hindsight = first.Hindsight
+	m := model.New(l.model.Run)
+	m.Hindsight = l.model.Hindsight
 	m.OnStep(func(s *model.Step) {
-		cause := causeOf(s, log)
-		if cause == nil || !keepNoise && isNoise(s, log) {
-			return
+		if cause := causeOf(s, audit.At(s), l.audit); cause != nil {
+			g.add(m, s, cause)
 		}
-		key := keyOf(s)
-		if calls[key] == nil {
-			calls[key] = newSyscall(key, s, m.Names)
-			calls[key].onSecret = secrets.Holds(s.Path) || secrets.Holds(s.To)
-		}
-		kept := all.list(cause)
-		list, at := *kept, place{cause, calls[key]}
-		credential := at.call.onSecret && slices.ContainsFunc(s.Accesses, func(a model.Access) bool { return secrets.Touched(s, &a) })
-		// Most claims have one effect, which needs no entry in places.
-		if i := places[at]; len(list) > 0 && list[i].syscall == at.call {
-			list[i].count++
-			list[i].credential = list[i].credential || credential
-			return
-		}
-		if len(list) > 0 {
-			places[at] = len(list)
-		}
-		all.found = true
-		*kept = append(list, tally{at.call, s.Program, s.Seq, 1, s.PID, log.IsSetup(audit.At(s)), credential})
 	})
 	m.Read()
-	return all
+	return g.effects
+}
+
+// A gatherer tallies the steps of a second reading by their causes.
+type gatherer struct {
+	effects
+	run       *listing
+	keepNoise bool
+	calls     map[syscallKey]*syscall
+	places    map[place]int
+}
+
+// A place is that of one effect in the list of its cause.
+type place struct {
+	cause any
+	call  *syscall
+}
+
+func (l *listing) newGatherer(keepNoise bool) *gatherer {
+	all := effects{claims: l.audit.Claims, ofClaims: make([][]tally, len(l.audit.Claims)), ofUnlogged: map[any]*[]tally{}}
+	return &gatherer{effects: all, run: l, keepNoise: keepNoise, calls: map[syscallKey]*syscall{}, places: map[place]int{}}
+}
+
+func (g *gatherer) add(m *model.Model, s *model.Step, cause any) {
+	log, secrets := g.run.audit, g.run.classifier.Secrets
+	if !g.keepNoise && isNoise(s, log) {
+		return
+	}
+	key := keyOf(s)
+	if g.calls[key] == nil {
+		g.calls[key] = newSyscall(key, s, m.Names)
+		g.calls[key].onSecret = secrets.Holds(s.Path) || secrets.Holds(s.To)
+	}
+	kept := g.list(cause)
+	list, at := *kept, place{cause, g.calls[key]}
+	credential := at.call.onSecret && slices.ContainsFunc(s.Accesses, func(a model.Access) bool { return secrets.Touched(s, &a) })
+	// Most claims have one effect, which needs no entry in places.
+	if i := g.places[at]; len(list) > 0 && list[i].syscall == at.call {
+		list[i].count++
+		list[i].credential = list[i].credential || credential
+		return
+	}
+	if len(list) > 0 {
+		g.places[at] = len(list)
+	}
+	g.found = true
+	*kept = append(list, tally{at.call, s.Program, s.Seq, 1, s.PID, log.IsSetup(audit.At(s)), credential})
 }
 
 func newSyscall(key syscallKey, s *model.Step, names *naming.Namer) *syscall {
@@ -124,14 +144,14 @@ func newSyscall(key syscallKey, s *model.Step, names *naming.Namer) *syscall {
 var effectKinds = []event.Kind{event.KindFile, event.KindExec, event.KindNet, event.KindPrivilege}
 
 // causeOf returns a step's claim, or the discrepancy for its command, or nil.
-func causeOf(s *model.Step, log *audit.Audit) any {
+func causeOf(s *model.Step, at audit.Origin, log *audit.Audit) any {
 	if !slices.Contains(effectKinds, s.Kind) {
 		return nil
 	}
-	if claim := log.Cause(audit.At(s)); claim != nil {
+	if claim := log.Cause(at); claim != nil {
 		return claim
 	}
-	if unlogged := log.Unlogged(audit.At(s)); unlogged != nil {
+	if unlogged := log.Unlogged(at); unlogged != nil {
 		return unlogged
 	}
 	return nil

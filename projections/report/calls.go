@@ -20,14 +20,21 @@ type call struct {
 	Effects       []string `json:"effects,omitempty"`
 }
 
-// listCalls takes the calls as `project claims` words them, and pins the first event of each.
-func (r *run) listCalls(most int) (calls []call, omitted int) {
-	accounts, omitted := r.accountant.Accounts(most)
-	for _, a := range accounts {
+// chooseCalls pins the first event of each call that the page will list, and counts the others.
+func (r *run) chooseCalls(most int) (omitted int) {
+	chosen, omitted := r.accountant.Choose(most)
+	for _, a := range chosen {
 		r.pin(a.Events, 1)
-		calls = append(calls, callOf(&a))
 	}
-	return calls, omitted
+	return omitted
+}
+
+// calls takes the chosen calls as `project claims` words them.
+func (r *run) calls() (calls []call) {
+	for _, a := range r.accountant.Accounts() {
+		calls = append(calls, callOf(a))
+	}
+	return calls
 }
 
 func callOf(a *claims.Account) call {

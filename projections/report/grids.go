@@ -59,24 +59,31 @@ func (g *grid) explain(p problem) {
 }
 
 // judgeCases adds the verdicts and the matrix.
-func (r *content) judgeCases(opts Options) {
+func (r *content) judgeCases(runs []event.Run, opts Options) {
 	var cases []verdicts.Case
 	var cells []event.Run
 	judging := verdicts.Options{Latest: opts.Latest, Policies: opts.Compliance.Policies, AsOf: opts.Compliance.AsOf}
-	for _, source := range withDistinctIDs(opts.Cases) {
-		verdict, isCase := verdicts.Judge(source, judging)
-		if !isCase {
-			continue
-		}
-		if run := r.byID[source.Start.ID]; run != nil {
-			run.Superseded = true // until a grid shows it
-			run.decisive = decisive(&verdict)
-		}
+	add := func(source event.Run, verdict verdicts.Case) {
 		if isProbe(&source) {
 			cells = append(cells, source)
 		} else {
 			cases = append(cases, verdict)
 		}
+	}
+	for i, run := range r.Runs {
+		source := runs[i]
+		if n := slices.IndexFunc(opts.StaleCases, func(stale event.Run) bool { return stale.Start.ID == run.ID }); n >= 0 {
+			source = opts.StaleCases[n]
+			run.verdict, _ = verdicts.Judge(source, judging)
+		}
+		if run.isCase {
+			run.Superseded = true // until a grid shows it
+			add(source, run.verdict)
+		}
+	}
+	for _, planned := range opts.Unrecorded {
+		verdict, _ := verdicts.Judge(planned, judging)
+		add(planned, verdict)
 	}
 	if len(cases) > 0 {
 		r.addVerdicts(verdicts.Collect(cases, judging))
@@ -97,7 +104,7 @@ func (r *content) setVerdict(id string, verdict status.Status) {
 // verdictLink leads to what decided a run's verdict, or else to the gap that says why there is no run.
 func (r *content) verdictLink(id string) string {
 	if run := r.byID[id]; run != nil {
-		return run.pin(run.decisive, laterProofs)
+		return run.pin(decisive(&run.verdict), laterProofs)
 	}
 	return "#gaps"
 }

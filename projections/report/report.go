@@ -28,8 +28,10 @@ type Options struct {
 	Latest bool
 	// MissingRuns are the gaps that no run is there to hold.
 	MissingRuns []compliance.Gap
-	// Cases are the runs that verdicts and the matrix are drawn from, with a stand-in for each that was only planned.
-	Cases []event.Run
+	// Unrecorded holds a stand-in for each case that was planned and has no whole run.
+	Unrecorded []event.Run
+	// StaleCases take the place of the runs with their ids, for verdicts alone: there each case must be fresh by itself.
+	StaleCases []event.Run
 	// Expected is what the cells of a permission matrix are held against.
 	Expected matrix.Expected
 	// Fixes is the fix coverage to show, or nil. It may rest on older runs too.
@@ -102,7 +104,7 @@ func Project(runs []event.Run, opts Options) *Report {
 		}
 		r.Runs[i].read(source, opts.Compliance)
 	}
-	r.judgeCases(opts)
+	r.judgeCases(runs, opts)
 	r.judgePolicy(runs, opts.MissingRuns)
 	r.addFixes(opts.Fixes)
 	r.judgeEvidence()
@@ -120,7 +122,7 @@ func withDistinctIDs(runs []event.Run) []event.Run {
 	runs, taken := slices.Clone(runs), map[string]bool{}
 	for i := range runs {
 		start := &runs[i].Start
-		for id, n := start.ID, 2; id != "" && taken[start.ID]; n++ {
+		for id, n := start.ID, 2; taken[start.ID]; n++ {
 			start.ID = fmt.Sprintf("%s (%d)", id, n)
 		}
 		taken[start.ID] = true

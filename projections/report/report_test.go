@@ -40,7 +40,6 @@ func checked(d event.CheckDetail) event.Event { return *event.NewCheck(d) }
 
 func project(t *testing.T, opts Options, runs ...event.Run) *content {
 	t.Helper()
-	opts.Cases = runs
 	return Project(runs, opts).content
 }
 

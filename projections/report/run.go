@@ -18,6 +18,7 @@ import (
 	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/status"
 	"github.com/acrec/acrec/projections/summary"
+	"github.com/acrec/acrec/projections/verdicts"
 )
 
 // A run is one row of the table of runs, and what the page keeps of its events.
@@ -36,9 +37,7 @@ type run struct {
 	index int
 	// probe marks a cell of the permission matrix.
 	probe bool
-	// decisive are the events that best show why a case has its verdict.
-	decisive []uint64
-	start    event.RunStart
+	start event.RunStart
 	// pinned are the events that the page links to, which must be in the sample.
 	pinned map[uint64]bool
 	proofs []proof
@@ -46,6 +45,8 @@ type run struct {
 
 	// These come from the first reading of the run.
 	judged     compliance.Result
+	verdict    verdicts.Case
+	isCase     bool
 	violations violations
 	accountant *claims.Accountant
 	log        *audit.Audit
@@ -86,7 +87,7 @@ const noPolicy = "the rules that need no policy"
 func (r *run) read(source event.Run, opts compliance.Options) {
 	m := model.New(source)
 	r.log, r.ends = audit.Follow(m, opts.Policies), flows.Follow(m)
-	did := summary.Follow(m)
+	did, asCase := summary.Follow(m), verdicts.Follow(m, r.log, verdicts.Options{Policies: opts.Policies, AsOf: opts.AsOf})
 	r.accountant = claims.Follow(m, r.log)
 	// A probe is told to reach where the project's policy forbids, so unless
 	// a policy was named, it is held to none, as in the matrix.
@@ -105,6 +106,7 @@ func (r *run) read(source event.Run, opts compliance.Options) {
 	m.Read()
 	r.hindsight = m.Hindsight
 	r.judged, r.summary = judge.Result(), summary.Document(*did).String()
+	r.verdict, r.isCase = asCase.Verdict()
 }
 
 // isProbe reports whether a run is a cell of the permission matrix.

@@ -7,6 +7,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/internal/activity"
 	"github.com/acrec/acrec/projections/internal/model"
+	"github.com/acrec/acrec/projections/internal/model/audit"
 	"github.com/acrec/acrec/projections/internal/wording"
 )
 
@@ -93,11 +94,12 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 		ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Answer(), Summary: t.run.summary,
 		Workspace: plain(source.Start.Workspace), Home: plain(source.Start.Home),
 	}
-	out.Calls, out.OmittedCalls = t.run.listCalls(room.calls)
+	out.OmittedCalls = t.run.chooseCalls(room.calls)
 	t.run.proofs = slices.DeleteFunc(t.run.proofs, func(p proof) bool { return p.violation.judgement == "" })
 	slices.SortStableFunc(t.run.proofs, func(a, b proof) int { return cmp.Compare(a.seq, b.seq) })
 	m.OnStep(t.see)
 	m.Read()
+	out.Calls = t.run.calls()
 	out.Events, out.OmittedEvents = t.sample.take()
 	out.Processes = t.tree.choose(t.important(out.Events), room.processes)
 	out.OmittedProcesses = len(t.tree.all) - len(out.Processes)
@@ -122,6 +124,7 @@ func (t *tracer) see(s *model.Step) {
 	by, proofs := t.tree.see(s, t.since(s.Event)), t.proofsOf(s.Seq)
 	c := classify(s, len(proofs) > 0, t.notable)
 	rank := t.ranker.rank(s, c)
+	t.run.accountant.See(t.model, s, audit.Origin{Seq: s.Seq, Time: t.run.serverTimes[s.Seq], Program: s.Program})
 	isFirst, isLast := s.Start != nil && t.model.Events == 1, s.End != nil && s.End.Next == ""
 	if t.run.pinned[s.Seq] || isFirst || isLast {
 		t.sample.pinned = append(t.sample.pinned, t.describe(s, c, by, proofs))

@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/projections/fixes"
 	page "github.com/acrec/acrec/projections/report"
 	"github.com/acrec/acrec/recorder/internal/selection"
@@ -65,10 +63,7 @@ func (r *reporter) run(a *app, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	opts.MissingRuns = chosen.MissingRuns()
-	if opts.Cases, err = r.cases(chosen); err != nil {
-		return err
-	}
+	opts.MissingRuns, opts.Unrecorded, opts.StaleCases = chosen.MissingRuns(), chosen.Unrecorded, chosen.StaleCases()
 	if opts.Fixes, err = r.coverage(args, chosen.LinksToFix()); err != nil {
 		return err
 	}
@@ -78,21 +73,6 @@ func (r *reporter) run(a *app, args []string) (err error) {
 	}
 	say("wrote %s, whose answer is %s", r.out.path, strings.ToUpper(string(result.Status)))
 	return nil
-}
-
-// cases chooses the runs again as `project verdicts` does, for which each case must be fresh by itself.
-func (r *reporter) cases(chosen selection.Chosen) ([]event.Run, error) {
-	mayBeCase := func(run event.Run) bool { return run.State == event.Damaged || run.Case() != nil }
-	if !slices.ContainsFunc(chosen.Cases(), mayBeCase) {
-		return nil, nil
-	}
-	site, err := r.runs.app.site()
-	if err != nil {
-		return nil, err
-	}
-	r.runs.Mode = selection.JudgeCases
-	chosen, err = r.runs.Choose(site)
-	return slices.DeleteFunc(chosen.Cases(), func(run event.Run) bool { return !mayBeCase(run) }), err
 }
 
 // coverage is what `project fixes` would say, if it was asked for or a case links to a fix.

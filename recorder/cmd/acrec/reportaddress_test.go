@@ -121,7 +121,7 @@ func TestReportFindsAndRemembers(t *testing.T) {
 		p.shows("#tree", "cat shared")
 		p.do(chromedp.Reload())
 		p.shows("#tree", "cat shared")
-		p.holds("history.back(), true")
+		p.holds("setTimeout(() => history.back())")
 		restored()
 		p.open(reportValue[string](p, "location.href"))
 		restored()

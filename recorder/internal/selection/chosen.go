@@ -33,8 +33,9 @@ type Chosen struct {
 	// Now is the checked-out code, if the query asked about it.
 	Now *event.Revision
 
-	asked map[seriesKey]ends
-	site  *recorder.Site
+	staleAsCases []string
+	asked        map[seriesKey]ends
+	site         *recorder.Site
 }
 
 // choose reads the runs that fit, and adds the gaps that they have as a set.
@@ -68,7 +69,7 @@ func (q Query) choose(source source) (Chosen, error) {
 		if q.gitErr != nil {
 			markUnverified(c.Runs, q.Checkout, q.gitErr)
 		} else if c.Now != nil {
-			markStale(c.Runs, *c.Now, q.Mode, settled)
+			c.staleAsCases = markStale(c.Runs, *c.Now, q.Mode, settled)
 		}
 	}
 	present := c.Runs
