@@ -14,6 +14,9 @@ type Revision struct {
 	// Earlier marks a run made on purpose against an older revision. It never
 	// counts as the newest.
 	Earlier bool `json:"earlier,omitempty"`
+	// Control marks such a run that had today's code in place of the older one. It shows
+	// whether a case fails merely because it runs in a temporary worktree.
+	Control bool `json:"control,omitempty"`
 }
 
 // Known is false outside git. A checkout that has no commit yet is known by its content.

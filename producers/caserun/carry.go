@@ -20,31 +20,49 @@ import (
 // Carry gives the worktree what the cases need and its revision lacks: today's
 // tests, and the dependencies that git does not hold.
 func (w *Worktree) Carry(all []*cases.Case, tests TestFiles) error {
+	if err := w.carryFiles(tests.names(all)); err != nil {
+		return err
+	}
+	setsUpItself := func(c *cases.Case) bool { return c.Test == nil && len(c.Setup) > 0 }
+	if len(slices.DeleteFunc(slices.Clone(all), setsUpItself)) == 0 {
+		return nil
+	}
+	return w.carryDependencies()
+}
+
+// carryFiles makes the named files as they are today. One that has been deleted is deleted here too.
+func (w *Worktree) carryFiles(names []string) error {
 	// Through a root, no symlink of the old revision can lead a write outside.
 	root, err := os.OpenRoot(w.Dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	for _, name := range tests.names(all) {
+	for _, name := range names {
+		from := filepath.Join(w.project, name)
+		if _, err := os.Lstat(from); err != nil {
+			_ = root.Remove(name) // it may have gone with its folder
+			continue
+		}
 		err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.RemoveAll(name))
 		if err == nil {
-			err = w.copy(root, filepath.Join(w.project, name), name)
+			err = w.copy(root, from, name)
 		}
 		if err != nil {
-			return fmt.Errorf("carrying today's %s to the older revision: %w", name, err)
+			return fmt.Errorf("carrying today's %s to the worktree: %w", name, err)
 		}
 	}
-	setsUpItself := func(c *cases.Case) bool { return c.Test == nil && len(c.Setup) > 0 }
-	if len(slices.DeleteFunc(slices.Clone(all), setsUpItself)) == 0 {
-		return nil
-	}
-	return w.carryDependencies(root)
+	return nil
 }
 
 // carryDependencies copies each virtualenv and node_modules. A link to them would not do: their own
 // links lead to today's code, and an installer that ran in the worktree would change the user's.
-func (w *Worktree) carryDependencies(root *os.Root) error {
+func (w *Worktree) carryDependencies() error {
+	root, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	untracked, err := git(w.project, "ls-files", "-z", "--others", "--directory")
 	if err != nil {
 		return err

@@ -64,6 +64,24 @@ func CheckOut(project, revision string) (*Worktree, error) {
 	return w, nil
 }
 
+// CheckOutControl makes a worktree that holds today's tracked files, with their uncommitted changes. The caller must Close it.
+func CheckOutControl(project string) (*Worktree, error) {
+	w, err := CheckOut(project, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	changed, err := git(project, "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules", "HEAD", "--")
+	if err == nil {
+		err = w.carryFiles(strings.FieldsFunc(changed, func(r rune) bool { return r == 0 }))
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	w.Revision = runner.Revision(project)
+	w.Revision.Earlier, w.Revision.Control = true, true
+	return w, nil
+}
+
 // Close removes the worktree.
 func (w *Worktree) Close() error {
 	if err := sandbox.RemoveAll(w.parent); err != nil {

@@ -46,6 +46,8 @@ type history struct {
 	// now holds the latest verdicts on that source, and past all the others, by case.
 	now  []verdicts.Case
 	past map[string][]verdicts.Case
+	// controls holds the runs of the day's code in a worktree.
+	controls []verdicts.Case
 	// linked lists the cases of each fix, by its key.
 	linked map[string][]string
 	// damage names a run that cannot be read, and so may be any case's.
@@ -78,7 +80,9 @@ func newHistory(runs []event.Run, opts Options) *history {
 		current[c.Run] = true
 	}
 	for _, c := range all {
-		if !current[c.Run] {
+		if c.Revision.Control {
+			h.controls = append(h.controls, c)
+		} else if !current[c.Run] {
 			h.past[c.Case] = append(h.past[c.Case], c)
 		}
 	}
@@ -126,6 +130,17 @@ func latestAt(all []verdicts.Case, now event.Revision) []verdicts.Case {
 	}
 	all = slices.DeleteFunc(all, func(c verdicts.Case) bool { return subjectOf(&c) != subjects[[2]string{c.Case, whose(&c)}] })
 	return verdicts.Latest(all)
+}
+
+// controlOf returns the latest control for a run that was made in a worktree, or nil.
+func (h *history) controlOf(old *verdicts.Case) *verdicts.Case {
+	for _, c := range slices.Backward(h.controls) {
+		sameCase := c.Case == old.Case && c.Definition == old.Definition
+		if old.Revision.Earlier && sameCase && whose(&c) == whose(old) {
+			return &c
+		}
+	}
+	return nil
 }
 
 // whose names a run's host, and its user where that has several.

@@ -30,6 +30,9 @@ func (h *history) judge(listed cases.Fix) Fix {
 }
 
 func (f *Fix) addRuns(c *verdicts.Case) {
+	if c == nil {
+		return
+	}
 	for _, repeat := range c.Repeats {
 		if repeat.Run != "" {
 			f.Runs = append(f.Runs, repeat.Run)
@@ -150,6 +153,7 @@ func (h *history) judgePassing(fix *Fix, listed cases.Fix, now []verdicts.Case) 
 			violation, whyNot := h.weigh(c)
 			if whyNot == "" {
 				fix.set(Proven, c.before, c.after, "%s caught it: %s", c.after.Case, violation)
+				fix.addRuns(h.controlOf(c.before))
 				return
 			}
 			if latest.before == nil || past.Time > latest.before.Time {
@@ -164,6 +168,7 @@ func (h *history) judgePassing(fix *Fix, listed cases.Fix, now []verdicts.Case) 
 	switch {
 	case latest.before != nil:
 		fix.set(Unproven, latest.before, latest.after, "%s: %s", latest.after.Case, objection)
+		fix.addRuns(h.controlOf(latest.before))
 	case edited.before != nil:
 		fix.set(Unproven, edited.before, edited.after, "edited since: %s has changed since it was seen to fail; %s", edited.after.Case, next)
 	default:
@@ -187,7 +192,24 @@ func (h *history) weigh(c comparison) (violation, objection string) {
 	case c.before.Flaky && sometimesPassed(c.before), h.contradiction(c.before) != nil:
 		return "", fmt.Sprintf("flaky: it both failed and passed at %s; %s", at, steady)
 	}
-	return c.caught()
+	if violation, objection = c.caught(); objection != "" {
+		return "", objection
+	}
+	return violation, h.objectionToWorktree(c.before)
+}
+
+// objectionToWorktree says why a run may have failed only because it was made in a worktree, or "".
+func (h *history) objectionToWorktree(old *verdicts.Case) string {
+	switch control := h.controlOf(old); {
+	case control == nil && old.Checkout != "":
+		return "no run shows that it can pass in a worktree at all; run `acrec test --prove`"
+	case control == nil, passed(control):
+		return ""
+	default:
+		return fmt.Sprintf("in a worktree it does not pass at %s either (%s); if that code has the fix, give the case what "+
+			"git does not hold, in `setup` or the `files` of its `test`, and `git add` any new code; then run it at the old revision again",
+			subjectOf(control).brief(), control.Reason)
+	}
 }
 
 const steady = "change the case so that it does not depend on time, order or chance"

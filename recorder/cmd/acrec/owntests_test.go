@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -57,6 +58,55 @@ func TestDataThatTheOldRevisionLacksProvesNothing(t *testing.T) {
 	u.Acrec("test", "--prove").Exits(3).Says("lacked samples/a")
 	u.Write("a.case.yaml", text+", files: [samples]}")
 	u.Acrec("test", "--prove").Exits(0)
+}
+
+func TestFailingOnlyInAWorktreeProvesNothing(t *testing.T) {
+	t.Parallel()
+	for _, needs := range []string{"test -f ignored", "test -d .git"} {
+		u := rig.New(t)
+		twoCommits(t, u, []string{".gitignore", "ignored\n", "app.sh", needs}, []string{
+			"app.sh", needs + " # no fix", "ignored", "", "acrec.fixes.yaml", "version: 1\nfixes: [{id: F, before: HEAD^}]",
+			"a.case.yaml", "version: 1\nname: a\nfixes: [F]\nrun: cd ${project} && sh app.sh\nexpect: [{exit: 0}]",
+		})
+		u.Acrec("test", "--at", "HEAD^").Exits(1)
+		u.Acrec("test").Exits(0)
+		fixIs(t, u, 3, "unproven", "in a worktree it does not pass")
+		u.Acrec("test", "--prove").Exits(3).Says("in a worktree it does not pass")
+		u.Acrec("project", "verdicts").Exits(0)
+		u.Sh("git commit -q --allow-empty -m later; acrec test; acrec prune --keep 1").Exits(0)
+		fixIs(t, u, 3, "unproven", "in a worktree it does not pass")
+	}
+}
+
+func TestAnUncommittedFixIsProven(t *testing.T) {
+	t.Parallel()
+	u := rig.New(t)
+	twoCommits(t, u, []string{"app.sh", "exit 1", "gone", ""}, []string{
+		"acrec.fixes.yaml", "version: 1\nfixes: [{id: F, before: HEAD}]",
+		"a.case.yaml", "version: 1\nname: a\nfixes: [F]\nrun: cd ${project} && sh app.sh\nexpect: [{exit: 0}]",
+	})
+	u.Sh("rm gone; echo 'test ! -e gone' > new.sh; git add new.sh; echo 'sh new.sh' > app.sh; acrec test --prove").Exits(0)
+}
+
+func TestAPytestTestThatReturnsFalseFails(t *testing.T) {
+	t.Parallel()
+	u := rig.New(t)
+	u.Env = append(u.Env, "PATH="+filepath.Dir(need.Pytest(t))+":"+need.SystemPath)
+	u.Write("a.case.yaml", "version: 1\nname: a\ntest: {pytest: test_a.py}")
+	u.Write("test_a.py", `import unittest
+def test_true(tmp_path): return tmp_path.exists()
+def test_false(): return 1 == 2
+class T(unittest.TestCase):
+    def test_none(self): pass
+    def test_false(self): return False
+`)
+	var report struct {
+		Cases []struct{ Checks []struct{ Observed string } }
+	}
+	u.Acrec("test", "--format", "json").Exits(1).JSON(&report)
+	if got := fmt.Sprint(report.Cases[0].Checks); strings.Count(got, "passed") != 2 || strings.Count(got, "violated") != 2 {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestAPytestTestWhoseBodyNeverRanIsNoPass(t *testing.T) {

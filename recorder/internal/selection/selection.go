@@ -250,6 +250,9 @@ func isUnreadable(run *event.Run) bool { return run.Start.Host == "" }
 // isCurrent reports whether a run belongs to the checked-out code. That includes
 // a run that made the commit, and one whose work was committed afterwards.
 func isCurrent(run *event.Run, checkout event.Revision) bool {
+	if run.Start.Revision.Control {
+		return false // it speaks of the worktree, and not of the code
+	}
 	return isAtCommit(run, checkout.Commit) || run.FinalRevision().HadContentOf(checkout)
 }
 

@@ -36,12 +36,18 @@ func (s Suite) runBefores(ctx context.Context, opts fixes.Options) error {
 	if err != nil {
 		return err
 	}
+	hasBefore := func(c *cases.Case) bool {
+		return slices.ContainsFunc(befores, func(b before) bool { return slices.Contains(b.cases, c) })
+	}
+	if err := s.runControls(ctx, hasBefore); err != nil {
+		return err
+	}
 	for _, b := range befores {
 		if ctx.Err() != nil {
 			break
 		}
 		s.Cases = b.cases
-		result, err := s.Judge(ctx, b.commit)
+		result, err := s.judgeAt(ctx, b.commit)
 		if err != nil {
 			return err
 		}

@@ -48,11 +48,50 @@ func (s *Suite) Load(paths []string) (err error) {
 
 // Judge records and judges the cases at a git revision or, if that is empty, in
 // the project as it is. If ctx ends first, the result says so and cannot pass.
-func (s Suite) Judge(ctx context.Context, revision string) (result verdicts.Result, err error) {
-	if revision != "" {
-		if s.Runner.Worktree, err = caserun.CheckOut(s.Runner.Options.Site.Project, revision); err != nil {
-			return result, err
-		}
+func (s Suite) Judge(ctx context.Context, revision string) (verdicts.Result, error) {
+	if revision == "" {
+		return s.judgeIn(ctx, nil)
+	}
+	commit, err := caserun.Resolve(s.Runner.Options.Site.Project, revision)
+	if err == nil {
+		err = s.runControls(ctx, func(c *cases.Case) bool { return len(c.Fixes) > 0 })
+	}
+	if err != nil {
+		return verdicts.Result{}, err
+	}
+	return s.judgeAt(ctx, commit)
+}
+
+func (s Suite) judgeAt(ctx context.Context, commit string) (verdicts.Result, error) {
+	worktree, err := caserun.CheckOut(s.Runner.Options.Site.Project, commit)
+	if err != nil {
+		return verdicts.Result{}, err
+	}
+	return s.judgeIn(ctx, worktree)
+}
+
+// runControls runs the chosen cases once on today's code, in the kind of worktree that an older revision gets.
+// A case that does not pass there would fail at any revision, with or without the bug.
+func (s Suite) runControls(ctx context.Context, chosen func(*cases.Case) bool) error {
+	s.Cases = slices.DeleteFunc(slices.Clone(s.Cases), func(c *cases.Case) bool { return !chosen(c) })
+	if len(s.Cases) == 0 {
+		return nil
+	}
+	worktree, err := caserun.CheckOutControl(s.Runner.Options.Site.Project)
+	if err != nil {
+		return err
+	}
+	s.Repeat = 1
+	result, err := s.judgeIn(ctx, worktree)
+	if err == nil && result.Status != status.Pass {
+		s.Say("today's code in a worktree, where cases should pass: %s", result.Counts())
+	}
+	return err
+}
+
+// judgeIn runs the cases in a worktree, which it then releases, or with nil in the project.
+func (s Suite) judgeIn(ctx context.Context, worktree *caserun.Worktree) (result verdicts.Result, err error) {
+	if s.Runner.Worktree = worktree; worktree != nil {
 		defer s.release()
 		if err := s.Runner.Worktree.Carry(s.Cases, s.Runner.TestFiles); err != nil {
 			return result, err
