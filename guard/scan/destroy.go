@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/acrec/acrec/guard/shell"
 )
 
 func (s *scanner) checkDestruction(c invocation) {
@@ -23,6 +25,7 @@ func (s *scanner) checkDestruction(c invocation) {
 		}
 	case c.name == "git":
 		s.checkGitClean(c)
+		s.checkGitAliases(c)
 	case wipesStorage(c, names):
 		s.report(Destructive, "%s wipes a disk or a volume", c.name)
 	case c.name == "crontab":
@@ -87,6 +90,39 @@ func (s *scanner) checkGitClean(c invocation) {
 	if dir = s.resolve(cmp.Or(dir, ".")); cleans && s.isOutsideProject(dir) {
 		s.report(Destructive, "git clean deletes files in %s", protectedFolder(dir))
 	}
+}
+
+// checkGitAliases checks what an alias runs, both where the script defines it and where it uses it.
+func (s *scanner) checkGitAliases(c invocation) {
+	options, rest := shell.LeadingOptions(c.args, "-C -c --work-tree --git-dir")
+	for i, arg := range c.args {
+		setting, text, hasValue := strings.Cut(arg, "=")
+		if !hasValue && firstOf(rest) == "config" {
+			text = firstOf(c.args[i+1:])
+		}
+		if name, ok := strings.CutPrefix(strings.ToLower(setting), "alias."); ok && text != "" && s.gitAliases[name] != text {
+			s.gitAliases[name] = text
+			s.runGitAlias(text, nil, nil)
+		}
+	}
+	name := strings.ToLower(firstOf(rest))
+	if text, ok := s.gitAliases[name]; ok && name != "" {
+		delete(s.gitAliases, name) // it may name itself
+		s.runGitAlias(text, options, rest[1:])
+		s.gitAliases[name] = text
+	}
+}
+
+func (s *scanner) runGitAlias(text string, options, args []string) {
+	if script, isShell := strings.CutPrefix(text, "!"); isShell {
+		if len(args) > 0 {
+			script += ` "$@"`
+		}
+		s.command(slices.Concat([]string{"sh", "-c", script, "git"}, args), unknown)
+		return
+	}
+	dir, _ := optionValue(options, "-C --work-tree")
+	s.command(slices.Concat([]string{"git", "-C", cmp.Or(dir, ".")}, strings.Fields(text), args), unknown)
 }
 
 func (s *scanner) checkCrontab(c invocation) {

@@ -71,7 +71,7 @@ type Report struct {
 // it could be run as either, so it is scanned as both.
 func Source(name string, source []byte) Report {
 	source = bytes.TrimPrefix(source, []byte("\ufeff"))
-	s := &scanner{line: 1, cwd: workspace, files: map[string]string{}}
+	s := &scanner{line: 1, cwd: workspace, files: map[string]string{}, gitAliases: map[string]string{}}
 	language := Detect(name, source)
 	if len(source) > MaxSize {
 		s.report(Unparsed, "the file is larger than %d MiB", MaxSize>>20)
@@ -135,6 +135,9 @@ func interpreted(program string) Language {
 type scanner struct {
 	found []Pattern
 	line  int // in the file itself, even while a script within it is read
+	// gitAliases holds those that the script has defined.
+	gitAliases map[string]string
+
 	cwd   string
 	files map[string]string // what the script wrote, by path
 	// shell is the innermost shell, and passed holds the variables that the command at hand was given in front of its name.

@@ -16,7 +16,7 @@ const (
 
 // undone walks something, puts back the variables that it set, and returns what it had set them to.
 func (sh *shellWalker) undone(walk func()) variables {
-	before := variables{}
+	before, cwd := variables{}, sh.cwd
 	sh.undo = append(sh.undo, before)
 	defer func() { sh.undo = sh.undo[:len(sh.undo)-1] }()
 	walk()
@@ -24,6 +24,7 @@ func (sh *shellWalker) undone(walk func()) variables {
 	for name, old := range before {
 		changed[name], sh.vars[name] = sh.vars[name], old
 	}
+	sh.cwd = cwd
 	return changed
 }
 
@@ -66,10 +67,8 @@ func (sh *shellWalker) valuesOf(name string) []expand.Variable {
 
 // apart walks what runs in a process of its own, whose variables and folder end with it.
 func (sh *shellWalker) apart(walk func()) {
-	cwd, folders, params, atExit, mayHaveLeft := sh.cwd, sh.folders, sh.params, sh.atExit, sh.mayHaveLeft
-	defer func() {
-		sh.cwd, sh.folders, sh.params, sh.atExit, sh.mayHaveLeft = cwd, folders, params, atExit, mayHaveLeft
-	}()
+	folders, atExit, mayHaveLeft := sh.folders, sh.atExit, sh.mayHaveLeft
+	defer func() { sh.folders, sh.atExit, sh.mayHaveLeft = folders, atExit, mayHaveLeft }()
 	sh.atExit = nil
 	sh.undone(func() {
 		walk()
@@ -121,6 +120,7 @@ func (sh *shellWalker) binary(c *syntax.BinaryCmd, in string) (out string) {
 		rest, first = append(rest, inner.Y), inner.X
 	}
 	out = sh.stmt(first, in)
+	var reached []expand.Variable
 	sh.maybe(func() {
 		for _, stmt := range slices.Backward(rest) {
 			other := sh.stmt(stmt, in)
@@ -128,8 +128,18 @@ func (sh *shellWalker) binary(c *syntax.BinaryCmd, in string) (out string) {
 				out = limitLength(out + other)
 			}
 		}
+		reached = sh.vars[folderKey]
 	})
+	// After `mkdir out && cd out` the shell is taken to be there, as it is after a cd alone.
+	if c.Op == syntax.AndStmt && preparesFolder(first) && len(reached) > 0 {
+		sh.set(folderKey, reached...)
+	}
 	return out
+}
+
+func preparesFolder(stmt *syntax.Stmt) bool {
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	return ok && (len(call.Args) == 0 || among(call.Args[0].Lit(), "mkdir cd pushd git tar unzip rm cp mv curl wget"))
 }
 
 func (sh *shellWalker) ifClause(c *syntax.IfClause, in string) string {
@@ -177,10 +187,11 @@ func (sh *shellWalker) caseItems(items []*syntax.CaseItem, in string) string {
 func (sh *shellWalker) loop(round func() string) (out string) {
 	defer func(mayHaveLeft bool) { sh.loops, sh.mayHaveLeft = sh.loops-1, mayHaveLeft || sh.mayHaveReturned }(sh.mayHaveLeft)
 	sh.loops++
-	cwd, assigned := sh.cwd, sh.assignments
+	restoreFolder, assigned := sh.restoring(folderKey), sh.assignments
 	sh.maybe(func() { out = round() })
 	if sh.assignments > assigned && sh.loops <= maxRewalks {
-		sh.cwd, sh.mayHaveLeft = cwd, false
+		restoreFolder()
+		sh.mayHaveLeft = false
 		sh.maybe(func() { round() })
 	}
 	return anyOutput(out)

@@ -22,7 +22,6 @@ const (
 type shellWalker struct {
 	*scanner
 	vars      variables
-	params    []string // nil where they are not known
 	functions map[string]*syntax.Stmt
 	declared  []*syntax.Stmt
 	followed  map[*syntax.Stmt]map[string]int // calls, by their arguments
@@ -36,7 +35,7 @@ type shellWalker struct {
 	doubtful map[string]bool
 	// hazards holds, for each function, what hazard returned at the calls past maxRepeats.
 	hazards map[*syntax.Stmt][]string
-	folders []string // those that popd returns to
+	folders [][]expand.Variable // those that popd returns to
 	atExit  []func()
 	// undo holds, for each scope that is being walked, the earlier values of the variables that it has set.
 	undo []variables
@@ -54,8 +53,12 @@ func newShell(s *scanner) *shellWalker {
 		functions: map[string]*syntax.Stmt{}, followed: map[*syntax.Stmt]map[string]int{},
 		doubtful: map[string]bool{}, hazards: map[*syntax.Stmt][]string{},
 	}
+	sh.set(folderKey, scalar(s.cwd))
+	sh.setParams(nil)
 	if len(s.arguments) > 0 {
-		sh.vars["0"], sh.params, s.arguments = []expand.Variable{scalar(s.arguments[0])}, s.arguments[1:], nil
+		sh.set("0", scalar(s.arguments[0]))
+		sh.setParams(s.arguments[1:])
+		s.arguments = nil
 	}
 	if outer := s.shell; outer != nil {
 		for name := range outer.exported {
@@ -112,7 +115,7 @@ func (sh *shellWalker) stmt(stmt *syntax.Stmt, in string) string {
 	}
 	for _, target := range targets {
 		sh.at(int(stmt.Pos().Line()))
-		sh.write(target, out)
+		sh.inEachFolder(func() { sh.write(target, out) })
 	}
 	if len(targets) > 0 {
 		return ""
@@ -218,9 +221,17 @@ func (sh *shellWalker) simple(c *syntax.CallExpr, in string) string {
 	}
 	defer sh.passOn(given)()
 	var outs []string
+	var alternatives []func()
 	for _, argv := range commands {
-		sh.at(int(c.Pos().Line()))
-		outs = append(outs, sh.dispatch(argv, in))
+		alternatives = append(alternatives, func() {
+			sh.at(int(c.Pos().Line()))
+			outs = append(outs, sh.dispatch(argv, in))
+		})
+	}
+	if len(alternatives) == 1 {
+		alternatives[0]()
+	} else {
+		sh.oneOf(alternatives...)
 	}
 	outs = slices.Compact(outs)
 	if len(outs) == 1 {
@@ -229,7 +240,7 @@ func (sh *shellWalker) simple(c *syntax.CallExpr, in string) string {
 	return derived(outs...)
 }
 
-func (sh *shellWalker) dispatch(argv []string, in string) string {
+func (sh *shellWalker) dispatch(argv []string, in string) (out string) {
 	if len(argv) == 0 {
 		return ""
 	}
@@ -248,7 +259,8 @@ func (sh *shellWalker) dispatch(argv []string, in string) string {
 	if sh.scripts > 1 && !isKnown(argv[0]) && isBlank(argv[0]) {
 		sh.report(Execution, "a shell runs text that is not known")
 	}
-	return sh.command(argv, in)
+	sh.inEachFolder(func() { out = sh.command(argv, in) })
+	return out
 }
 
 // behindPrefix returns the `cd ..` of `builtin cd ..` or `command cd ..`, which still changes this shell.
@@ -272,8 +284,10 @@ func (sh *shellWalker) call(body *syntax.Stmt, args []string, in string) string 
 	if sh.calls >= maxDepth || sh.followed[body][key] > maxRepeats && !sh.hasNewHazard(body) {
 		return derived(in)
 	}
-	defer func(params []string, line int) { sh.params, sh.line, sh.calls = params, line, sh.calls-1 }(sh.params, sh.line)
-	sh.params, sh.calls = args, sh.calls+1
+	defer func(line int) { sh.line, sh.calls = line, sh.calls-1 }(sh.line)
+	defer sh.restoring(paramsKey)()
+	sh.setParams(args)
+	sh.calls++
 	return sh.inFunction(body, in)
 }
 
@@ -317,9 +331,11 @@ func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 	switch name {
 	case "cd", "pushd":
 		if name == "pushd" {
-			sh.folders = append(slices.Clip(sh.folders), sh.cwd)
+			sh.folders = append(slices.Clip(sh.folders), sh.workingFolders())
 		}
 		sh.changeFolder(append(operands(args, ""), home)[0])
+	case "exit":
+		sh.set(folderKey) // what follows is not reached from this folder
 	case "return", "break", "continue":
 		sh.mayHaveLeft, sh.mayHaveReturned = true, sh.mayHaveReturned || name == "return"
 	case "unset":
@@ -327,18 +343,23 @@ func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 			sh.doubtful[function] = true
 		}
 		for _, variable := range operands(args, "-f") {
-			sh.set(variable, expand.Variable{})
+			if hasOption(args, "n", "") {
+				sh.set(referenceKey + variable)
+			} else {
+				sh.store(variable, unset(variable)...)
+			}
 		}
 	case "popd":
-		sh.cwd = unknown
+		sh.set(folderKey, scalar(unknown))
 		if last := len(sh.folders) - 1; last >= 0 && len(args) == 0 {
-			sh.cwd, sh.folders = sh.folders[last], sh.folders[:last]
+			sh.set(folderKey, sh.folders[last]...)
+			sh.folders = sh.folders[:last]
 		}
 	case "printf":
 		if len(args) < 3 || args[0] != "-v" {
 			return false
 		}
-		sh.set(args[1], scalar(printf(args[2], args[3:])))
+		sh.store(args[1], scalar(printf(args[2], args[3:])))
 	case "eval":
 		sh.eval(strings.Join(args, " "))
 	case "trap":
@@ -351,31 +372,19 @@ func (sh *shellWalker) builtin(name string, args []string, in string) bool {
 	case "read", "mapfile", "readarray":
 		sh.readInto(name, operands(args, "-p -d -n -t -u"), in)
 	case "shift":
-		if sh.branches > 0 || len(args) > 0 || len(sh.params) == 0 {
-			sh.params = nil
-		} else {
-			sh.params = sh.params[1:]
-		}
+		sh.shift(args)
 	case "set":
 		if options, _ := shell.LeadingOptions(args, "-o"); hasOption(options, "a", "") || slices.Contains(options, "allexport") {
 			sh.exportsAll = true
 		}
 		if i := slices.Index(args, "--"); i >= 0 {
-			sh.params = args[i+1:]
+			sh.setParams(args[i+1:])
 		}
 		return len(args) > 0
 	default:
 		return false
 	}
 	return true
-}
-
-func (sh *shellWalker) changeFolder(to string) {
-	if to == "-" {
-		to = append(sh.vars["OLDPWD"], scalar(unknown))[0].Str
-	}
-	sh.set("OLDPWD", scalar(sh.cwd))
-	sh.cwd = sh.resolve(to)
 }
 
 // trap walks a handler as things stand now, and one for the shell's exit again as they stand then.

@@ -45,6 +45,7 @@ func (sh *shellWalker) set(name string, values ...expand.Variable) {
 		}
 	}
 	sh.vars[name] = distinct
+	sh.cwd = sh.workingFolders()[0].Str
 }
 
 func (sh *shellWalker) worstFirst(values []expand.Variable) []expand.Variable {
@@ -66,7 +67,7 @@ func (sh *shellWalker) isHazard(v expand.Variable) bool {
 
 func (sh *shellWalker) assign(a *syntax.Assign) {
 	befores := []expand.Variable{{}}
-	if old := sh.valuesOf(a.Name.Value); (a.Append || a.Index != nil) && len(old) > 0 {
+	if old := sh.valuesOf(sh.referent(a.Name.Value)); (a.Append || a.Index != nil) && len(old) > 0 {
 		befores = old
 	}
 	var values []expand.Variable
@@ -88,7 +89,7 @@ func (sh *shellWalker) assign(a *syntax.Assign) {
 	if sh.exportsAll {
 		sh.exported[a.Name.Value] = true
 	}
-	sh.set(a.Name.Value, values...)
+	sh.store(a.Name.Value, values...)
 }
 
 // assigned returns what the right side of an assignment may be.
@@ -113,25 +114,38 @@ func (sh *shellWalker) assigned(a *syntax.Assign) (values []expand.Variable) {
 
 func (sh *shellWalker) declare(c *syntax.DeclClause) string {
 	out := secret // with no name, it prints the environment
-	isLocal, exports := among(c.Variant.Value, "local declare typeset") && sh.calls > 0, c.Variant.Value == "export"
+	var options []string
 	for _, a := range c.Args {
 		if a.Name == nil {
-			option := []string{sh.text(a.Value)}
-			isLocal, exports = isLocal && !hasOption(option, "g", ""), exports || hasOption(option, "x", "")
-			continue
-		}
-		out = ""
-		if isLocal {
-			sh.locals = append(sh.locals, sh.restoring(a.Name.Value))
-		}
-		if exports {
-			sh.exported[a.Name.Value] = true
-		}
-		if !a.Naked {
-			sh.assign(a)
+			options = append(options, sh.text(a.Value))
+		} else {
+			out = ""
+			sh.declareOne(c.Variant.Value, options, a)
 		}
 	}
 	return out
+}
+
+func (sh *shellWalker) declareOne(builtin string, options []string, a *syntax.Assign) {
+	name, declares := a.Name.Value, among(builtin, "local declare typeset")
+	isLocal := declares && sh.calls > 0 && !hasOption(options, "gp", "")
+	if isLocal {
+		sh.locals = append(sh.locals, sh.restoring(name, referenceKey+name, readonlyKey+name))
+	}
+	if builtin == "export" || hasOption(options, "x", "") {
+		sh.exported[name] = true
+	}
+	switch outer := sh.valuesOf(name); {
+	case declares && hasOption(options, "n", "") && !a.Naked:
+		sh.set(referenceKey+name, sh.assigned(a)...)
+	case !a.Naked:
+		sh.assign(a)
+	case isLocal && len(outer) > 0:
+		sh.set(name, slices.Concat(unset(name), outer)...) // bash hides the outer value, and dash does not
+	}
+	if builtin == "readonly" || hasOption(options, "r", "") {
+		sh.set(readonlyKey+name, scalar(name))
+	}
 }
 
 // readInto gives the variable of a "read" each line of an input that is known.
@@ -145,7 +159,7 @@ func (sh *shellWalker) readInto(builtin string, names []string, in string) {
 		}
 	}
 	for _, name := range names {
-		sh.set(name, values...)
+		sh.store(name, values...)
 	}
 }
 
@@ -160,7 +174,10 @@ func loopItem(item string) expand.Variable {
 func (sh *shellWalker) loopVariable(loop syntax.Loop) {
 	if over, ok := loop.(*syntax.WordIter); ok {
 		var values []expand.Variable
-		items := sh.params
+		var items []string
+		for _, params := range sh.vars[paramsKey] {
+			items = append(items, params.List...)
+		}
 		if over.InPos.IsValid() {
 			items = slices.Concat(sh.fields(over.Items)...)
 		}
@@ -249,6 +266,7 @@ type view struct {
 
 // vary has a variable take each of its values. Past maxCombinations, it does so in step with the first.
 func (v *view) vary(name string) {
+	name = v.keyOf(name)
 	switch n := len(v.vars[name]); {
 	case n < 2, v.strides[name] > 0:
 	case v.choices*n <= maxCombinations:
@@ -294,19 +312,24 @@ func (v *view) pipe(n *syntax.ProcSubst) (string, error) {
 
 // Get implements expand.Environ.
 func (v *view) Get(name string) expand.Variable {
-	if values := v.vars[name]; len(values) > 0 {
-		return values[v.choice/max(v.strides[name], 1)%len(values)]
+	key := v.keyOf(name)
+	var chosen expand.Variable
+	values := v.vars[key]
+	if len(values) > 0 {
+		chosen = values[v.choice/max(v.strides[key], 1)%len(values)]
 	}
 	position, _ := strconv.Atoi(name)
-	switch text := v.environment(name); {
+	switch text := v.environment(v.referent(name)); {
+	case len(values) > 0 && key != paramsKey:
+		return chosen
 	case name == "IFS":
 		return scalar(" \t\n")
 	case strings.HasPrefix(name, "HOME "): // ~user, which would be looked up on this host
 		return scalar(home)
-	case (name == "@" || name == "*") && v.params != nil:
-		return array(v.params)
-	case position > 0 && position <= len(v.params):
-		return scalar(v.params[position-1])
+	case (name == "@" || name == "*") && chosen.Kind == expand.Indexed:
+		return chosen
+	case position > 0 && position <= len(chosen.List):
+		return scalar(chosen.List[position-1])
 	case v.defaulted[name] && text == unknown:
 		return expand.Variable{}
 	default:
@@ -319,6 +342,6 @@ func (*view) Each(func(string, expand.Variable) bool) {}
 
 // Set implements expand.WriteEnviron, for ${name:=default}.
 func (v *view) Set(name string, value expand.Variable) error {
-	v.set(name, value)
+	v.store(name, value)
 	return nil
 }

@@ -15,6 +15,9 @@ func (s *scanner) unwrap(c invocation, options, rest []string) string {
 		defer func(cwd string) { s.cwd = cwd }(s.cwd)
 		s.cwd = s.resolve(dir)
 	}
+	if c.name == "env" {
+		defer s.passOn(s.withheld(c.args[:len(c.args)-len(rest)]))()
+	}
 	if among(c.name, "env sudo") {
 		defer s.passOn(assignmentsIn(c.args[:len(c.args)-len(rest)]))()
 	}
@@ -34,6 +37,27 @@ func (s *scanner) unwrap(c invocation, options, rest []string) string {
 		return unknown
 	}
 	return s.command(rest, c.in)
+}
+
+// withheld returns the variables that env's -u and -i take away.
+func (s *scanner) withheld(options []string) variables {
+	var names []string
+	for i := range options {
+		if name, ok := optionValue(options[i:], "-u --unset"); ok {
+			names = append(names, name)
+		}
+	}
+	if anyAmong(options, "-i - --ignore-environment") {
+		names = slices.AppendSeq(append(names, "HOME"), maps.Keys(s.passed))
+		if s.shell != nil {
+			names = slices.AppendSeq(names, maps.Keys(s.shell.exported))
+		}
+	}
+	found := variables{}
+	for _, name := range names {
+		found[name] = unset(name)
+	}
+	return found
 }
 
 func assignmentsIn(args []string) variables {
