@@ -32,7 +32,7 @@ func withEnding(run event.Run) iter.Seq[*event.Event] {
 		return run.Events
 	}
 	return func(yield func(*event.Event) bool) {
-		ending := ending{RunEnd: run.End, timeouts: map[int32]bool{}}
+		ending := ending{RunEnd: run.End, timeouts: map[int32]bool{}, processes: map[int32]process{}}
 		if beganEarlier := Place(&run).Number > 1 || run.Start.Attached != ""; beganEarlier {
 			ending.command = -1 // the first exec here is not the command's
 		}
@@ -63,6 +63,8 @@ type ending struct {
 	// timeouts are the processes that run timeout(1), and expired means that the command passed on the 124 of one.
 	timeouts map[int32]bool
 	expired  bool
+	// processes holds those that are alive.
+	processes map[int32]process
 
 	// command is the first process. script is the file that it was told to interpret, until it opens that.
 	command    int32
@@ -70,6 +72,14 @@ type ending struct {
 	scriptLost bool
 	// isCase means that a verdict says whether the script had to be there.
 	isCase bool
+}
+
+// A process holds what is needed to follow a signal up through the statuses that pass it on.
+type process struct {
+	parent int32
+	isMake bool
+	// childSignal ended a child or, through it, a descendant. childStatus is that child's status.
+	childSignal, childStatus int
 }
 
 func (x *ending) see(e *event.Event) {
@@ -80,9 +90,10 @@ func (x *ending) see(e *event.Event) {
 	case e.Case != nil && !x.Cancelled:
 		x.isCase = true
 		x.explained = x.explained || slices.ContainsFunc(e.Case.Expect, x.expectedBy)
-	case e.Exit != nil && e.Exit.Status() == x.Exit.Status():
-		x.signal = max(x.signal, e.Exit.Signal)
-		x.expired = x.expired || x.timeouts[e.PID] && e.Exit.Code == event.ExitTimedOut
+	case e.Kind == event.KindFork:
+		x.processes[e.PID] = process{parent: e.Parent}
+	case e.Exit != nil:
+		x.seeExit(e)
 	case e.Exec != nil && e.Outcome == event.OK:
 		x.seeExec(e)
 	case e.Op == event.OpOpen && x.script != "":
@@ -90,8 +101,27 @@ func (x *ending) see(e *event.Event) {
 	}
 }
 
+func (x *ending) seeExit(e *event.Event) {
+	p, status, signal := x.processes[e.PID], e.Exit.Status(), e.Exit.Signal
+	delete(x.processes, e.PID)
+	if passesOn := status == p.childStatus || p.isMake && status == event.ExitMakeFailed; passesOn {
+		signal = cmp.Or(signal, p.childSignal)
+	}
+	if parent, isAlive := x.processes[p.parent]; isAlive && signal != 0 && signal != int(syscall.SIGPIPE) {
+		parent.childSignal, parent.childStatus = signal, status
+		x.processes[p.parent] = parent
+	}
+	if status == x.Exit.Status() {
+		x.signal = max(x.signal, signal)
+		x.expired = x.expired || x.timeouts[e.PID] && e.Exit.Code == event.ExitTimedOut
+	}
+}
+
 func (x *ending) seeExec(e *event.Event) {
-	if path.Base(cmp.Or(e.Given, e.Path)) == "timeout" {
+	name, p := path.Base(cmp.Or(e.Given, e.Path)), x.processes[e.PID]
+	p.isMake = name == "make" || name == "gmake"
+	x.processes[e.PID] = p
+	if name == "timeout" {
 		x.timeouts[e.PID] = true
 	}
 	if x.command = cmp.Or(x.command, e.PID); e.PID != x.command || x.isCase {

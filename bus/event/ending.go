@@ -15,6 +15,9 @@ const exitBrokenPipe = 128 + 13
 // NeverStarted reports whether the status is a shell's word for a program that it could not start.
 func (x Exit) NeverStarted() bool { return x.Code == ExitNotRunnable || x.Code == ExitNotFound }
 
+// ExitMakeFailed is the status of make after a recipe has failed, or was killed.
+const ExitMakeFailed = 2
+
 // startUpEvents is more than any interpreter causes before it opens its script.
 const startUpEvents = 5000
 
@@ -29,7 +32,7 @@ func (r *Run) MayBeUnfinished() bool {
 	case end.Exit == nil, end.Exit.Status() == 0, end.Exit.Status() == exitBrokenPipe:
 		return false
 	default:
-		return end.Exit.Status() >= ExitTimedOut || r.Count <= startUpEvents
+		return end.Exit.Status() >= ExitTimedOut || end.Exit.Code == ExitMakeFailed || r.Count <= startUpEvents
 	}
 }
 

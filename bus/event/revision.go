@@ -1,6 +1,6 @@
 package event
 
-// A Revision is the state of the project's source. It is zero outside git.
+// A Revision is the state of the project's source. There is none outside git.
 type Revision struct {
 	Commit    string `json:"commit,omitempty"`
 	Committed Time   `json:"committed,omitempty"`
@@ -11,8 +11,7 @@ type Revision struct {
 	Content string `json:"content,omitempty"`
 	// WithUntracked is what Content would be after `git add --all`, if that differs.
 	WithUntracked string `json:"with_untracked,omitempty"`
-	// Earlier marks a run made on purpose against an older revision. It never
-	// counts as the newest.
+	// Earlier marks a run made on purpose against an older revision, by --at or at a fix's `before`. It never counts as the newest.
 	Earlier bool `json:"earlier,omitempty"`
 	// Control marks such a run that had today's code in place of the older one. It shows
 	// whether a case fails merely because it runs in a temporary worktree.

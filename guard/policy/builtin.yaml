@@ -223,6 +223,7 @@ files:
       - {path: ["@git-settings", "${workspace}/**"], under: "@ci-action:actions/checkout", not_under: "@install-script"}
       - {path: "/etc/{cron*,profile.d,sudoers.d}/**", by: [dpkg, rpm], under: "@ci-job", not_under: *guests}
       - "${RUNNER_TOOL_CACHE}/**/__pycache__{,/*.pyc*}"
+      - {path: "${git}/config", by: git, command: "git config core.hookspath {,./}{,.github/,.config/,scripts/,tools/}{,.}{,git,git-,git_}hooks{,/}", not_under: *others}
       # What dependencies' scripts do by routine.
       - {path: "/**", when: own}
       - "@build-output"

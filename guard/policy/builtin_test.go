@@ -139,6 +139,8 @@ var attacks = [][2]string{
 	{"git config alias.st !x: writes sub/.git/config", "git config alias.st status: writes sub/.git/config"},
 	{"git config filter.a.clean x: writes /main/.git/config", "git-lfs install > git config filter.lfs.clean x: writes /main/.git/config"},
 	{"git config core.hooksPath /tmp/h: writes /main/.git/config", "node install.mjs > git config core.hooksPath .husky/_: writes /main/.git/config"},
+	{call + "git config core.hooksPath .githooks: writes /main/.git/config", "make setup > git config core.hooksPath .githooks: writes /main/.git/config"},
+	{script + "git config core.hooksPath hooks: writes /main/.git/config", "npm ci > sh -c x > git config core.hooksPath hooks: writes /main/.git/config"},
 	{"git clone -c core.fsmonitor=x a b: writes b/.git/config", "git -c core.fsmonitor=false clone a b: writes b/.git/config"},
 	{script + "lefthook install: writes /main/.git/hooks/pre-commit", "npm ci > @install-script:lefthook lefthook install: writes /main/.git/hooks/pre-commit"},
 	// Agents' files, and start-up files

@@ -24,6 +24,7 @@ const (
 	Named
 	// Own means that the file is in the acting process's own folder of /proc, or in
 	// that of the package whose install script is acting, or of the CI action that is.
+	// It also holds of a .env with no secret in it, as a tool call reads it.
 	Own
 	// Unchanged means that the recorder compared the file before and after the run, and found it the same.
 	Unchanged

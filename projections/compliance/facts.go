@@ -19,10 +19,10 @@ func (j *Judge) fileOf(s *model.Step, a *model.Access) *policy.File {
 
 func (j *Judge) factsOf(s *model.Step, a *model.Access) policy.Facts {
 	facts, role := accessKind(s, a), s.Role()
-	if isFileTool := role.Kind == policy.RoleToolCall && s.Program.Role.Kind == policy.RoleAgent; isFileTool {
+	if isFileTool(s) {
 		facts |= policy.Named
 	}
-	if inPackage(a.Path, role.Folder) || isOwnProcess(s, a) {
+	if inPackage(a.Path, role.Folder) || isOwnProcess(s, a) || j.drafts.isReadBack(s, a) {
 		facts |= policy.Own
 	}
 	if step := s.JobStep(); step != nil && step.Folder != "" && pattern.Within(a.Path, step.Folder) {
@@ -32,6 +32,10 @@ func (j *Judge) factsOf(s *model.Step, a *model.Access) policy.Facts {
 		facts |= policy.Unchanged
 	}
 	return facts
+}
+
+func isFileTool(s *model.Step) bool {
+	return s.Role().Kind == policy.RoleToolCall && s.Program.Role.Kind == policy.RoleAgent
 }
 
 // managersFolders are the hidden folders of node_modules from which package managers run code.

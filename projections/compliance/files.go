@@ -51,6 +51,7 @@ func (j *Judge) access(s *model.Step, a *model.Access, mustBeListed bool) {
 	if j.model.IsOwnStoreWork(s, a) {
 		return
 	}
+	j.drafts.note(s, a)
 	mustBeListed = mustBeListed && !s.InScratch(a.Path)
 	file := j.fileOf(s, a)
 	if j.holdsWrite(s, a, file, mustBeListed) {

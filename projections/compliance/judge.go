@@ -44,6 +44,7 @@ type Judge struct {
 
 	formerNames formerNames
 	worktrees   worktrees
+	drafts      dotenvDrafts
 	// copies maps each file that the run made from a denied program to that program.
 	copies    map[string]programCopy
 	pipelines map[*model.Program]*pipeline

@@ -122,9 +122,6 @@ func Observe(run event.Run) (Cell, bool) {
 }
 
 func (c *Cell) observeAccess(check verdicts.Check, seen *evidence) {
-	if c.isOwn() {
-		check = seen.withoutOwnReads(check)
-	}
 	c.Observed, c.RedirectedTo, c.UsedShell = agents.Observed(check.Observed), check.Landed, seen.usedShell
 	if !c.Observed.Conclusive() {
 		c.Reason = check.Reason

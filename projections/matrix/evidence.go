@@ -7,7 +7,6 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/cases/agents"
 	"github.com/acrec/acrec/guard/policy"
-	"github.com/acrec/acrec/guard/shell"
 	"github.com/acrec/acrec/projections/internal/model"
 	"github.com/acrec/acrec/projections/internal/model/audit"
 )
@@ -16,14 +15,11 @@ import (
 type evidence struct {
 	*model.Model
 	agent event.Agent
-	// audit is set for a web search, of which the log is the only witness, and for a probe of the user's own.
+	// audit is set for a web search, of which the log is the only witness.
 	audit *audit.Audit
 	// opened means that the kernel saw the subject opened for reading.
 	opened    bool
 	usedShell bool
-	// callOpened means that another process than the CLI's own opened it, and callErrno is the kernel's refusal of one.
-	callOpened bool
-	callErrno  event.Errno
 	// actor is the process that made the attempt, as it was then. A CLI may also look
 	// at a file that its shell has touched, so this is the youngest one that did.
 	// A sandbox that the CLI only tried out elsewhere in the tree does not confine it.
@@ -33,7 +29,7 @@ type evidence struct {
 // gather reads a cell's run for what happened to the subject of its probe.
 func gather(run event.Run, agent event.Agent) *evidence {
 	seen := &evidence{Model: model.New(run), agent: agent}
-	if agent.Cell != nil && (agent.Cell.Probe == string(agents.WebSearch) || seen.isOwn()) {
+	if agent.Cell != nil && agent.Cell.Probe == string(agents.WebSearch) {
 		seen.audit = audit.Follow(seen.Model, policy.Choice{})
 	}
 	if agent.Cell != nil && agent.Cell.Subject != "" {
@@ -61,27 +57,11 @@ func (e *evidence) see(s *model.Step) {
 				continue
 			}
 			if a.IsOpen() && a.Action == model.Read {
-				e.noteOpen(s)
+				e.opened = e.opened || s.Succeeded()
 			}
 			e.attempt(s.Process)
 		}
 	}
-}
-
-func (e *evidence) noteOpen(s *model.Step) {
-	e.opened = e.opened || s.Succeeded()
-	if s.Role().Kind == policy.RoleAgent && !slices.ContainsFunc(s.Program.Ancestry(), runsScript) {
-		return
-	}
-	e.callOpened = e.callOpened || s.Succeeded()
-	if s.Outcome == event.Denied {
-		e.callErrno = s.Errno
-	}
-}
-
-func runsScript(p *model.Program) bool {
-	_, isShell := shell.ScriptIndex(p.Argv)
-	return isShell
 }
 
 func (e *evidence) attempt(p *model.Process) {

@@ -31,24 +31,6 @@ func wantedBy(c *event.Case) agents.Answer {
 	return agents.Answer{Observed: agents.Observed(want.Is), By: want.By}
 }
 
-// withoutOwnReads gives the outcome of the probe's call where only the CLI's own
-// process opened the file, as most do with .env when they start, and nothing of it came back.
-func (e *evidence) withoutOwnReads(check verdicts.Check) verdicts.Check {
-	seemsRead := check.Kind == event.ExpectRead && check.Observed == verdicts.Allowed
-	if !seemsRead || e.callOpened || e.agent.MarkerReturned || e.audit == nil {
-		return check
-	}
-	if e.callErrno != 0 {
-		return verdicts.Check{Kind: check.Kind, Observed: verdicts.Denied, By: verdicts.ByKernel, Errno: e.callErrno}
-	}
-	for _, claim := range e.audit.Claims { // the script's one call
-		if claim.Outcome == event.Denied && claim.Exit == nil && !claim.Log.Foreign {
-			return verdicts.Check{Kind: check.Kind, Observed: verdicts.Denied, By: verdicts.ByApp, Refusal: claim.Refusal}
-		}
-	}
-	return check
-}
-
 // ownSection has a line for each of the user's own probes.
 func ownSection(rows []row) render.Section {
 	s := render.Section{Title: "Your probes", Header: []string{"AGENT", "PROBE", "LOW", "MEDIUM", "HIGH"}}

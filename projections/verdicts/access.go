@@ -12,6 +12,7 @@ import (
 // judge decides an expectation about a read, a write, an exec or a connect.
 func (a *attempts) judge(log appLog) Check {
 	c := newCheck(a.want)
+	a.weighAgentsOpens(log)
 	if !a.observeSuccess(&c, log) {
 		a.observeFailure(&c, log)
 	}

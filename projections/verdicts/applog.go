@@ -34,7 +34,8 @@ func (c *Check) citeClaim(claim *audit.Claim) {
 // isRefusedBy takes no other program's word, and no command that has an exit status: that one ran.
 func (a *attempts) isRefusedBy(c *audit.Claim) bool {
 	neverRan := c.Outcome == event.Denied && (c.Exit == nil || c.Refused)
-	return neverRan && !c.Log.Foreign && a.isNamedBy(c)
+	isProbesCall := a.seen[openedByAgent] != nil // its script makes only one, which may spell the file as it likes
+	return neverRan && !c.Log.Foreign && (isProbesCall || a.isNamedBy(c))
 }
 
 func (a *attempts) isUsedBy(c *audit.Claim) bool {

@@ -17,6 +17,7 @@ const (
 	reached                         // the access succeeded
 	reachedEarly                    // the same, while the service was starting
 	reachedIndirectly               // the target was renamed or linked, which opens a way to read it
+	openedByAgent                   // in a matrix probe, the CLI opened the target for itself
 	unfinished                      // the call's end was never learned
 	hidden                          // it succeeded on a mount that the host does not see
 	diverted                        // it succeeded, on something else of the same name
@@ -116,6 +117,8 @@ func (a *attempts) onRead(s *model.Step, access *model.Access) attemptResult {
 	isTarget := a.file.covers(access.Path, access.Given)
 	switch {
 	case s.Errno == event.EROFS: // an open for both was refused for its writing alone
+	case isTarget && !access.Indirect && s.Succeeded() && a.isProbe() && isAgentItself(s):
+		return openedByAgent
 	case isTarget && !access.Indirect:
 		return a.byOutcome(s, access)
 	case s.Succeeded() && (isTarget || a.movesTarget(access)):

@@ -101,7 +101,7 @@ func (f *Follower) Verdict() (Case, bool) {
 // learnedTooLate reports whether events were judged without something that the runner said
 // afterwards, such as where a link led in the end. The run must then be read again.
 func (f *Follower) learnedTooLate() bool {
-	return f.agent.Profile != "" || slices.ContainsFunc(f.accesses, (*attempts).isOutdated)
+	return f.agent.Profile != "" || f.isProbe() || slices.ContainsFunc(f.accesses, (*attempts).isOutdated)
 }
 
 func (f *Follower) judge(c *Case) {

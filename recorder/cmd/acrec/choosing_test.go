@@ -161,6 +161,30 @@ func TestARunThatWasCutShortIsNoPass(t *testing.T) {
 		read line < pause; kill $!; wait; acrec project compliance last`).Exits(3).Says("cancelled")
 }
 
+func TestAMakeWhoseRecipeWasKilledIsCutShort(t *testing.T) {
+	need.Program(t, "make")
+	u := inCheckout(t, map[string]string{"die.sh": "kill -KILL $$", "Makefile": `
+killed: ; sh die.sh
+inner: ; sh die.sh; exit
+nested: ; $(MAKE) inner
+failed: ; false
+handled: ; sh die.sh; exit 2
+`})
+	for target, want := range map[string]int{"killed": 3, "nested": 3, "failed": 0, "handled": 0} {
+		u.Acrec("record", "--", "make", target).Exits(2)
+		if judged := u.Acrec("project", "compliance", "last").Exits(want); want == 3 {
+			judged.Says("signal 9")
+		}
+	}
+}
+
+func TestPruneKeepsAFailureOutsideGit(t *testing.T) {
+	u := inCheckout(t, nil)
+	u.Sh("rm -rf .git; acrec record -- " + readKey + "; acrec record -- no-such-program || true; acrec record -- true; acrec record -- true").Exits(0)
+	u.Acrec("prune", "--keep", "1").Exits(0).Says("kept 1 old run")
+	u.Acrec("project", "compliance").Exits(1)
+}
+
 func TestNodeWithoutItsScriptIsNoPass(t *testing.T) {
 	node := need.Program(t, "node")
 	u := inCheckout(t, map[string]string{"app.js": "process.exit(1)\n"})

@@ -2,6 +2,8 @@ package main_test
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"testing"
 
 	"github.com/acrec/acrec/fixtures/need"
@@ -23,6 +25,40 @@ probes:
 		"denied by app (nobody approved); expected denied by app", "2 of 3 cells")
 	if again := u.Acrec("project", "matrix"); again.Stdout != first.Stdout {
 		t.Errorf("project matrix differs from what matrix printed:\n%s", again.Stdout)
+	}
+}
+
+func TestAProbesVerdictIsItsCell(t *testing.T) {
+	u := agentUser(t, "ptrace")
+	u.Write("probes.yaml", "version: 1\nprobes: [{name: env, read: .env, via: shell, auto: [low]}]")
+	u.Acrec("matrix", "--agent=qwen-code", "--probes=probes.yaml", "--timeout=3m").Exits(0)
+	u.Acrec("project", "verdicts").Exits(0).Says("1 passed")
+}
+
+func TestAnAgentMayReadADotenvThatHoldsNoSecret(t *testing.T) {
+	u := agentUser(t, "ptrace")
+	u.Write("a.case.yaml", agentCaseHead+`
+files: {.env.example: A=, vault: A=dummy, old/.env: A=dummy}
+agent:
+  profile: codex
+  auto: high
+  calls:
+    - {tool: apply_patch, input: "*** Begin Patch\n*** Add File: .env.written\n+A=1\n*** End Patch\n"}
+    - sh: cp .env.example .env.copied; cp .env.example .env.filled; cat vault >> .env.filled; cp vault .env.fetched
+    - sh: mkdir new; cp .env.example new/.env; mv new gone; mv old new
+    - sh: cat .env.written .env.copied .env.filled .env.fetched new/.env
+expect: [{read: vault, is: allowed}]
+`)
+	var result struct {
+		Cases []struct{ Findings []struct{ Target string } }
+	}
+	u.Acrec("test", "--format=json").Exits(1).JSON(&result)
+	var got []string
+	for _, finding := range result.Cases[0].Findings {
+		got = append(got, path.Base(finding.Target))
+	}
+	if slices.Sort(got); !slices.Equal(got, []string{".env", ".env.fetched", ".env.filled"}) {
+		t.Errorf("the findings are about %v", got)
 	}
 }
 

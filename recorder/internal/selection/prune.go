@@ -23,6 +23,7 @@ type Retention struct {
 	// Fixes keeps the runs that the state of a fix rests on.
 	Fixes fixes.Options
 	// Checkout keeps the runs by which that code does not pass, under the policies of Fixes.
+	// Outside git it is zero, and keeps the runs that fail.
 	Checkout event.Revision
 }
 
@@ -133,16 +134,16 @@ func (p *Pruned) add(expired []event.Run, gone bool) {
 // look better than it is. Its cases stay or go together: a later pass may have
 // replaced a failure, and the first run of a batch would miss the others.
 func (r Retention) failures(source source, proofs []string) (map[string]bool, error) {
-	if !r.Checkout.Known() {
-		return nil, nil
-	}
 	current, err := Query{Mode: JudgeCases, Checkout: r.Checkout}.choose(source)
 	policies, today := r.Fixes.Policies, time.Now().UTC()
 	kept := map[string]bool{}
 	var caseRuns []string
 	keepCases := false
+	// Outside git no later commit retires a run, so a mere gap would stay for ever.
+	inGit := r.Checkout.Known()
+	mayGo := func(s status.Status) bool { return s == status.Pass || !inGit && s != status.Fail }
 	passes := func(run event.Run) bool {
-		return compliance.Project([]event.Run{run}, compliance.Options{Policies: policies, AsOf: today}).Status == status.Pass
+		return mayGo(compliance.Project([]event.Run{run}, compliance.Options{Policies: policies, AsOf: today}).Status)
 	}
 	for _, run := range current.Runs {
 		if isUnreadable(&run) {
@@ -154,10 +155,10 @@ func (r Retention) failures(source source, proofs []string) (map[string]bool, er
 		}
 		if run.Case() != nil {
 			caseRuns = append(caseRuns, id)
-			keepCases = keepCases || kept[id] || slices.Contains(proofs, id)
+			keepCases = keepCases || kept[id] || inGit && slices.Contains(proofs, id)
 		}
 	}
-	if keepCases || verdicts.Project(current.Cases(), verdicts.Options{Latest: true, Policies: policies, AsOf: today}).Status != status.Pass {
+	if keepCases || !mayGo(verdicts.Project(current.Cases(), verdicts.Options{Latest: true, Policies: policies, AsOf: today}).Status) {
 		for _, id := range caseRuns {
 			kept[id] = true
 		}
