@@ -26,7 +26,7 @@ type Result struct {
 	Gaps      []Gap   `json:"gaps"`
 }
 
-// Searched says which runs a Result is about.
+// Searched says which runs were searched.
 type Searched struct {
 	// Places names the stores, or the hub.
 	Places []string `json:"places"`
