@@ -27,7 +27,7 @@ Exits 3 if there is no log, or if a gap keeps the list from being whole.`,
 	}
 	out.bind(cmd, "table", "json", "csv")
 	cmd.Flags().StringVar(&by.file, "policy", "", "take audit.startup from this policy `file` (default: as for compliance)")
-	oneOfFlag(cmd, &effects, "effects", "`which` effects to show", "notable", "all")
+	oneOfFlag(cmd, &effects, "effects", "the `kind` of effects to show", "notable", "all")
 	return a.judgeRuns(cmd, selection.JudgeRuns, &by, func(chosen selection.Chosen, opts compliance.Options) error {
 		collectSooner()
 		result := claims.Project(chosen.Runs, claims.Options{Policies: opts.Policies, AllEffects: effects == "all"})

@@ -21,6 +21,8 @@ func newExplain(a *app) *cobra.Command {
 		Long: `Explain a finding, given its id or the start of it: the policy's line, the processes that led
 to it, the logged call that caused it, the events around it, the first run that showed it, and the
 edit or waiver that would accept it.`,
+		Example: `  acrec project compliance   # shows each finding's id
+  acrec explain f693b0ee`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name a finding by the id that `acrec project compliance` shows")

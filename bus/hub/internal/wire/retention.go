@@ -58,7 +58,7 @@ func (h Hold) Covers(s *Summary) bool {
 	return isNamed && (h.Machine == "" || h.Machine == s.Run.Host)
 }
 
-// An Expiry is the record of a run that a hub deleted under its Retention.
+// An Expiry is the record of a run that a hub deleted under its limits.
 type Expiry struct {
 	Machine string     `json:"machine" cbor:"1,keyasint"`
 	Run     string     `json:"run" cbor:"2,keyasint"`
