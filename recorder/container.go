@@ -29,6 +29,7 @@ type order struct {
 	Dir       string
 	Monitor   sysmon.Backend
 	Survivors sysmon.Survivors
+	Agent     *event.AgentTraits
 	Limits    sandbox.Limits
 	Signal    syscall.Signal
 	// Group sends Signal to the command's whole process group.
@@ -78,7 +79,7 @@ func startContainer(box *sandbox.Sandbox, monitor sysmon.Backend, cmd sysmon.Com
 	// If this fails, so does the receiving, and Wait reports that.
 	_ = t.orders.Encode(order{
 		Argv: cmd.Argv, Env: box.Environment(cmd.Env), Dir: box.Translate(cmd.Dir),
-		Monitor: monitor, Survivors: cmd.Survivors, Limits: t.container.Limits,
+		Monitor: monitor, Survivors: cmd.Survivors, Agent: cmd.Agent, Limits: t.container.Limits,
 	})
 	return t, nil
 }

@@ -72,7 +72,7 @@ func (in *inside) run(end *ending) error {
 	}
 	tree, err := monitor.Start(sysmon.Command{
 		Argv: o.Argv, Env: o.Env, Dir: o.Dir, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
-		Survivors: o.Survivors, NewGroup: true, Launch: limits.Launch,
+		Survivors: o.Survivors, Agent: o.Agent, NewGroup: true, Launch: limits.Launch,
 	}, in)
 	if err != nil {
 		return err

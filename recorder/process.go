@@ -100,7 +100,7 @@ func (r *Recording) startProcess(cmd Command, pub event.Publisher) (*Process, er
 }
 
 func (r *Recording) launch(cmd Command, pub event.Publisher) (tree, error) {
-	cmd.Dir = cmp.Or(cmd.Dir, r.start.Cwd)
+	cmd.Dir, cmd.Agent = cmp.Or(cmd.Dir, r.start.Cwd), r.start.AgentTraits
 	if r.sandbox != nil {
 		return r.launchConfined(cmd.Command, pub)
 	}

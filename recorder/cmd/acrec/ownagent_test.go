@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"net"
 	"testing"
 
 	"github.com/acrec/acrec/fixtures/need"
@@ -58,4 +59,26 @@ func TestAnAgentIsAddedWithNoCode(t *testing.T) {
 	if len(logged.Claims) != 1 || logged.Claims[0].Kernel != "confirmed" {
 		t.Errorf("claims = %+v", logged.Claims)
 	}
+}
+
+func TestTheMonitorKnowsTheVariablesAndDaemonsOfAnAddedAgent(t *testing.T) {
+	for _, program := range []string{"bash", "jq", "socat"} {
+		need.Program(t, program)
+	}
+	u := rig.New(t)
+	u.Write("newt", newAgent)
+	u.Write("newt.yaml", newAgentProfile+"daemons: [{name: newtd, sockets: [newtd.sock], remedy: Stop newtd first.}]\n")
+	u.Write("acrec.yaml", "agents: {newt: {profile: newt.yaml}}\n")
+	u.Sh("mkdir -p ~/.newt/sessions").Exits(0)
+	for _, name := range []string{"newtd.sock", "other.sock"} {
+		listener, err := net.Listen("unix", u.Path(name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		u.Own(name)
+	}
+	u.Acrec("record", "--check", "--", "./newt", "socat -u /dev/null unix-connect:other.sock").Exits(0)
+	u.Acrec("replay", "last", "--format=json").Says(`"NEWT_CALL_ID":"call_1"`)
+	u.Acrec("record", "--check", "--", "./newt", "socat -u /dev/null unix-connect:newtd.sock").Exits(3).Says("Stop newtd first.")
 }
