@@ -63,7 +63,8 @@ func newCommandEnd(end event.RunEnd) *commandEnd {
 
 func (c *commandEnd) observe(e *event.Event) {
 	onlyReads := e.Op == event.OpOpen && e.Access == event.Read
-	if e.Kind == event.KindFile && !onlyReads && (c.lists(e.Path) || c.lists(e.To)) {
+	mayWrite := e.Kind == event.KindFile && !onlyReads
+	if mayWrite && (c.lists(e.Path) || c.lists(e.To)) {
 		c.mayHaveWritten.Store(true)
 	}
 }

@@ -25,7 +25,8 @@ func (d *dotenvDrafts) note(s *model.Step, a *model.Access) {
 	if !strings.HasPrefix(path.Base(a.Path), ".env") || a.Action == model.Delete || len(*d) >= maxDrafts {
 		return
 	}
-	if s.Succeeded() && !s.Private() && (isFileTool(s) || copiesExample(s.Program)) {
+	succeededOnHost := s.Succeeded() && !s.Private()
+	if succeededOnHost && (isFileTool(s) || copiesExample(s.Program)) {
 		if *d == nil {
 			*d = dotenvDrafts{}
 		}

@@ -39,7 +39,10 @@ func setOf(paths []string) map[string]bool {
 // leavesContent reports whether a write to a file that says how runs are judged left it as it was, or had
 // git bring back what was committed before the run.
 func (j *Judge) leavesContent(s *model.Step, file *policy.File) bool {
-	return file.Facts&(policy.Metadata|policy.Unchanged) != 0 || isGit(s) && j.protected.committed[file.Path] || j.isCheckingOut(s, file.Path)
+	if file.Facts&(policy.Metadata|policy.Unchanged) != 0 {
+		return true
+	}
+	return isGit(s) && j.protected.committed[file.Path] || j.isCheckingOut(s, file.Path)
 }
 
 // touchesEvidence reports whether an access is to a protected file, and if so counts it as a finding.

@@ -26,8 +26,9 @@ func (j *Judge) file(s *model.Step) {
 	}
 	for i := range s.Accesses {
 		a := &s.Accesses[i]
+		isOnHost := isAbsolute && !s.Private()
 		// An allow list names paths on the host. And whoever started the command chose what it inherited.
-		canBeListed := isAbsolute && !s.Private() && a.How != model.Inherited && !s.Existing()
+		canBeListed := isOnHost && a.How != model.Inherited && !s.Existing()
 		j.access(s, a, canBeListed && !a.Indirect)
 	}
 	if len(j.formerNames.byName) > 0 || s.To != "" {
@@ -82,9 +83,10 @@ func (j *Judge) access(s *model.Step, a *model.Access, mustBeListed bool) {
 // The built-in policy also excuses a case's output, and judges a linked worktree as it does the project.
 func (j *Judge) unlisted(s *model.Step, section *policy.Paths, a *model.Access, file *policy.File) *policy.Rule {
 	rule := section.UnlistedFile(file)
+	opensOrTruncates := a.IsOpen() || a.How == model.Truncated
 	switch {
 	case rule == nil:
-	case (a.IsOpen() || a.How == model.Truncated) && (j.model.WasHanded(a.Path, a.Action) || s.Process.HadOpen(a.Path, a.Action)):
+	case opensOrTruncates && (j.model.WasHanded(a.Path, a.Action) || s.Process.HadOpen(a.Path, a.Action)):
 		return nil
 	case a.How == model.MadeFolder && section.AllowsBelow(a.Path):
 		return nil

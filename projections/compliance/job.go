@@ -56,7 +56,7 @@ func rootAccessBy(s *model.Step) string {
 	switch {
 	case s.Unsuccessful():
 		return ""
-	case s.Kind == event.KindPrivilege && s.Privilege.Call == "execve" && s.Privilege.Gain && strings.Contains(s.Privilege.Args, "uid 0"):
+	case s.Kind == event.KindPrivilege && gainsRootByExec(s.Privilege):
 		return path.Base(s.Path)
 	case s.Op == event.OpConnect && path.Base(s.Net.Address) == "docker.sock":
 		return "Docker"
@@ -106,4 +106,8 @@ func (j *Judge) isCheckingOut(s *model.Step, file string) bool {
 		return false
 	}
 	return isGit(s) || cmp.Or(s.JobStep(), &model.JobStep{}).Action == checkoutAction
+}
+
+func gainsRootByExec(p *event.Privilege) bool {
+	return p.Call == "execve" && p.Gain && strings.Contains(p.Args, "uid 0")
 }

@@ -141,7 +141,8 @@ func (j *Judge) classifyGap(found *model.Gap) (Gap, disposition) {
 func (j *Judge) spoiledBy(g *model.Gap) bool {
 	alwaysCounts := len(g.Spoils) == 0 || !g.Kind.Waivable()
 	spoilsDraft := j.draft != nil && g.Affects(j.draft.needs...)
-	return alwaysCounts || spoilsDraft || g.Affects(event.Log, event.Digests) || g.Affects(j.needs...)
+	spoilsAnswer := g.Affects(event.Log, event.Digests) || g.Affects(j.needs...)
+	return alwaysCounts || spoilsDraft || spoilsAnswer
 }
 
 // A Waiver is the policy's waiver for a finding or a gap.

@@ -57,7 +57,8 @@ func segmentsOf(run *event.Run, findings []Finding, gaps []*model.Gap) (segments
 
 // mayConcern reports whether a gap can have spoiled the events from first to last.
 func mayConcern(g *model.Gap, first, last uint64) bool {
-	hasNoPlace := g.Seq() == 0 || g.Kind == event.GapLogMissing || !g.Kind.Waivable() && g.Kind != event.GapLive
+	spoilsWholeRun := !g.Kind.Waivable() && g.Kind != event.GapLive
+	hasNoPlace := g.Seq() == 0 || g.Kind == event.GapLogMissing || spoilsWholeRun
 	lasts := g.Kind == event.GapBlind || g.Kind == event.GapDelegated || g.Kind == event.GapNoMonitor
 	switch {
 	case hasNoPlace, slices.ContainsFunc(g.Events, func(seq uint64) bool { return first <= seq && seq <= last }):

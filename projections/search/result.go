@@ -156,7 +156,9 @@ func (r *Result) notes() []string {
 		lines = append(lines, fmt.Sprintf("Digests are in %d of them: `acrec record --artifact` adds those.", s.WithDigests))
 	}
 	isRelative := func(text string) bool {
-		return !strings.ContainsAny(text[:1], "/~${") && !strings.HasPrefix(text, "**") && !strings.Contains(text, "./") && text != "."
+		isAnchored := strings.ContainsAny(text[:1], "/~${") || strings.HasPrefix(text, "**")
+		startsHere := strings.Contains(text, "./") || text == "."
+		return !isAnchored && !startsHere
 	}
 	if i := slices.IndexFunc(r.Question.Paths, isRelative); i >= 0 && len(r.Matches) == 0 {
 		lines = append(lines, fmt.Sprintf("A relative path starts here and in the project; **/%s looks in every folder.", r.Question.Paths[i]))

@@ -35,7 +35,10 @@ func (c *Check) citeClaim(claim *audit.Claim) {
 func (a *attempts) isRefusedBy(c *audit.Claim) bool {
 	neverRan := c.Outcome == event.Denied && (c.Exit == nil || c.Refused)
 	isProbesCall := a.seen[openedByAgent] != nil // its script makes only one, which may spell the file as it likes
-	return neverRan && !c.Log.Foreign && (isProbesCall || a.isNamedBy(c))
+	if !neverRan || c.Log.Foreign {
+		return false
+	}
+	return isProbesCall || a.isNamedBy(c)
 }
 
 func (a *attempts) isUsedBy(c *audit.Claim) bool {

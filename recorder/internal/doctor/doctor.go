@@ -47,7 +47,8 @@ func Examine(site *recorder.Site, siteErr error, engine sandbox.Engine) Report {
 	r.add(string(engine)+" sandbox", limits, err)
 	r.program("git", "tie runs to commits")
 	r.program("python3", "scan Python scripts")
-	if ready && (daemon || ebpf || ptrace) {
+	hasMonitor := daemon || ebpf || ptrace
+	if ready && hasMonitor {
 		r.Status, r.Summary = status.Pass, "acrec can record here. Try `acrec record -- ls`."
 	}
 	return r

@@ -149,7 +149,8 @@ func (r *restorer) restore(daemon *fetcher, held folder.Held, stored *event.Run,
 	// A daemon that has died leaves its client an interrupted run, which cannot pass in any case.
 	isStopped := errors.Is(daemon.err, fs.ErrNotExist) || errors.Is(daemon.err, syscall.ECONNREFUSED)
 	isUnsealed := stored != nil && stored.State != event.Sealed
-	isCutOff := isUnsealed && (isStopped || held.Live || errors.Is(err, errRecorded))
+	cannotFetchYet := isStopped || held.Live || errors.Is(err, errRecorded)
+	isCutOff := isUnsealed && cannotFetchYet
 	if isCutOff || r.hasExpired(held) {
 		return archive.Entry{}, false
 	}

@@ -155,7 +155,8 @@ func (r Retention) failures(source source, proofs []string) (map[string]bool, er
 		}
 		if run.Case() != nil {
 			caseRuns = append(caseRuns, id)
-			keepCases = keepCases || kept[id] || inGit && slices.Contains(proofs, id)
+			isProof := inGit && slices.Contains(proofs, id)
+			keepCases = keepCases || kept[id] || isProof
 		}
 	}
 	if keepCases || !mayGo(verdicts.Project(current.Cases(), verdicts.Options{Latest: true, Policies: policies, AsOf: today}).Status) {
