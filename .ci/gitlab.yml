@@ -27,6 +27,7 @@
       git init --quiet "$acrec_tmp/base"
       git -C "$acrec_tmp/base" fetch --quiet --depth 1 "$CI_REPOSITORY_URL" "${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:+refs/heads/}${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-$CI_COMMIT_SHA}"
       git -C "$acrec_tmp/base" checkout --quiet FETCH_HEAD
+      (cd "$acrec_tmp/base" && "$acrec_dir/acrec" policy check) || exit
       cd "$CI_PROJECT_DIR"
       acrec_policy=builtin
       if [ -e "$acrec_tmp/base/acrec.policy.yaml" ]; then acrec_policy=$acrec_tmp/base/acrec.policy.yaml; fi
