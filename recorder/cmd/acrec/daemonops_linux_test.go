@@ -92,6 +92,10 @@ func TestReadersMissNoRunThatTheDaemonHolds(t *testing.T) {
 		u.Acrec("project", "compliance").Exits(1)
 	})
 	t.Run("pruned", func(t *testing.T) {
+		u.Acrec("prune", "--keep=1").Exits(0).Says("deleted 0 runs", "kept 1 old run")
+		var judged struct{ Findings []struct{ ID string } }
+		u.Acrec("project", "compliance", "--format=json").Exits(1).JSON(&judged)
+		u.Write("acrec.policy.yaml", "version: 1\nextends: builtin\nwaivers: [{finding: '"+judged.Findings[0].ID+"', reason: a dummy, expires: "+time.Now().AddDate(0, 0, 7).Format(time.DateOnly)+"}]")
 		u.Acrec("prune", "--keep=1").Exits(0).Says("deleted 1 run")
 		u.Acrec("project", "compliance").Exits(0).Says("left out 1 run pruned here")
 		u.Acrec("prune", "--keep=0").Exits(0).Says("deleted 1 run")
