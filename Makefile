@@ -1,4 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+# Ask git once, so that the program and its packages agree.
+VERSION := $(VERSION)
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 ARCHES  ?= amd64 arm64
 # This entry point notes closed descriptors and ignored signals before Go's runtime changes them.
