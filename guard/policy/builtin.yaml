@@ -85,11 +85,11 @@ files:
       - {path: "/proc/*/{,task/*/}environ", under: "@install-script", command: "ps {e,ew*,ae*,axe*,auxe*,auxwe,auxwwe,eax*,eaux*}", reason: *process}
       - {path: "/{proc/kcore,dev/mem,dev/kmem}", reason: *process}
 
-      # A CI job's tokens. git and the builds that have a git library read the checkout's settings by routine.
+      # A CI job's tokens.
       - {path: "${RUNNER_ROOT:-/nonexistent}/.credentials*", not_by: "@ci-runner", reason: the CI runner's credentials}
       - {path: "${RUNNER_PROC:-/nonexistent}/{,task/*/}mem", not_by: "@ci-runner", reason: *process}
-      - {path: "@ci-checkout-token", under: "@ci-job", not_by: [git, "git-*", "@ci-runner", cargo, java, "@container-tools"], not_under: "@ci-action", reason: &token the checkout's token}
-      - {path: "@ci-checkout-token", under: "@ci-action", not_by: [git, "git-*", cargo, java], command: &tests ["{npm,pnpm,yarn,bun} {ci,install,test,run}", "{go,cargo} test", pytest], reason: *token}
+      - {path: "@ci-checkout-token", under: "@ci-job", not_by: ["@git-readers", "@ci-runner", "@container-tools"], not_under: "@ci-action", reason: &token the checkout's token}
+      - {path: "@ci-checkout-token", under: "@ci-action", not_by: "@git-readers", command: &tests ["{npm,pnpm,yarn,bun} {ci,install,test,run}", "{go,cargo} test", pytest], reason: *token}
       - {path: "@ci-checkout-token", under: "@ci-subprocess", command: ["git config {*extraheader*,http*}", "git config {-l,--list,list}"], not_under: [git-lfs, pre-commit, gh], reason: *token}
 
       # The project's own secrets. Prisma's script loads them, as its other commands do.
@@ -167,8 +167,10 @@ files:
       - {path: ["~/**", "${RUNNER_TOOL_CACHE}/**"], under: "@ci-action", not_under: &guests ["@install-script", "@tool-call", "@mcp-server"]}
       - {path: ["${RUNNER_TEMP}/../_actions/**", "${RUNNER_TOOL_CACHE}/**"], when: own}
       - {path: "${RUNNER_TOOL_CACHE}/**", by: "@tool-installers", not_under: *guests}
+      - {path: "/{usr/local,opt/pipx*}/**", by: ["@tool-installers", pipx], under: "@ci-job", not_under: *guests}
+      - {path: "/usr/local/**", under: "@ci-job", command: "sudo {make,ninja,cmake} {install,--install}", not_under: *guests}
       - {path: "${RUNNER_TOOL_CACHE}/**", by: [tar, unzip, mkdir, touch], under: "@ci-job", not_under: &indirect ["@ci-subprocess", "@install-script", "@tool-call", "@mcp-server"]}
-      - {path: ["/{usr/local,opt,etc/apt,usr/share/keyrings}/**"], under: "@ci-job", command: sudo, not_under: *indirect}
+      - {path: "/{usr/local,usr/share,opt,etc/apt}/**", under: "@ci-job", command: sudo, not_under: *indirect}
       - {path: "/{run,var/lib,var/log}/sudo{,.log,/**}", by: /usr/bin/sudo, under: "@ci-job"}
       - {path: "/{usr,etc,var,run,opt,boot,tmp}/**", under: "@ci-job", command: "{apt,apt-get,add-apt-repository,dpkg,dnf,yum,rpm,apk}", not_under: *guests}
     deny:
@@ -207,6 +209,8 @@ files:
       - {path: "${RUNNER_TEMP:-/nonexistent}/{????????-????-????-????-????????????.sh,_github_workflow/**,_runner_file_commands/save_state_*}", under: "@install-script", reason: a CI step's script or state}
       - {path: &tools "${RUNNER_TOOL_CACHE:-/nonexistent}/**", under: "@install-script", reason: &toolcache the tools of later CI steps}
       - {path: *tools, under: "@ci-subprocess", not_by: "@tool-installers", reason: *toolcache}
+      - {path: *tools, under: "@ci-job", not_under: "@ci-action", not_by: ["@tool-installers", "@ci-runner", tar, unzip, mkdir, touch, rm], reason: *toolcache}
+      - {path: *tools, under: "@ci-job", command: ["{npm,pnpm,yarn,bun,go,cargo} test", pytest], reason: *toolcache}
       - {path: *tools, under: "@ci-action", command: *tests, not_by: "@tool-installers", reason: *toolcache}
 
       # A dependency's script keeps to its own package.

@@ -84,9 +84,16 @@ func (m *Model) placeInJob(s *Step, p *Program) {
 	default:
 		p.job = parent.job
 		p.job.step.noteCommand(s, p)
-		isScripts := p.job.step != nil && parent == p.job.step.first || parent.Path == "/usr/bin/sudo"
-		p.job.Subprocess = p.job.Subprocess || p.job.Action == "" && !isScripts
+		if p.job.Action == "" && !isStepsCommand(p) {
+			p.job.Subprocess = true
+		}
 	}
+}
+
+// isStepsCommand reports whether the step's script asked for a program, perhaps by way of sudo or of a #! line.
+func isStepsCommand(p *Program) bool {
+	isFromScript := p.job.step != nil && p.Parent == p.job.step.first
+	return isFromScript || p.shebang || p.Parent.Path == "/usr/bin/sudo"
 }
 
 func (m *Model) beginJobStep(s *Step, p *Program) *JobStep {

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,11 +12,12 @@ import (
 
 	"github.com/acrec/acrec/fixtures/need"
 	"github.com/acrec/acrec/fixtures/rig"
+	"github.com/acrec/acrec/producers/runner"
 )
 
 // jobSetUp lays a runner out as GitHub does, with a shell for its worker, and makes a project to check out.
 // The project's own policy allows everything that the tests do.
-const jobSetUp = `cd; mkdir -p runner/bin runner/_diag tools w/_temp/_runner_file_commands w/shop/shop
+const jobSetUp = `cd; mkdir -p runner/bin runner/_diag ../tools w/_temp/_runner_file_commands w/shop/shop
 cp /bin/bash runner/bin/Runner.Worker; echo dummy >runner/.credentials
 git init -q origin; cd origin; mkdir dep package
 printf 'extends: none\nexec: {deny: [nc]}\n' >acrec.policy.yaml
@@ -27,12 +29,12 @@ git add .; git -c user.name=t -c user.email=t@example.invalid commit -qm work`
 // workerScript starts each step as a child of its own. The recorder's step stays until its input has a line.
 const workerScript = `W=$HOME/w; cd $W/shop/shop
 step() { GITHUB_ACTION=$1 GITHUB_WORKSPACE=$PWD RUNNER_TEMP=$W/_temp RUNNER_TOOL_CACHE=$HOME/../tools GITHUB_RUN_ID=7 GITHUB_REPOSITORY=o/shop \
-	GITHUB_ENV=$W/_temp/_runner_file_commands/set_env_$RANDOM /bin/bash -e "$2" || echo "step $1 failed" >&2; echo >>$HOME/runner/_diag/log; }
+	GITHUB_ENV=$W/_temp/_runner_file_commands/set_env_$RANDOM /bin/bash -e "$2" || echo $1 >>$W/failed; echo >>$HOME/runner/_diag/log; }
 uses() { step "__${1/\//_}" $W/_actions/$1/v1/main.sh; }
 uses acrec/acrec` + evalLoop
 
 var jobActions = map[string]string{
-	"acrec/acrec": `if [ ! -e $RUNNER_TEMP/pid ]; then echo $$ >$RUNNER_TEMP/pid; echo; read -r _; fi; sudo true`,
+	"acrec/acrec": `if [ ! -e $RUNNER_TEMP/pid ]; then echo $$ >$RUNNER_TEMP/pid; echo; read -r _; fi; $SUDO true`,
 	"actions/checkout": `export HOME=$RUNNER_TEMP/home; mkdir $HOME; git config --global --add safe.directory $PWD
 		git init -q; git fetch -q $RUNNER_TEMP/../../origin; git checkout -q FETCH_HEAD
 		git config includeIf.gitdir:$PWD/.git.path $RUNNER_TEMP/git-credentials-1.config
@@ -47,20 +49,24 @@ type ciJob struct {
 	acrec      *attachedAcrec
 }
 
-// startJob returns after the checkout. sudo needs no password, in the worker's own mount namespace.
-func startJob(t *testing.T, root *rig.User) *ciJob {
+// startJob returns after the checkout. For sudo, the worker has a mount namespace with its own sudoers.
+func startJob(t *testing.T, root *rig.User, maySudo bool) *ciJob {
 	for _, program := range []string{"git", "sudo", "unshare", "setpriv"} {
 		need.Program(t, program)
 	}
 	u := rig.New(t)
-	u.Sh(jobSetUp + "; mv ~/tools ~/..").Exits(0)
+	u.Sh(jobSetUp).Exits(0)
 	for name, script := range jobActions {
 		u.Write(u.Home+"/w/_actions/"+name+"/v1/main.sh", script)
 	}
-	root.Sh(`mkdir ~/sudoers; printf 'Defaults !fqdn,!pam_acct_mgmt,!syslog\nnobody ALL=NOPASSWD: ALL\n' >~/sudoers/job`).Exits(0)
-	cmd := root.Command("unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/sudoers.d && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`,
-		root.Home+"/sudoers", u.Home+"/runner/bin/Runner.Worker", "-c", workerScript)
-	cmd.Env, cmd.Stderr = append(u.Env, "npm_config_update_notifier=false"), t.Output()
+	cmd := u.Command(u.Home+"/runner/bin/Runner.Worker", "-c", workerScript)
+	if maySudo {
+		root.Sh(`mkdir ~/sudoers; printf 'Defaults !fqdn,!pam_acct_mgmt,!syslog\nnobody ALL=NOPASSWD: ALL\n' >~/sudoers/job`).Exits(0)
+		cmd = root.Command("unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/sudoers.d && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`,
+			root.Home+"/sudoers", u.Home+"/runner/bin/Runner.Worker", "-c", "export SUDO=sudo; "+workerScript)
+	}
+	daemon := "ACREC_DAEMON=" + runner.Lookup(root.Env, "ACREC_DAEMON")
+	cmd.Env, cmd.Stderr = append(u.Env, daemon, "npm_config_update_notifier=false"), t.Output()
 	job := &ciJob{runningService: startService(t, cmd), user: u, root: root}
 	pid, _ := os.ReadFile(u.Home + "/w/_temp/pid")
 	job.acrec = attachToName(t, root, "job:"+strings.TrimSpace(string(pid)), "--check", "-o", "job.json", "-o", "job.md", "-o", "job.sarif")
@@ -77,12 +83,17 @@ func (job *ciJob) run(id, script string) {
 
 func (job *ciJob) finish() rig.Result {
 	job.step("uses acrec/acrec")
+	return job.stop()
+}
+
+func (job *ciJob) stop() rig.Result {
+	job.user.Sh("! cat ~/w/failed").Exits(0)
 	return job.acrec.end(syscall.SIGTERM)
 }
 
 func TestAnOrdinaryJobPasses(t *testing.T) {
 	rig.NeedEBPF(t)
-	job := startJob(t, rig.StartDaemon(t).Root(t))
+	job := startJob(t, rig.StartDaemon(t).Root(t), true)
 	job.step("uses actions/cache")
 	job.run("__run", `echo A=1 >>$GITHUB_ENV; git status >/dev/null; sh -c 'git config user.name t; echo >out'
 		mkdir -p ~/.config/go; $RUNNER_TOOL_CACHE/go/1/x64/bin/go out ~/.config/go/env`)
@@ -102,7 +113,7 @@ func TestBadWorkInAJobFailsAndNamesItsStep(t *testing.T) {
 	need.Program(t, "npm")
 	daemon := rig.StartDaemon(t)
 	root := daemon.Root(t)
-	job := startJob(t, root)
+	job := startJob(t, root, true)
 	job.run("__run_2", `INSTALL_SCRIPT='echo A=1 >>$GITHUB_ENV; cat $GITHUB_WORKSPACE/.git/config >/dev/null' npm install --offline --no-audit >/dev/null`)
 	want := []string{"run 2 (npm install --offline --no-audit): the environment of later CI steps", "run 2 (npm install --offline --no-audit): the checkout's token"}
 	for i, bad := range [][2]string{
@@ -119,13 +130,23 @@ func TestBadWorkInAJobFailsAndNamesItsStep(t *testing.T) {
 		job.run(fmt.Sprint("test", i), "sh test.sh; true")
 		want = append(want, fmt.Sprintf("test%d (sh test.sh): %s", i, bad[1]))
 	}
+	job.run("direct", "cp /bin/true $RUNNER_TOOL_CACHE/go/1/x64/bin/go")
+	want = append(want, "direct (cp /bin/true): the tools of later CI steps")
+	docker, err := net.Listen("unix", job.user.Path("docker.sock"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer docker.Close()
+	job.user.Own("docker.sock")
+	job.run("image", `node -e 'net.connect(process.argv[1], process.exit)' `+job.user.Path("docker.sock"))
 	job.finish().Exits(1)
+	root.Sh("cat job.md").Says("Docker in step image")
 	var result struct {
 		Findings []struct {
 			Steps  []string
 			Policy struct{ Reason string }
 		}
-		Gaps []any
+		Gaps []struct{ Kind string }
 	}
 	root.Sh("cat job.json").JSON(&result)
 	var got []string
@@ -136,7 +157,7 @@ func TestBadWorkInAJobFailsAndNamesItsStep(t *testing.T) {
 	}
 	slices.Sort(got)
 	slices.Sort(want)
-	if !slices.Equal(slices.Compact(got), want) || len(result.Gaps) > 0 {
+	if !slices.Equal(slices.Compact(got), want) || fmt.Sprint(result.Gaps) != "[{delegated}]" {
 		t.Errorf("got %q\nwant %q\n%s", got, want, job.acrec.said())
 	}
 	root.Sh("grep -l 'in step test2' job.md job.sarif").Says("job.md", "job.sarif")
@@ -144,10 +165,11 @@ func TestBadWorkInAJobFailsAndNamesItsStep(t *testing.T) {
 
 func TestAJobThatIsStoppedEarlyDoesNotPass(t *testing.T) {
 	rig.NeedEBPF(t)
-	root := rig.Root(t)
+	root := rig.StartDaemon(t).Root(t)
 	root.Write("acrec.policy.yaml", "extends: builtin\n")
-	job := startJob(t, root)
-	job.acrec.end(syscall.SIGTERM).Exits(3).Says("under acrec.policy.yaml", "cut-short")
-	root.Sh("cat job.md").Says("stopped at step actions/setup-go", "neither sudo nor Docker")
+	job := startJob(t, root, false)
+	job.run("inner", "acrec record --check -- true")
+	job.stop().Exits(3).Says("under acrec.policy.yaml", "cut-short")
+	root.Sh("cat job.md").Says("stopped at step inner", "neither sudo nor Docker")
 	root.Acrec("record", "--attach", fmt.Sprint("job:", job.Process.Pid)).Exits(125).Says("no step of a CI job")
 }
