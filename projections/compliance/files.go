@@ -49,7 +49,7 @@ func (j *Judge) access(s *model.Step, a *model.Access, mustBeListed bool) {
 	case model.Read:
 		rule, section, protected = FileRead, j.policy.Read, j.protected.secret
 	}
-	if j.model.IsOwnStoreWork(s, a) {
+	if j.model.IsOwnStoreWork(s, a) || j.isAcrecsSnapshot(s, a) {
 		return
 	}
 	j.drafts.note(s, a)

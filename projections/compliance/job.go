@@ -111,3 +111,11 @@ func (j *Judge) isCheckingOut(s *model.Step, file string) bool {
 func gainsRootByExec(p *event.Privilege) bool {
 	return p.Call == "execve" && p.Gain && strings.Contains(p.Args, "uid 0")
 }
+
+// isAcrecsSnapshot reports an inner acrec's reading of git's settings, which it compares before and after its own run.
+func (j *Judge) isAcrecsSnapshot(s *model.Step, a *model.Access) bool {
+	if j.job == nil || !s.Program.IsAcrec() {
+		return false
+	}
+	return a.Action == model.Read && strings.HasSuffix(a.Path, "/.git/config")
+}

@@ -1,2 +1,2 @@
 about: The programs that read a repository's settings by routine, as git or with a git library.
-exec: [git, "git-*", acrec, cargo, java, poetry, turbo, nx]
+exec: [git, "git-*", cargo, java, poetry, turbo, nx]

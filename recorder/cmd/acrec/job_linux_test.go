@@ -93,11 +93,13 @@ func (job *ciJob) stop() rig.Result {
 
 func TestAnOrdinaryJobPasses(t *testing.T) {
 	rig.NeedEBPF(t)
+	need.Program(t, "npm")
 	job := startJob(t, rig.StartDaemon(t).Root(t), true)
 	job.step("uses actions/cache")
 	job.run("__run", `echo A=1 >>$GITHUB_ENV; git status >/dev/null; sh -c 'git config user.name t; echo >out'
 		mkdir -p ~/.config/go; $RUNNER_TOOL_CACHE/go/1/x64/bin/go out ~/.config/go/env`)
-	job.run("deps", `sudo apt-get --simulate install bash >/dev/null`)
+	job.run("tool", `INSTALL_SCRIPT='touch built' npm install --global --silent --offline --prefix $RUNNER_TOOL_CACHE/node/1/x64 ./dep.tgz`)
+	job.run("deps", `sudo apt-get --version >/dev/null`)
 	job.finish().Exits(0).Says("under the built-in policy")
 	job.root.Sh("cat job.md").Says("used sudo in step deps", "in its reach")
 	commit := strings.TrimSpace(job.user.Sh("git -C ~/origin rev-parse HEAD").Stdout)
