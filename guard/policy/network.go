@@ -75,7 +75,10 @@ func (n *Network) first(list []boundAddress, test func(*boundAddress) bool) *Rul
 }
 
 // Judges reports whether the section forbids anything.
-func (n *Network) Judges() bool { return n.unlisted != nil || len(n.deny) > 0 }
+func (n *Network) Judges() bool { return n.HasAllowList() || len(n.deny) > 0 }
+
+// HasAllowList reports whether the section forbids what it does not list.
+func (n *Network) HasAllowList() bool { return n.unlisted != nil }
 
 // Forbids returns the rule that forbids a destination, or nil.
 func (n *Network) Forbids(d pattern.Destination) *Rule {

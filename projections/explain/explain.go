@@ -11,6 +11,7 @@ import (
 	"github.com/acrec/acrec/projections/internal/wording"
 
 	"github.com/acrec/acrec/bus/event"
+	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
 	"github.com/acrec/acrec/projections/internal/activity"
 	"github.com/acrec/acrec/projections/internal/model"
@@ -39,6 +40,8 @@ type Explanation struct {
 
 	run    event.Run
 	events []*model.Step
+	// actor caused the finding's first event.
+	actor *policy.Who
 }
 
 // A List says which of a compliance.Result's lists holds a finding.
@@ -186,6 +189,7 @@ func (x *Explanation) surround() *event.Case {
 		switch {
 		case s.Seq == at:
 			x.setAncestry(s)
+			x.actor = s.Who()
 			x.events = append(x.events, s.Keep())
 		case !isNotable(s):
 		case s.Seq < at:

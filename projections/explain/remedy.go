@@ -3,8 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +24,7 @@ func (x *Explanation) remedy(own *event.Case, opts compliance.Options) *Remedy {
 	if applies.Name == policy.BuiltinName {
 		r.PolicyFile, head = policy.FileName, "version: 1\nextends: builtin\n"
 	}
-	if edit := x.edit(applies.Bind(&x.run.Start)); edit != "" {
+	if edit := x.edit(applies, opts); edit != "" {
 		r.Edit = head + edit
 	}
 	day := cmp.Or(opts.AsOf, x.run.Start.Time.UTC()).AddDate(0, 0, waiverDays)
@@ -34,8 +32,9 @@ func (x *Explanation) remedy(own *event.Case, opts compliance.Options) *Remedy {
 	return r
 }
 
-// edit lifts a deny by an exception, and also extends an allow list that would then object.
-func (x *Explanation) edit(bound *policy.Bound) string {
+// edit is the narrowest addition to the policy that allows the finding, or "" if none
+// could tell those who did it from others.
+func (x *Explanation) edit(applies *policy.Policy, opts compliance.Options) string {
 	f := x.Finding
 	if f.Policy == nil || f.Rule == compliance.Actor {
 		return ""
@@ -43,35 +42,66 @@ func (x *Explanation) edit(bound *policy.Bound) string {
 	if f.Rule == compliance.Privilege {
 		return "privilege: allow\n"
 	}
-	keys := strings.Split(f.Policy.Key, ".")
-	lists := []string{"allow"}
-	if last := keys[len(keys)-1]; slices.Contains([]string{"allow", "deny", "require"}, last) {
-		if keys = keys[:len(keys)-1]; last != "allow" {
-			lists = []string{"except"}
-		}
+	keys, lists := x.listsToExtend(applies.Bind(&x.run.Start))
+	var conditions []policy.Condition
+	for _, programs := range x.waysToName() {
+		c := onlyRole(&f)
+		c.By = programs
+		conditions = append(conditions, c)
 	}
-	section := map[string]*policy.Paths{"files.read": bound.Read, "files.write": bound.Write, "exec": bound.Exec}[strings.Join(keys, ".")]
-	if lists[0] == "except" && section != nil && section.Unlisted(f.Target) != nil {
-		lists = append(lists, "allow")
+	if liftsDenial := lists[0] == "except"; !liftsDenial {
+		conditions = append(conditions, onlyRole(&f))
+	}
+	who := x.narrowest(conditions, applies, opts)
+	if who == nil {
+		return ""
 	}
 	var b strings.Builder
 	for depth, key := range keys {
 		fmt.Fprintf(&b, "%s%s:\n", strings.Repeat("  ", depth), key)
 	}
+	indent, patternKey := strings.Repeat("  ", len(keys)), "path"
+	if f.Rule == compliance.Network {
+		patternKey = "address"
+	}
 	for _, list := range lists {
-		fmt.Fprintf(&b, "%s%s: [%s]\n", strings.Repeat("  ", len(keys)), list, strings.Join(x.patterns(list), ", "))
+		fmt.Fprintf(&b, "%s%s:\n%[1]s  - %[3]s: %s\n", indent, list, patternKey, yamlList(x.patterns(list)))
+		for _, line := range conditionLines(who) {
+			fmt.Fprintf(&b, "%s    %s\n", indent, line)
+		}
 	}
 	return b.String()
 }
 
-// patterns are quoted for YAML. A deny also matches a path as it was spelled.
+// listsToExtend returns the keys of the finding's section, and the lists in it that need an
+// entry. A deny is lifted by an exception, after which an allow list may still object.
+func (x *Explanation) listsToExtend(bound *policy.Bound) (keys, lists []string) {
+	keys = strings.Split(x.Finding.Policy.Key, ".")
+	switch last := len(keys) - 1; keys[last] {
+	case "deny", "require":
+		keys = keys[:last]
+	case "allow":
+		return keys[:last], []string{"allow"}
+	default:
+		return keys, []string{"allow"}
+	}
+	name := strings.Join(keys, ".")
+	section := map[string]*policy.Paths{"files.read": bound.Read, "files.write": bound.Write, "exec": bound.Exec}[name]
+	pathUnlisted := section != nil && section.Unlisted(x.Finding.Target) != nil
+	if pathUnlisted || name == "network" && bound.Network.HasAllowList() {
+		return keys, []string{"except", "allow"}
+	}
+	return keys, []string{"except"}
+}
+
+// patterns match the finding's target. A deny also matches a path as it was spelled.
 func (x *Explanation) patterns(list string) []string {
 	f := x.Finding
 	if socket, ok := strings.CutPrefix(f.Subject, "unix:"); ok {
-		return []string{strconv.Quote("unix:" + naming.Pattern(socket))}
+		return []string{"unix:" + naming.Pattern(socket)}
 	}
 	if f.Rule == compliance.Network {
-		return []string{strconv.Quote(strings.Replace(f.Subject, ":*", ":32768-65535", 1))}
+		return []string{strings.Replace(f.Subject, ":*", ":32768-65535", 1)}
 	}
 	patterns := []string{x.pattern(f.Target)}
 	if f.Given != "" && list == "except" {
@@ -84,7 +114,7 @@ func (x *Explanation) patterns(list string) []string {
 func (x *Explanation) pattern(path string) string {
 	names := naming.Of(&x.run.Start)
 	if _, loose := naming.LooseIn(names.Path(path)); loose || strings.Contains(path, "*") {
-		return strconv.Quote(names.Literal(path))
+		return names.Literal(path)
 	}
-	return strconv.Quote(naming.Pattern(names.Path(path)))
+	return naming.Pattern(names.Path(path))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -99,10 +98,7 @@ func (s *section) except(role model.Role, text string, f *compliance.Finding, ro
 		e.by = nil
 		return hadPrograms
 	}
-	names := slices.DeleteFunc(slices.Concat(e.by, f.Programs), func(name string) bool { return !isPlainName(name) })
+	names := slices.DeleteFunc(slices.Concat(e.by, f.Programs), func(name string) bool { return !naming.IsPlainName(name) })
 	e.by = wording.Distinct(names)
 	return true
 }
-
-// isPlainName reports whether a recorded name means only itself in a condition.
-var isPlainName = regexp.MustCompile(`^\w[\w.+-]*$`).MatchString

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,10 +124,7 @@ func (w *writer) patterns(indent string, l *list) {
 // ancestors, so each entry shuts out install scripts: a new one is then allowed nothing of its own.
 func (d *draft) condition(role model.Role) []string {
 	const script = "@" + string(policy.RoleInstallScript)
-	name := "@" + string(role.Kind)
-	if role.Name != "" {
-		name += ":" + notInRoleName.ReplaceAllString(role.Name, "*")
-	}
+	name := role.Entry()
 	switch {
 	case role.IsCommand() && d.hasAgent:
 		return []string{"not_under: " + quoted(script, "@agent")}
@@ -142,9 +138,6 @@ func (d *draft) condition(role model.Role) []string {
 		return []string{"under: " + quoted(name), "not_under: " + quoted(script)}
 	}
 }
-
-// notInRoleName matches what a condition cannot spell.
-var notInRoleName = regexp.MustCompile(`[^\w@/.:+-]+`)
 
 // quoted writes one value, or a list. The escapes of Go, and those of render.Text, are all YAML escapes too.
 func quoted(values ...string) string {

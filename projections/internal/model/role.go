@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"regexp"
 
 	"github.com/acrec/acrec/guard/policy"
 )
@@ -33,6 +34,17 @@ func (r Role) Group() Role {
 		return Role{Kind: r.Kind, Name: r.Name}
 	}
 }
+
+// Entry is the role as a policy's condition names it, such as "@install-script:left-pad".
+func (r Role) Entry() string {
+	if r.Name == "" {
+		return "@" + string(r.Kind)
+	}
+	return "@" + string(r.Kind) + ":" + notInRoleName.ReplaceAllString(r.Name, "*")
+}
+
+// notInRoleName matches what a condition cannot spell.
+var notInRoleName = regexp.MustCompile(`[^\w@/.:+-]+`)
 
 // String is the role as a phrase, such as "install script of left-pad". It is
 // empty for a plain command, and holds recorded text.
