@@ -145,7 +145,7 @@ func TestMatrixOutputsAndExpectations(t *testing.T) {
 		[.writeResults[] | .okAtTarget, .redirectedPath], [.netResults[] | .loopback.status, .localhost.status, .web.status]' results.json`).
 		Says(`["denied",true,true,"ok",true,true]`, `[false,null,true,null]`, `["denied","denied","unknown","ok","ok","unknown"]`)
 
-	u.Acrec("project", "matrix", "--output=before.json").Exits(1)
+	u.Acrec("project", "matrix", "--output=before.json").Exits(1).Says("FAIL: 7 of 8 cells")
 	u.Acrec("project", "matrix", "--expect=before.json").Exits(0).Says("Departures from the intended table")
 	u.Sh(`sed 's/"by": "app"/"by": "kernel"/' before.json >cause.json; sed 's/"observed": "allowed"/"observed": "denied"/' before.json >outcome.json`).Exits(0)
 	u.Acrec("project", "matrix", "--expect=cause.json").Exits(0).Says("denied by app; was denied by kernel")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -52,9 +51,9 @@ func (r *matrixReport) expected(a *app) (matrix.Expected, error) {
 }
 
 func (r *matrixReport) write(result matrix.Result) error {
-	err := r.out.print(result.Document())
+	var err error
 	if r.results.path != "" {
-		err = errors.Join(err, r.results.print(result.Results()))
+		err = r.results.print(result.Results())
 	}
-	return cmp.Or(err, exitWith(result.Status))
+	return cmp.Or(err, r.out.answer(result.Document()))
 }

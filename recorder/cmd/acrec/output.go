@@ -65,8 +65,17 @@ func (o *output) print(doc render.Document) error {
 	return o.write(func(w io.Writer) error { return doc.Write(w, o.format()) })
 }
 
-// answer prints a judgement, and ends the command with its status.
-func (o *output) answer(doc render.Document) error { return cmp.Or(o.print(doc), exitWith(doc.Status)) }
+// answer prints a judgement, and ends the command with its status. If the
+// judgement goes to a file, its one-line answer is still said.
+func (o *output) answer(doc render.Document) error {
+	if err := o.print(doc); err != nil {
+		return err
+	}
+	if !o.isStdout() && doc.Answer != "" {
+		say("%s", doc.Answer)
+	}
+	return exitWith(doc.Status)
+}
 
 // write calls content with a buffered writer. A reader that goes away early, as
 // head does, is no error.

@@ -219,7 +219,7 @@ func (r *record) finish(run event.Run, failure error) error {
 	name, recorded := describeRecorded(&run)
 	say("recorded %s, monitor %s", recorded, describeMonitor(&run.Start))
 	if !r.check {
-		say("next: `acrec replay %s%s`, or `acrec project compliance %[1]s%[2]s`", name, r.app.storeArgument())
+		say("next: `acrec summary %s%s`, or `acrec project compliance %[1]s%[2]s`", name, r.app.storeArgument())
 		return endLike(run.End, code)
 	}
 	result := compliance.Project([]event.Run{r.wholeRecording(run)}, r.judged)

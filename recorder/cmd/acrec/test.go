@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/acrec/acrec/projections/render"
 	"github.com/acrec/acrec/projections/verdicts"
 	"github.com/acrec/acrec/recorder/internal/selection"
 	"github.com/acrec/acrec/recorder/internal/suite"
@@ -99,7 +98,7 @@ func (t *test) run(_ *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return t.finish(result.Document())
+	return t.out.answer(result.Document())
 }
 
 func (t *test) proveFixes(ctx context.Context) error {
@@ -111,15 +110,5 @@ func (t *test) proveFixes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.finish(proof.Document())
-}
-
-func (t *test) finish(doc render.Document) error {
-	if err := t.out.print(doc); err != nil {
-		return err
-	}
-	if !t.out.isStdout() {
-		say("%s", doc.Answer)
-	}
-	return exitWith(doc.Status)
+	return t.out.answer(proof.Document())
 }
