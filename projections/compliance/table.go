@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/internal/naming"
 	"github.com/acrec/acrec/projections/internal/wording"
@@ -18,7 +19,14 @@ const tableRows = 100
 func (r Result) sections() []render.Section {
 	runs := render.Section{Header: []string{"RUN", "STATUS", "POLICY", "CASE"}, Verdicts: "STATUS"}
 	var lists []render.Section
+	saidMissing := map[string]bool{}
 	for run, part := range r.byRun() {
+		// Every run has the gap for a required run that is missing. A reader needs it once.
+		part.Gaps = slices.DeleteFunc(slices.Clone(part.Gaps), func(g Gap) bool {
+			isRepeat := saidMissing[g.String()]
+			saidMissing[g.String()] = g.Kind == event.GapMissingRun
+			return isRepeat
+		})
 		if run.ID != "" && len(r.Runs) > 1 {
 			runs.Rows = append(runs.Rows, []string{run.name(), string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
 		}

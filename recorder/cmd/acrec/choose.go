@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,8 @@ type choice struct {
 	app *app
 	selection.Request
 	hub transfer.Hub
+	// listsGaps means that the command's own output gives the gaps of its runs.
+	listsGaps bool
 }
 
 // onRuns makes a command work on the runs that its arguments choose. Call it
@@ -48,7 +51,7 @@ func (a *app) judgeRuns(cmd *cobra.Command, mode selection.Mode, by *policyFlags
 
 // choice adds the flags that choose runs.
 func (a *app) choice(cmd *cobra.Command, mode selection.Mode) *choice {
-	c := &choice{app: a}
+	c := &choice{app: a, listsGaps: slices.Contains([]string{"compliance", "claims", "flows", "summary"}, cmd.Name())}
 	c.Mode = mode
 	flags := cmd.Flags()
 	flags.Var(&c.Case, "case", "only runs of cases that match this `glob`")
@@ -67,7 +70,7 @@ func (a *app) choice(cmd *cobra.Command, mode selection.Mode) *choice {
 	}
 	flags.BoolVar(&c.Every, "all", false, "take every run, of every commit, in place of naming some")
 	flags.BoolVar(&c.Sealed, "sealed", false, "leave out what is still being recorded, such as a service's newest segment")
-	flags.StringArrayVar(&c.Require, "require", nil, "be inconclusive unless there is a run for each value of the label `K=V1,V2`")
+	flags.StringArrayVar(&c.Require, "require", nil, "be inconclusive unless there is a run for each value in `K=V1,V2`; K is a label, or host for machines")
 	flags.StringArrayVar(&c.Trust, "trust", nil, "also accept runs sealed by this public `key`, or by the keys in this file; \"any\" accepts all")
 	hubFlags(cmd, &c.hub)
 	cmd.ValidArgsFunction = c.completeRuns
@@ -96,24 +99,24 @@ func (c *choice) load(names []string) (selection.Chosen, error) {
 	if err != nil {
 		return selection.Chosen{}, err
 	}
-	return choose(site, c.Request)
+	return c.choose(site)
 }
 
 // choose also says which runs were left out, or are missing.
-func choose(site *recorder.Site, request selection.Request) (selection.Chosen, error) {
-	chosen, err := request.Choose(site)
+func (c *choice) choose(site *recorder.Site) (selection.Chosen, error) {
+	chosen, err := c.Choose(site)
 	if err != nil {
 		return chosen, err
 	}
 	sayChosen(chosen)
 	switch {
 	case len(chosen.Cases()) > 0:
-	case len(chosen.LeftOut) > 0 || request.Hub != nil:
+	case len(chosen.LeftOut) > 0 || c.Hub != nil:
 		say("no run matches; `acrec runs`, with no filter, lists them all")
 	default: // in another project's folder, the store is another one
 		say("no run is stored in %s; `acrec record -- COMMAND` makes one", site.Store.Dir())
 	}
-	if chosen.Missing != "" {
+	if isListed := c.listsGaps && len(chosen.Runs) > 0; chosen.Missing != "" && !isListed {
 		say("%s", chosen.Missing)
 	}
 	reading.watch(chosen.Runs)

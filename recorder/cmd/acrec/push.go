@@ -35,7 +35,7 @@ func push(runs *choice, out *output, args []string) error {
 		return err
 	}
 	runs.Names = args // they are read from the store: the hub is where they go
-	chosen, err := choose(site, runs.Request)
+	chosen, err := runs.choose(site)
 	if err != nil {
 		return err
 	}

@@ -230,3 +230,14 @@ func TestDoctorFailsOnlyWhereNothingCanBeRecorded(t *testing.T) {
 		t.Errorf("it left runs: %+v", runs)
 	}
 }
+
+func TestAGateCanRequireMachines(t *testing.T) {
+	u := rig.New(t)
+	u.Acrec("project", "compliance", "--require", "host=web").Exits(3).Says("none is from the machine web")
+	u.Sh("ACREC_HOST=web acrec record -- true; ACREC_HOST=web acrec record --label host=db -- true").Exits(0).Says("next: `acrec summary ")
+	u.Acrec("project", "compliance", "--require", "host=WEB", "--output", "out.json").Exits(0).Says("PASS: no finding in 2 runs")
+	absent := u.Acrec("project", "compliance", "--require", "host=web,db").Exits(3)
+	if said := absent.Stdout + absent.Stderr; strings.Count(said, "none is from the machine db") != 1 {
+		t.Errorf("it should say once that db is missing:\n%s", said)
+	}
+}

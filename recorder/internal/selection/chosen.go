@@ -88,25 +88,37 @@ func (q Query) choose(source source) (Chosen, error) {
 	return c, err
 }
 
-// missing says which of the required labels no run has, if any.
+// missing says which of the required labels and machines have no run, if any. The key
+// host always means the machine, so that one cannot answer for another with a label.
 func missing(runs []event.Run, requirements []string) (string, error) {
-	var absent []string
+	var labels, hosts, reasons []string
 	for _, requirement := range requirements {
 		key, values, _ := strings.Cut(requirement, "=")
 		if key == "" || values == "" {
 			return "", fmt.Errorf("--require %q is not KEY=VALUE,VALUE", requirement)
 		}
 		for value := range strings.SplitSeq(values, ",") {
-			label := map[string]string{key: strings.TrimSpace(value)}
-			if !slices.ContainsFunc(runs, func(run event.Run) bool { return hasLabels(&run.Start, label) }) {
-				absent = append(absent, key+"="+label[key])
+			value = strings.TrimSpace(value)
+			isFromHost := func(run event.Run) bool { return value != "" && strings.EqualFold(run.Start.Host, value) }
+			hasLabel := func(run event.Run) bool { return hasLabels(&run.Start, map[string]string{key: value}) }
+			switch {
+			case key == "host" && !slices.ContainsFunc(runs, isFromHost):
+				hosts = append(hosts, value)
+			case key != "host" && !slices.ContainsFunc(runs, hasLabel):
+				labels = append(labels, key+"="+value)
 			}
 		}
 	}
-	if absent == nil {
+	if labels != nil {
+		reasons = append(reasons, "none has the label "+strings.Join(labels, " or "))
+	}
+	if hosts != nil {
+		reasons = append(reasons, "none is from the machine "+strings.Join(hosts, " or "))
+	}
+	if reasons == nil {
 		return "", nil
 	}
-	return "a required run is missing: none has the label " + strings.Join(absent, " or "), nil
+	return "a required run is missing: " + strings.Join(reasons, ", and "), nil
 }
 
 // Cases returns the runs together with the stand-ins for those that were planned.
