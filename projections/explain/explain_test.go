@@ -100,9 +100,12 @@ func TestAnEditLiftsItsFindingAndNoOtherRoles(t *testing.T) {
 		sample.Install(1), child(1, 2, cat, key),
 		sample.InstallScript(1, 3, "left", "cat"), child(3, 4, cat, key),
 		sample.InstallScript(1, 5, "right", "cat"), child(5, 6, cat, key),
+		child(1, 7, []string{"/usr/bin/claude"}, key),
+		child(7, 8, []string{"/usr/bin/notes-server"}), child(8, 9, cat, key),
+		child(7, 10, []string{"/usr/bin/sh", "-c", "./hooks/lint.sh"}), child(10, 11, cat, key),
 	)...)
 	all, opts := leftBy(t, "", run)
-	if len(all) != 3 {
+	if len(all) != 6 {
 		t.Fatalf("findings: %v", all)
 	}
 	for i, id := range all {
