@@ -66,7 +66,7 @@ func newRun(index int, source event.Run) *run {
 		Began: day(start.Time), Ending: wording.Ending(source.End), Monitor: start.Monitor, Job: start.Job, Events: source.Count,
 		index: index, start: start, pinned: map[uint64]bool{}, serverTimes: map[uint64]event.Time{}, violations: violations{},
 	}
-	if rev := start.Revision; rev.Commit != "" {
+	if rev := source.Source(); rev.Commit != "" {
 		if r.Commit = fmt.Sprintf("commit %.8s", rev.Commit); rev.Changes != "" {
 			r.Commit += "+changes"
 		}

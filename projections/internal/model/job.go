@@ -116,9 +116,9 @@ func (m *Model) beginJobStep(s *Step, p *Program) *JobStep {
 	return step
 }
 
-func (step *JobStep) noteCommand(s *Step, p *Program) {
+func (s *JobStep) noteCommand(exec *Step, p *Program) {
 	const mostWords, longest = 4, 40
-	if step == nil || step.command != "" || !s.Succeeded() {
+	if s == nil || s.command != "" || !exec.Succeeded() {
 		return
 	}
 	words := []string{p.Name()}
@@ -128,7 +128,7 @@ func (step *JobStep) noteCommand(s *Step, p *Program) {
 		}
 		words = append(words, word)
 	}
-	step.command = strings.Join(words, " ")
+	s.command = strings.Join(words, " ")
 }
 
 // checkJobEnded reports a recording that was stopped in the middle of the job, perhaps by the job itself.
