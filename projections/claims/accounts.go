@@ -32,6 +32,7 @@ type Accountant struct {
 	// chosen holds the account of each chosen claim or discrepancy.
 	chosen   map[any]*Account
 	accounts []*Account
+	mayCount func(seq uint64) bool
 }
 
 // Follow subscribes to the first reading, whose log must be followed already.
@@ -80,12 +81,13 @@ func (a *Accountant) Choose(most int) (chosen []*Account, omitted int) {
 		})
 	}
 	slices.SortStableFunc(a.accounts, func(x, y *Account) int { return cmp.Compare(x.Seq(), y.Seq()) })
+	a.mayCount = log.Sieve(func(c *audit.Claim) bool { return a.chosen[c] != nil })
 	return a.accounts, omitted
 }
 
 // See takes a step of the second reading. Its origin has the time that the first reading gave it.
 func (a *Accountant) See(m *model.Model, s *model.Step, at audit.Origin) {
-	if len(a.chosen) == 0 {
+	if !a.mayCount(s.Seq) {
 		return
 	}
 	if cause := causeOf(s, at, a.printer.audit); cause != nil && a.chosen[cause] != nil {

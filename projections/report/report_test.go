@@ -243,6 +243,14 @@ func TestTwoRunsWithOneIDKeepTheirOwnAnswers(t *testing.T) {
 	}
 }
 
+func TestAFindingNamesItsSteps(t *testing.T) {
+	r := project(t, Options{}, numbered(1, made.Open(10, event.Read, secret, 0)))
+	r.Findings.Items[0].Step, r.Findings.Items[0].Steps = "<build>", []string{"<build>", "test"}
+	if page := html(t, r); !strings.Contains(page, "in step &lt;build&gt;") || !strings.Contains(page, "<div>test</div>") {
+		t.Error("the page lacks the steps")
+	}
+}
+
 func TestAWaivedFindingIsNotCalledNothing(t *testing.T) {
 	p, err := policy.Parse("p.yaml", []byte("extends: builtin\nwaivers: [{finding: f693b0ee8dbcaa82, reason: r, expires: 2099-01-01}]"))
 	if err != nil {

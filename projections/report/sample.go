@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 )
 
@@ -10,6 +11,8 @@ import (
 // next. The rank that does not fit is shared between its classes, and spread evenly over each.
 type sample struct {
 	budget int
+	// events is the size of the run.
+	events uint64
 	pinned []row
 	// ranks holds a pool for each class that has events of that rank.
 	ranks [rankRepeat + 1][]*pool
@@ -36,7 +39,7 @@ type omission struct {
 func (s *sample) offer(c class, r rank, describe func() row) {
 	i := slices.IndexFunc(s.ranks[r], func(p *pool) bool { return p.class == c })
 	if i < 0 {
-		i, s.ranks[r] = len(s.ranks[r]), append(s.ranks[r], &pool{class: c, stride: 1})
+		i, s.ranks[r] = len(s.ranks[r]), append(s.ranks[r], &pool{class: c, stride: s.firstStride(c, r)})
 	}
 	in := s.ranks[r][i]
 	if in.seen&(in.stride-1) == 0 {
@@ -46,6 +49,14 @@ func (s *sample) offer(c class, r rank, describe func() row) {
 	if in.seen++; s.held > 2*s.budget {
 		s.thin()
 	}
+}
+
+// firstStride spares a very large run the describing of repeated reads that would only be thinned out again.
+func (s *sample) firstStride(c class, r rank) uint64 {
+	if isBulk := c == classRead || c == classRoutine; r != rankRepeat || !isBulk {
+		return 1
+	}
+	return 1 << bits.Len64(s.events/uint64(2*s.budget))
 }
 
 // thin halves the largest pool of the last rank that has any rows. Since twice the budget is

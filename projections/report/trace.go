@@ -89,7 +89,7 @@ func (t *tracer) read(source event.Run, room budget) *trace {
 	m.Hindsight, t.model = t.run.hindsight, m
 	t.tree.byNumber = map[int]*process{}
 	t.notable = activity.Notable(m)
-	t.sample, t.ranker = sample{budget: room.events}, newRanker()
+	t.sample, t.ranker = sample{budget: room.events, events: source.Count}, newRanker()
 	out := &trace{
 		ID: plain(t.run.ID), Name: plain(t.run.Name), Host: plain(t.run.Host), Status: t.run.Answer(), Summary: t.run.summary,
 		Workspace: plain(source.Start.Workspace), Home: plain(source.Start.Home),

@@ -89,10 +89,11 @@ class Explorer {
   /** Scrolls to the panes, and on as far as the selected event and its details need. */
   reveal() {
     byId("explorer").scrollIntoView();
-    const selected = this.events.selected;
-    if (selected) byId("detail").scrollIntoView({ block: "nearest" });
+    const { event, only, kind, q } = this.state();
+    const isAboutEvents = Boolean(event || only || kind || q);
+    if (isAboutEvents) byId("detail").scrollIntoView({ block: "nearest" });
     byId("events").querySelector('[aria-selected="true"]')?.scrollIntoView({ block: "nearest" });
-    byId(selected ? "events" : "lanes").focus({ preventScroll: true });
+    byId(isAboutEvents ? "events" : "lanes").focus({ preventScroll: true });
   }
 
   /** Goes to the next or the previous forbidden event, round and round. @param {1 | -1} by */

@@ -142,7 +142,16 @@ func TestReportAgreesOnStaleAndDamagedRuns(t *testing.T) {
 }
 
 func TestReportAgreesOnClaims(t *testing.T) {
-	u := recordClaimsForReport(t)
+	reportAgreesOnClaims(t, recordClaimsForReport(t))
+	u := rig.New(t)
+	u.Write("protected/a", "")
+	u.Acrec("record", "--", u.Write("claude", auditStandIn)).Exits(0)
+	u.Sh("acrec report -o -").Says(`"kernel":"unlogged","wrong":true,"effects":["write   ./quiet`, `"effects":["write   ./protected/late`)
+	reportAgreesOnClaims(t, u)
+}
+
+func reportAgreesOnClaims(t *testing.T, u *rig.User) {
+	t.Helper()
 	var listed struct {
 		Claims        []struct{ ID, Kernel, Ambiguous string }
 		Discrepancies []struct{ Rule string }
