@@ -95,7 +95,7 @@ function standingOf(call) {
 /** @param {Call} call @param {Row[]} judged Its forbidden events. @returns {HTMLElement} */
 function drawCall(call, judged) {
   const line = (/** @type {string} */ tone, /** @type {string} */ text) => element("div", `effect ${tone}`, text);
-  const forbidden = call.wrong ? judged.filter((row) => row.kind !== "claim" && row.seq !== call.seq) : judged;
+  const forbidden = judged.filter((row) => row.rules?.[0] !== call.kernel); // the mark tells those
   const byText = new Map(forbidden.map((row) => [`${row.judgement} (${row.rules?.[0]}): ${row.verb} ${row.object}`, row]));
   const standing = judged.some((row) => row.judgement === "finding") ? "fail" : standingOf(call);
   const item = element("div", `call ${standing}`,

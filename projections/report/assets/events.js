@@ -124,7 +124,8 @@ function textOf(row) {
 /** @param {Row} row @returns {string} How it ended, and what the kernel and the policy say to that. */
 function endingOf(row) {
   const kernel = row.kernel === "unchecked" ? "" : row.kernel;
-  return [row.result, kernel, row.kernel && row.ambiguous && "ambiguous", row.judgement].filter(Boolean).join(", ");
+  const result = row.result === "unknown" && row.kernel ? "" : row.result; // a later record has the call's result
+  return [result, kernel, row.kernel && row.ambiguous && "ambiguous", row.judgement].filter(Boolean).join(", ");
 }
 
 /** @param {Row} row @returns {HTMLElement} */

@@ -3,6 +3,7 @@ package main_test
 import (
 	"fmt"
 	"net/url"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -150,6 +151,9 @@ func TestReportFindsAndRemembers(t *testing.T) {
 
 func TestReportInFirefox(t *testing.T) {
 	need.Program(t, "socat")
+	if exec.Command("unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "true").Run() != nil {
+		need.Missing(t, "user namespaces")
+	}
 	firefox, stop, err := browser.StartFirefox(need.Program(t, "firefox-esr"), t.TempDir())
 	if err != nil {
 		t.Fatal(err)

@@ -146,7 +146,7 @@ func TestReportAgreesOnClaims(t *testing.T) {
 	u := rig.New(t)
 	u.Write("protected/a", "")
 	u.Acrec("record", "--", u.Write("claude", auditStandIn)).Exits(0)
-	u.Sh("acrec report -o -").Says(`"kernel":"unlogged","wrong":true,"effects":["write   ./quiet`, `"effects":["write   ./protected/late`)
+	u.Sh("acrec report -o -").Says(`"kernel":"unlogged","wrong":true`, `"write   ./quiet, by touch"`, `"write   ./protected/late, by sh"`)
 	reportAgreesOnClaims(t, u)
 }
 
