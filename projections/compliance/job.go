@@ -65,8 +65,8 @@ func rootAccessBy(s *model.Step) string {
 	}
 }
 
-// lines say whether the signature can be relied on.
-func (job *Job) lines() []string {
+// Lines say whether the signature can be relied on.
+func (job *Job) Lines() []string {
 	if job == nil {
 		return nil
 	}

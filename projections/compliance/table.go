@@ -31,7 +31,7 @@ func (r Result) sections() []render.Section {
 			runs.Rows = append(runs.Rows, []string{run.name(), string(run.Status), run.Policy, naming.Labelled(render.Shorten(run.Case, 80), run.Labels)})
 		}
 		if run.ID != "" && (len(r.Runs) == 1 || part.listsAnything() || run.Unsettled > 0 || run.Job != nil) {
-			lists = append(lists, render.Section{Title: run.title(), Lines: slices.Concat(run.segmentLines(), run.unsettledLines(), run.Job.lines())})
+			lists = append(lists, render.Section{Title: run.title(), Lines: slices.Concat(run.segmentLines(), run.unsettledLines(), run.Job.Lines())})
 		}
 		lists = append(lists,
 			findingTable("FINDING", "WHAT HAPPENED", part.Findings), gapTable("GAP", part.Gaps),

@@ -7,6 +7,7 @@ import (
 	"github.com/acrec/acrec/bus/event"
 	"github.com/acrec/acrec/guard/policy"
 	"github.com/acrec/acrec/projections/compliance"
+	"github.com/acrec/acrec/projections/internal/wording"
 	"github.com/acrec/acrec/projections/render"
 )
 
@@ -97,11 +98,13 @@ func (r *content) judgePolicy(runs []event.Run, missing []compliance.Gap) {
 	var policies []string
 	for _, judged := range result.Runs {
 		r.byID[judged.ID].worsen(judged.Status)
+		r.JobNotes = append(r.JobNotes, judged.Job.Lines()...)
 		if judged.Policy == policy.BuiltinName {
 			judged.Policy = "the built-in policy"
 		}
 		policies = append(policies, judged.Policy)
 	}
+	r.JobNotes = wording.Distinct(r.JobNotes)
 	r.Answers = slices.Insert(r.Answers, 0, answer{"Policy", "findings", result.Status, r.policyText(policies)})
 }
 

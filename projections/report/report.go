@@ -60,6 +60,8 @@ type content struct {
 	Runs             []*run
 	// Signers are the keys that sealed the runs.
 	Signers []string
+	// JobNotes say whether recorded CI jobs could reach those keys.
+	JobNotes []string
 
 	byID map[string]*run
 }

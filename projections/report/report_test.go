@@ -261,3 +261,15 @@ func TestAWaivedFindingIsNotCalledNothing(t *testing.T) {
 		t.Errorf("got %+v", r.Answers)
 	}
 }
+
+func TestThePageSaysThatAJobCouldReachTheKey(t *testing.T) {
+	job := numbered(1)
+	if strings.Contains(html(t, project(t, Options{}, job)), "in its reach") {
+		t.Error("a plain run is called a job")
+	}
+	start := made.Start()
+	start.Attached, start.UID = event.JobPrefix+"10", 0
+	if !strings.Contains(html(t, project(t, Options{}, made.Run(start))), "in its reach") {
+		t.Error("the page does not say that a root job could reach the key")
+	}
+}
