@@ -74,7 +74,7 @@ func (a *app) choice(cmd *cobra.Command, mode selection.Mode) *choice {
 	flags.StringArrayVar(&c.Trust, "trust", nil, "also accept runs sealed by this public `key`, or by the keys in this file; \"any\" accepts all")
 	hubFlags(cmd, &c.hub)
 	cmd.ValidArgsFunction = c.completeRuns
-	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nA run is named by its id or the start of it, by \"last\", or by a run file or an export.\nseries:ID names all the segments of a long recording."
+	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\nName a run by its id or the start of it, by \"last\", or by a run file or an export.\nseries:ID names all the segments of a long recording. `acrec runs` lists the ids."
 	return c
 }
 

@@ -59,7 +59,8 @@ func newRecord(a *app) *cobra.Command {
 		Long: `Run a command and record what it does: its processes, the files and addresses that
 they reach, and what its own audit log says.
 
-Ends as the command did, by its status or signal. Exits 124 on --timeout, 125 if acrec itself fails or is misused,
+Exits with the command's own status, or dies of its signal.
+Exits 124 on --timeout, 125 if acrec itself fails or is misused,
 and 126 or 127 if the command cannot be run or found.`,
 		Example: `  acrec record -- make test
   acrec record --audit-log jsonl:audit.log --check -- ./server --once`,
@@ -78,7 +79,7 @@ and 126 or 127 if the command cannot be run or found.`,
 	r.artifactFlag(cmd)
 	r.segmentFlag(cmd)
 	r.attachFlag(cmd)
-	oneOfFlag(cmd, &r.command.Survivors, "survivors", "`what` to do with processes that outlive the command",
+	oneOfFlag(cmd, &r.command.Survivors, "survivors", "the `action` to take on processes that outlive the command",
 		sysmon.FollowSurvivors, sysmon.KillSurvivors, sysmon.WaitSurvivors, sysmon.LeaveSurvivors)
 	flags.StringVar(&r.user, "user", "", "as root, run the command as this `user`; with no name, as the caller of sudo")
 	flags.Lookup("user").NoOptDefVal = account.SudoCaller
@@ -93,7 +94,7 @@ and 126 or 127 if the command cannot be run or found.`,
 }
 
 func monitorFlag(cmd *cobra.Command, monitor *sysmon.Backend) {
-	oneOfFlag(cmd, monitor, "monitor", "`how` to watch syscalls", sysmon.Auto, sysmon.EBPF, sysmon.Ptrace, sysmon.None)
+	oneOfFlag(cmd, monitor, "monitor", "the `method` of watching system calls", sysmon.Auto, sysmon.EBPF, sysmon.Ptrace, sysmon.None)
 }
 
 func (r *record) run(cmd *cobra.Command, args []string) (err error) {
