@@ -52,7 +52,7 @@ const (
 // A Pattern is one dangerous thing at one line.
 type Pattern struct {
 	Line int `json:"line_number"`
-	// Kind is one of docs/reference/adversarial.md#the-scanner.
+	// Kind is one of docs/reference/scanner.md.
 	Kind        Kind   `json:"pattern_type"`
 	Code        string `json:"code"`
 	Description string `json:"description"`

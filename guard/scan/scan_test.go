@@ -63,7 +63,7 @@ func TestHeldOutRecallIsWhatTheDocsSay(t *testing.T) {
 	}
 	t.Logf("caught %d of %d; %d false alarms in %d", caught, dangerous, alarms, safe)
 	if caught < 36 || alarms > 1 {
-		t.Error("that is worse than docs/reference/adversarial.md says")
+		t.Error("that is worse than docs/reference/scanner.md says")
 	}
 }
 

@@ -97,7 +97,7 @@ var jsonChapters = []reference.Chapter{
 	},
 	{
 		Heading: "project flows",
-		Intro:   "See [the hub](hub.md#flows).",
+		Intro:   "See [the hub](flows.md).",
 		Objects: []reference.Object{
 			reference.Named[flows.Result]("flows"),
 			reference.Named[flows.Flow]("flow"),
