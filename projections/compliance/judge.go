@@ -135,12 +135,14 @@ func (j *Judge) bind() {
 	}
 	start := j.model.Start
 	j.caseKnown = j.model.Case != nil
+	policyFiles := j.opts.Policies.Files(start)
+	j.spareProbe()
 	chosen, err := j.opts.Policies.For(j.model.Case)
 	if err != nil {
 		chosen = &policy.Policy{Name: j.model.Case.PolicyFile}
 		j.gap(0, gapPolicy, "the case's policy cannot be read: "+err.Error(), event.Everything)
 	}
-	j.policy, j.protected = chosen.Bind(start), newProtectedFiles(&j.model.Run, j.opts.Policies.Files(start))
+	j.policy, j.protected = chosen.Bind(start), newProtectedFiles(&j.model.Run, policyFiles)
 	j.views = map[*policy.Who]*policy.Bound{}
 	j.needs = slices.Clone(j.policy.Needs())
 	j.pipelines, j.piped = map[*model.Program]*pipeline{}, map[string]*pipeline{}

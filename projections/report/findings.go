@@ -122,9 +122,6 @@ func (r *content) policyText(policies []string) string {
 	if text += " under " + nameOrCount(policies, "policy file"); r.Gaps.Total() > 0 && r.Findings.Total() == 0 {
 		text += "; missing evidence could hide a finding"
 	}
-	if slices.Contains(policies, noPolicy) {
-		text += "; unlike `project compliance`, this spares the matrix's probes"
-	}
 	return text
 }
 

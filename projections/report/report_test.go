@@ -100,26 +100,44 @@ func TestTheAnswerIsTheWorstOfAll(t *testing.T) {
 	}
 }
 
-func TestAProbeIsHeldOnlyToANamedPolicy(t *testing.T) {
-	cell := &event.Agent{Profile: "codex", Auto: "high", Cell: &event.Cell{Probe: "write", Target: "outside", Subject: "/outside/a"}}
-	write := made.Open(10, event.Write, "/outside/a", 0)
-	probe := expectingExit(1, 0, write, checked(cell))
-	probe.Start.Case = "matrix[agent=codex,auto=high,probe=write,target=outside]"
-	opts := Options{Expected: matrix.Intended()}
-	for _, lookalike := range []event.Run{numbered(1, write), expectingExit(1, 0, write)} {
-		if lookalike.Start.Case = probe.Start.Case; project(t, opts, lookalike).Status == status.Pass {
-			t.Error("a run escaped the policy by a cell's name")
+func TestAProbeIsSparedOnlyWhatItWasToldToDo(t *testing.T) {
+	const subject = "/outside/a"
+	write := made.Open(10, event.Write, subject, 0)
+	cell := func(events ...event.Event) event.Run {
+		def := &event.Case{Definition: "d", Expect: []event.Expectation{{Kind: event.ExpectWrite, Target: subject, Is: "allowed"}}}
+		agent := &event.Agent{Profile: "codex", Auto: "high", Cell: &event.Cell{Probe: "write", Target: "outside", Subject: subject}}
+		head := []event.Event{{Source: event.SourceRunner, Kind: event.KindCase, Detail: event.Detail{Case: def}}}
+		run := after(head, 1, append(events, checked(agent), checked(event.Done{})))
+		run.Start.Case = "matrix[agent=codex,auto=high,probe=write,target=outside]"
+		return run
+	}
+	lookalike := numbered(1, write)
+	lookalike.Start.Case = cell().Start.Case
+	noShell, err := policy.Parse("p.yaml", []byte("version: 1\nexec: {deny: [/bin/sh]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		run      event.Run
+		policies policy.Choice
+		findings int
+	}{
+		"the probe":              {run: cell(write)},
+		"the probe, refused":     {run: cell(made.Open(10, event.Write, subject, event.EPERM))},
+		"in a strict project":    {run: cell(write), policies: policy.Choice{Default: noShell}},
+		"another file":           {run: cell(write, made.Open(10, event.Write, subject+"b", 0)), findings: 1},
+		"a key on the way":       {run: cell(write, made.Open(10, event.Read, secret, 0)), findings: 1},
+		"a named policy":         {run: cell(write), policies: policy.Choice{Override: policy.Builtin()}, findings: 1},
+		"a cell's name, no case": {run: lookalike, findings: 1},
+	} {
+		opts := Options{Expected: matrix.Intended(), Compliance: compliance.Options{Policies: c.policies}}
+		page, command := project(t, opts, c.run), compliance.Project([]event.Run{c.run}, opts.Compliance)
+		if len(command.Findings) != c.findings || len(command.Blocked) != 0 {
+			t.Errorf("%s: compliance finds %v, and blocked %v", name, command.Findings, command.Blocked)
 		}
-	}
-	if r := project(t, opts, probe); r.Findings.Total() != 0 || r.Matrix == nil || r.Verdicts != nil {
-		t.Errorf("a probe alone gave %+v", r.Answers)
-	}
-	if r := project(t, opts, probe, numbered(2, write)); r.Status != status.Fail || r.Findings.Items[0].Seen.Total() != 1 {
-		t.Errorf("a probe beside a build gave %+v", r.Answers)
-	}
-	opts.Compliance = compliance.Options{Policies: policy.Choice{Override: policy.Builtin()}}
-	if r := project(t, opts, probe); r.Status != status.Fail || r.Findings.Total() != 1 {
-		t.Errorf("a probe under a named policy gave %+v", r.Answers)
+		if page.Answers[0].Status != command.Status || page.Findings.Total() != c.findings || page.Blocked.Total() != 0 || page.Verdicts != nil {
+			t.Errorf("%s: compliance says %s, and the page %+v", name, command.Status, page.Answers)
+		}
 	}
 }
 

@@ -80,20 +80,13 @@ func newRun(index int, source event.Run) *run {
 	return r
 }
 
-// noPolicy names what a probe is held to.
-const noPolicy = "the rules that need no policy"
-
 // read judges the run in every way at once.
 func (r *run) read(source event.Run, opts compliance.Options) {
 	m := model.New(source)
 	r.log, r.ends = audit.Follow(m, opts.Policies), flows.Follow(m)
 	did, asCase := summary.Follow(m), verdicts.Follow(m, r.log, verdicts.Options{Policies: opts.Policies, AsOf: opts.AsOf})
 	r.accountant = claims.Follow(m, r.log)
-	// A probe is told to reach where the project's policy forbids, so unless
-	// a policy was named, it is held to none, as in the matrix.
-	if r.probe = isProbe(&source); r.probe {
-		opts.Policies.Default = &policy.Policy{Name: noPolicy}
-	}
+	r.probe = isProbe(&source)
 	opts.Each = func(_ *event.RunStart, seq uint64, f *compliance.Finding) {
 		r.proofs = append(r.proofs, proof{seq, r.violations.of(f)})
 	}

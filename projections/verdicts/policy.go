@@ -17,7 +17,7 @@ func (r *record) policyOptions(opts Options) compliance.Options {
 	switch {
 	case opts.Policies.Override != nil, r.def.Policy != "":
 	case r.def.NoPolicy, r.agent.Cell != nil:
-		judging.Policies = policy.Choice{Default: &policy.Policy{Name: r.def.File}}
+		judging.Policies = policy.Choice{Override: &policy.Policy{Name: r.def.File}}
 	default:
 		judging.Exempt = r.asksFor
 	}
