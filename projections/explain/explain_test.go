@@ -149,3 +149,18 @@ func TestAnEditForADeniedAddressAlsoExtendsTheAllowList(t *testing.T) {
 		t.Errorf("it leaves %v:\n%s", left, edit)
 	}
 }
+
+func TestTheRemedyForAPrivilegeOpensItToNoOtherProgram(t *testing.T) {
+	gaining := func(pid int32, program string) []event.Event {
+		gain := event.Event{Source: event.SourceKernel, Kind: event.KindPrivilege, PID: pid, Op: event.OpSetID, Outcome: event.OK, Path: program}
+		gain.Privilege = &event.Privilege{Call: "execve", Args: "uid 0", Gain: true}
+		return append(child(1, pid, []string{program}), gain)
+	}
+	run := sample.Run(sample.Start(), slices.Concat([]event.Event{sample.Exec(1, "/usr/bin/make", "make")},
+		gaining(2, "/usr/bin/mount"), gaining(3, "/usr/bin/su"), gaining(4, "/usr/bin/ssh-agent"))...)
+	all, opts := leftBy(t, "", run)
+	x, _ := explained(t, opts, run)
+	if left, _ := leftBy(t, x.Remedy.Edit+x.Remedy.Waiver, run); len(all) != 2 || !slices.Equal(left, all[1:]) {
+		t.Errorf("of %v, %+v leaves %v", all, x.Remedy, left)
+	}
+}

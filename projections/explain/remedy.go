@@ -36,11 +36,9 @@ func (x *Explanation) remedy(own *event.Case, opts compliance.Options) *Remedy {
 // could tell those who did it from others.
 func (x *Explanation) edit(applies *policy.Policy, opts compliance.Options) string {
 	f := x.Finding
-	if f.Policy == nil || f.Rule == compliance.Actor {
+	// `privilege: allow` is for every program, and a list of exceptions would replace the inherited one.
+	if f.Policy == nil || f.Rule == compliance.Actor || f.Rule == compliance.Privilege {
 		return ""
-	}
-	if f.Rule == compliance.Privilege {
-		return "privilege: allow\n"
 	}
 	keys, lists := x.listsToExtend(applies.Bind(&x.run.Start))
 	var conditions []policy.Condition
