@@ -109,7 +109,10 @@ function isNumberOf(row, word) {
 function matches(row, words) {
   // #12 is event 12 and what it caused, if it is a claim. It is not part of #123.
   const has = (/** @type {string} */ word) => isNumberOf(row, word) || (/^#\d+$/.test(word) ? row.call === word : textOf(row).includes(word));
-  return words.every((word) => (word.length > 1 && word.startsWith("-") ? !has(word.slice(1)) : has(word)));
+  // In a pasted command, such as rm -rf, a minus starts a flag.
+  const hasFlag = words.slice(1).some((word) => word.startsWith("-"));
+  if (hasFlag && textOf(row).includes(words.join(" "))) return true;
+  return words.every((word) => (/^-[^-]/.test(word) ? !has(word.slice(1)) : has(word)));
 }
 
 /** @param {Row} row @returns {string} All that the filter finds it by. */

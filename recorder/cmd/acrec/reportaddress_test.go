@@ -101,12 +101,19 @@ func TestReportFindsAndRemembers(t *testing.T) {
 		for words, want := range map[string]string{
 			u.Home + "/.ssh/id": "id_ed25519", u.Path("shared"): "./shared", number(): "id_ed25519", "#" + number(): "id_ed25519",
 			"call_twin2 -claim": "./shared", "file-write": "~/planted", "ld.so.cache": "/etc/ld.so.cache",
+			"gcc -c a.c": "gcc -c a.c",
 		} {
 			p.set("search", words)
 			p.shows("#events", want)
 		}
 		p.set("search", "no-such-thing")
 		p.shows("#nothing", "No event matches.")
+		p.holds(`!byId("nothing").textContent.includes("sample")`)
+	})
+	run("an empty result says that it searched a sample", func(p reportTab) {
+		u.Sh(`acrec record --case large -- sh -c 'for i in $(seq 41000); do : < shared; done'; acrec report --case large -o large.html`).Exits(0)
+		p.open("file://" + u.Path("large.html") + "#run=0&q=no-such-thing")
+		p.shows("#nothing", "No event matches.", "This searched a sample", "acrec search")
 	})
 	run("reload and Back", func(p reportTab) {
 		p.click("#theme")
