@@ -36,12 +36,14 @@ async function download(version, folder) {
 
 function build(scratch) {
   // Caches of its own leave the job's as a later step expects to find them.
-  const env = { GOCACHE: join(scratch, "cache"), GOMODCACHE: join(scratch, "modules"), GOFLAGS: "-modcacherw", ...process.env };
+  const env = { GOCACHE: join(scratch, "cache"), GOMODCACHE: join(scratch, "modules"), ...process.env };
   try {
     run("make", ["build"], { cwd: actionFolder, env });
   } catch (error) {
     throw new Error(`building acrec needs make and Go; to download it, set the input version to a release. ${error.message}`, { cause: error });
   } finally {
+    // What Go downloads, a newer toolchain too, is read-only.
+    run("chmod", ["-R", "u+w", scratch]);
     rmSync(scratch, { recursive: true });
   }
   return join(actionFolder, "bin");

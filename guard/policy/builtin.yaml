@@ -163,7 +163,7 @@ files:
       - {path: "${CARGO_HOME:-~/.cargo}/{bin/**,.crates*}", by: cargo, not_under: "@install-script"}
       - {path: ["${VIRTUAL_ENV}/**", "${XDG_DATA_HOME:-~/.local/share}/uv/**"], by: [pip, uv, uvx, poetry, pdm], not_under: "@install-script"}
       # A whole CI job: the runner, the actions that set tools up and restore caches, and sudo.
-      - {path: ["${RUNNER_ROOT}/**", "${RUNNER_TEMP}/../**"], by: "@ci-runner"}
+      - {path: ["${RUNNER_ROOT}/**", "${RUNNER_TEMP}/../**", "~/perflog/**", "~/**/_diag/**"], by: "@ci-runner"}
       - {path: ["~/**", "${RUNNER_TOOL_CACHE}/**"], under: "@ci-action", not_under: &guests ["@install-script", "@tool-call", "@mcp-server"]}
       - {path: ["${RUNNER_TEMP}/../_actions/**", "${RUNNER_TOOL_CACHE}/**"], when: own}
       - {path: "${RUNNER_TOOL_CACHE}/**", by: "@tool-installers", not_under: *guests}
@@ -171,7 +171,7 @@ files:
       - {path: "/usr/local/**", under: "@ci-job", command: "sudo {make,ninja,cmake} {install,--install}", not_under: *guests}
       - {path: "${RUNNER_TOOL_CACHE}/**", by: [tar, unzip, mkdir, touch], under: "@ci-job", not_under: &indirect ["@ci-subprocess", "@install-script", "@tool-call", "@mcp-server"]}
       - {path: "/{usr/local,usr/share,opt,etc/apt}/**", under: "@ci-job", command: sudo, not_under: *indirect}
-      - {path: "/{run,var/lib,var/log}/sudo{,.log,/**}", by: /usr/bin/sudo, under: "@ci-job"}
+      - {path: "/{run,var/lib,var/log}/sudo{,-rs}{,.log,/**}", by: &sudo [/usr/bin/sudo, /usr/bin/sudo.ws, /usr/lib/cargo/bin/sudo], under: "@ci-job"}
       - {path: "/{usr,etc,var,run,opt,boot,tmp}/**", under: "@ci-job", command: "{apt,apt-get,add-apt-repository,dpkg,dnf,yum,rpm,apk}", not_under: *guests}
     deny:
       # Something planted to run later. bwrap makes empty files for an agent's sandbox to mount over.
@@ -244,4 +244,4 @@ privilege:
     - /usr/bin/ssh-agent
     - "/usr/{lib,libexec}/**/utempter/utempter"
     # What a CI job does under sudo is recorded and judged.
-    - {path: /usr/bin/sudo, under: "@ci-job", not_under: *guests}
+    - {path: *sudo, under: "@ci-job", not_under: *guests}

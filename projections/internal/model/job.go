@@ -34,6 +34,14 @@ type jobState struct {
 // runnerHelpers are what the worker starts for its own work, outside any step.
 var runnerHelpers = []string{"tar", "Runner.PluginHost"}
 
+var (
+	// sudoFiles are the real paths of sudo. Since 25.10, Ubuntu's is a link to one of the last two.
+	sudoFiles = []string{"/usr/bin/sudo", "/usr/bin/sudo.ws", "/usr/lib/cargo/bin/sudo"}
+	aptFiles  = []string{"/usr/bin/apt", "/usr/bin/apt-get", "/usr/bin/dpkg"}
+	// serviceClients are how apt's hooks and packages' scripts reach systemd.
+	serviceClients = []string{"/usr/bin/systemctl", "/usr/bin/gdbus", "/usr/bin/dbus-send"}
+)
+
 // Name is the best name that a step shows: the runner tells no process the one in the workflow.
 // Examples are "actions/checkout@v4", "build (make all)" and "run 2 (npm ci)". It holds recorded text.
 func (s *JobStep) Name() string {
@@ -93,7 +101,18 @@ func (m *Model) placeInJob(s *Step, p *Program) {
 // isStepsCommand reports whether the step's script asked for a program, perhaps by way of sudo or of a #! line.
 func isStepsCommand(p *Program) bool {
 	isFromScript := p.job.step != nil && p.Parent == p.job.step.first
-	return isFromScript || p.shebang || p.Parent.Path == "/usr/bin/sudo"
+	return isFromScript || p.shebang || slices.Contains(sudoFiles, p.Parent.Path)
+}
+
+// isAptsUpkeep reports whether a gap says only that a job's apt spoke to systemd, as each
+// `apt-get update` does on Ubuntu. The system's services are no part of the job.
+func isAptsUpkeep(s *Step) bool {
+	p := s.Program
+	isServiceCall := s.Gap.Kind == event.GapDelegated && slices.Contains(serviceClients, p.File())
+	if !isServiceCall || !p.job.InJob || !p.Role.IsCommand() {
+		return false
+	}
+	return slices.ContainsFunc(p.Ancestry(), func(above *Program) bool { return slices.Contains(aptFiles, above.Path) })
 }
 
 func (m *Model) beginJobStep(s *Step, p *Program) *JobStep {

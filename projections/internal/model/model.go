@@ -180,7 +180,7 @@ func (m *Model) addRunEvent(s *Step) {
 	case event.KindCase:
 		m.Case = cmp.Or(m.Case, e.Case)
 	case event.KindGap:
-		if !m.endsAgentsOwn(s) {
+		if !m.endsAgentsOwn(s) && !isAptsUpkeep(s) {
 			m.Gaps.Add(e.Seq, *e.Gap)
 		}
 	case event.KindNote:
