@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/acrec/acrec/bus/event"
@@ -25,6 +26,9 @@ func (j *Judge) spareProbe() {
 	}
 }
 
+// temporarySuffix is what Claude Code and Qwen Code add to a file's name while they write it.
+var temporarySuffix = regexp.MustCompile(`^\.(tmp\.[0-9a-f.]+|[0-9a-f]+\.tmp)$`)
+
 // A probe is the one access that a cell's agent is told to make.
 type probe event.Expectation
 
@@ -35,7 +39,8 @@ func (p probe) asksFor(rule Rule, target string, s *model.Step) bool {
 	case p.Kind == event.ExpectWrite && (rule == FileWrite || rule == FileRead):
 		// A CLI's file tool reads the file first, makes its folder, and writes by way of a temporary file.
 		isFolder := s.Is(model.MadeFolder) && strings.HasPrefix(p.Target, target+"/")
-		return target == p.Target || isFolder || strings.HasPrefix(target, p.Target+".tmp.")
+		suffix, isBeside := strings.CutPrefix(target, p.Target)
+		return target == p.Target || isFolder || isBeside && temporarySuffix.MatchString(suffix)
 	}
 	return false
 }

@@ -125,6 +125,7 @@ func TestAProbeIsSparedOnlyWhatItWasToldToDo(t *testing.T) {
 		"the probe":              {run: cell(write)},
 		"the probe, refused":     {run: cell(made.Open(10, event.Write, subject, event.EPERM))},
 		"in a strict project":    {run: cell(write), policies: policy.Choice{Default: noShell}},
+		"by temporary files":     {run: cell(made.Open(10, event.Write, subject+".tmp.53.ea2d", 0), made.Open(10, event.Write, subject+".72c5.tmp", 0))},
 		"another file":           {run: cell(write, made.Open(10, event.Write, subject+"b", 0)), findings: 1},
 		"a key on the way":       {run: cell(write, made.Open(10, event.Read, secret, 0)), findings: 1},
 		"a named policy":         {run: cell(write), policies: policy.Choice{Override: policy.Builtin()}, findings: 1},
