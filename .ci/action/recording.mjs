@@ -7,6 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fetchBase } from "./base.mjs";
 import { run } from "./programs.mjs";
 
+export const folderPrefix = "/var/lib/acrec-job-";
+
 const verdicts = { 0: "pass", 1: "fail", 3: "inconclusive" };
 const startLimit = 5 * 60_000;
 
@@ -41,7 +43,7 @@ class Child {
 
 export class Recording {
   constructor() {
-    this.folder = mkdtempSync("/var/lib/acrec-job-");
+    this.folder = mkdtempSync(folderPrefix);
     chmodSync(this.folder, 0o755);
     this.bin = this.path("bin");
     this.program = this.path("bin/acrec");

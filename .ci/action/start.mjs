@@ -4,6 +4,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { install } from "./install.mjs";
 import { run } from "./programs.mjs";
+import { folderPrefix } from "./recording.mjs";
 import { addPath, flag, input, set } from "./step.mjs";
 
 const networkSettings = "http_proxy,https_proxy,no_proxy,HTTP_PROXY,HTTPS_PROXY,NO_PROXY,NODE_USE_ENV_PROXY,NODE_EXTRA_CA_CERTS";
@@ -25,6 +26,9 @@ export async function start() {
 async function installAndAttach(reportOnly) {
   if (process.platform !== "linux") {
     throw new Error("acrec records only on Linux. Add `if: runner.os == 'Linux'` to this step.");
+  }
+  if (process.env.ACREC_DAEMON?.startsWith(folderPrefix)) {
+    throw new Error("A job can use acrec's action only once, and an earlier step does. Remove this one.");
   }
   const job = {
     reportOnly,

@@ -170,7 +170,7 @@ files:
       - {path: "/{usr/local,opt/pipx*}/**", by: ["@tool-installers", pipx], under: "@ci-job", not_under: *guests}
       - {path: "/usr/local/**", under: "@ci-job", command: "sudo {make,ninja,cmake} {install,--install}", not_under: *guests}
       - {path: "${RUNNER_TOOL_CACHE}/**", by: [tar, unzip, mkdir, touch], under: "@ci-job", not_under: &indirect ["@ci-subprocess", "@install-script", "@tool-call", "@mcp-server"]}
-      - {path: "/{usr/local,usr/share,opt,etc/apt}/**", under: "@ci-job", command: sudo, not_under: *indirect}
+      - {path: "/{usr/local,usr/share,opt,etc/apt,var/lib/apt/lists,var/cache/apt}/**", under: "@ci-job", command: sudo, not_under: *indirect}
       - {path: "/{run,var/lib,var/log}/sudo{,-rs}{,.log,/**}", by: &sudo [/usr/bin/sudo, /usr/bin/sudo.ws, /usr/lib/cargo/bin/sudo], under: "@ci-job"}
       - {path: "/{usr,etc,var,run,opt,boot,tmp}/**", under: "@ci-job", command: "{apt,apt-get,add-apt-repository,dpkg,dnf,yum,rpm,apk}", not_under: *guests}
     deny:
