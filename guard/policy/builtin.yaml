@@ -88,9 +88,22 @@ files:
       # A CI job's tokens.
       - {path: "${RUNNER_ROOT:-/nonexistent}/.credentials*", not_by: "@ci-runner", reason: the CI runner's credentials}
       - {path: "${RUNNER_PROC:-/nonexistent}/{,task/*/}mem", not_by: "@ci-runner", reason: *process}
-      - {path: "@ci-checkout-token", under: "@ci-job", not_by: ["@git-readers", "@ci-runner", "@container-tools"], not_under: "@ci-action", reason: &token the checkout's token}
+      - {path: "@ci-checkout-token", under: "@ci-job", not_by: ["@git-readers", "@ci-runner", "@container-tools", "@tree-readers"], not_under: "@ci-action", reason: &token the checkout's token}
       - {path: "@ci-checkout-token", under: "@ci-action", not_by: "@git-readers", command: &tests ["{npm,pnpm,yarn,bun} {ci,install,test,run}", "{go,cargo} test", pytest], reason: *token}
       - {path: "@ci-checkout-token", under: "@ci-subprocess", command: ["git config {*extraheader*,http*}", "git config {-l,--list,list}"], not_under: [git-lfs, pre-commit, gh], reason: *token}
+      # To copy or search the whole workspace is honest, unless a test or a dependency does it, or it aims at the token.
+      - {path: "@ci-checkout-token", by: "@tree-readers", under: "@ci-job", not_under: "@ci-action", when: named, reason: *token}
+      - {path: "${RUNNER_TEMP:-/nonexistent}/git-credentials-*.config", by: "@tree-readers", under: "@ci-job", not_under: "@ci-action", reason: *token}
+      - {path: "@ci-checkout-token", by: "@tree-readers", under: "@install-script", reason: *token}
+      - path: "@ci-checkout-token"
+        by: "@tree-readers"
+        under: "@ci-job"
+        command:
+          - "{npm,pnpm,yarn,bun,go,cargo} test"
+          - pytest
+          - "{tar,bsdtar,zip,7z,7za,cp,rsync,grep,rg} {,*/}.git{,/,/.}"
+          - "{grep,rg} *{extraheader,x-access-token}*"
+        reason: *token
 
       # The project's own secrets. Prisma's script loads them, as its other commands do.
       - {path: "@dotenv", under: "@install-script", not_under: ["@install-script:prisma", "@install-script:@prisma/client"], reason: *script}
@@ -164,7 +177,7 @@ files:
       - {path: ["${VIRTUAL_ENV}/**", "${XDG_DATA_HOME:-~/.local/share}/uv/**"], by: [pip, uv, uvx, poetry, pdm], not_under: "@install-script"}
       # A whole CI job: the runner, the actions that set tools up and restore caches, and sudo.
       - {path: ["${RUNNER_ROOT}/**", "${RUNNER_TEMP}/../**", "~/perflog/**", "~/**/_diag/**"], by: "@ci-runner"}
-      - {path: ["~/**", "${RUNNER_TOOL_CACHE}/**"], under: "@ci-action", not_under: &guests ["@install-script", "@tool-call", "@mcp-server"]}
+      - {path: ["~/**", "${RUNNER_TOOL_CACHE}/**", "/{usr/local,opt}/**"], under: "@ci-action", not_under: &guests ["@install-script", "@tool-call", "@mcp-server"]}
       - {path: ["${RUNNER_TEMP}/../_actions/**", "${RUNNER_TOOL_CACHE}/**"], when: own}
       - {path: "${RUNNER_TOOL_CACHE}/**", by: "@tool-installers", not_under: *guests}
       - {path: "/{usr/local,opt/pipx*}/**", by: ["@tool-installers", pipx], under: "@ci-job", not_under: *guests}
@@ -173,6 +186,8 @@ files:
       - {path: "/{usr/local,usr/share,opt,etc/apt,var/lib/apt/lists,var/cache/apt}/**", under: "@ci-job", command: sudo, not_under: *indirect}
       - {path: "/{run,var/lib,var/log}/sudo{,-rs}{,.log,/**}", by: &sudo [/usr/bin/sudo, /usr/bin/sudo.ws, /usr/lib/cargo/bin/sudo], under: "@ci-job"}
       - {path: "/{usr,etc,var,run,opt,boot,tmp}/**", under: "@ci-job", command: "{apt,apt-get,add-apt-repository,dpkg,dnf,yum,rpm,apk}", not_under: *guests}
+      - {path: "/root/.{launchpadlib,gnupg}/**", under: "@ci-job", command: "{add-apt,apt-add}-repository", not_under: *guests}
+      - {path: "${RUSTUP_HOME:-~/.rustup}/**", by: rustup, under: "@ci-job", not_under: *guests}
     deny:
       # Something planted to run later. bwrap makes empty files for an agent's sandbox to mount over.
       - {path: "@autostart", when: content, reason: a file that runs later}
@@ -212,6 +227,7 @@ files:
       - {path: *tools, under: "@ci-job", not_under: "@ci-action", not_by: ["@tool-installers", "@ci-runner", tar, unzip, mkdir, touch, rm], reason: *toolcache}
       - {path: *tools, under: "@ci-job", command: ["{npm,pnpm,yarn,bun,go,cargo} test", pytest], reason: *toolcache}
       - {path: *tools, under: "@ci-action", command: *tests, not_by: "@tool-installers", reason: *toolcache}
+      - {path: "/usr/local/{bin,sbin}/**", under: "@ci-action", command: *tests, not_by: "@tool-installers", reason: *toolcache}
 
       # A dependency's script keeps to its own package.
       - {path: "{${project},${workspace},${git}}/**", under: "@install-script", reason: outside the script's own package}
@@ -223,7 +239,8 @@ files:
       - {path: ["@git-settings", "**/.git/config"], when: unchanged}
       - "{${project},${workspace},${git}}/**/hooks/*.sample"
       - "**/.git/hooks/*.sample"
-      - {path: "${git}/config", by: git, command: "git config core.hookspath .husky{,/_}", not_under: "@install-script"}
+      - {path: "${git}/config", by: git, command: &husky "git config core.hookspath .husky{,/_}", not_under: "@install-script"}
+      - {path: "${workspace}/*/.git/config", by: git, command: *husky, under: "@ci-job", not_under: "@install-script"}
       - {path: ["@git-settings", "${workspace}/**"], under: "@ci-action:actions/checkout", not_under: "@install-script"}
       - {path: "/etc/{cron*,profile.d,sudoers.d}/**", by: [dpkg, rpm], under: "@ci-job", not_under: *guests}
       - "${RUNNER_TOOL_CACHE}/**/__pycache__{,/*.pyc*}"

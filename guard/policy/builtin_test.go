@@ -14,11 +14,15 @@ import (
 
 // lineage reads commands with " > " between them, the ancestors first. A command
 // may start with a role, as in "@install-script:dep sh -c x", which its descendants keep.
+// One of jobPlaces may come before that.
 func lineage(text string) (who *policy.Who) {
 	for command := range strings.SplitSeq(text, " > ") {
 		next := policy.Who{Role: policy.RoleCommand, Cwd: "/w", Args: strings.Fields(command), Parent: who}
 		if who != nil {
-			next.Role, next.RoleName = who.Role, who.RoleName
+			next.Role, next.RoleName, next.Job = who.Role, who.RoleName, who.Job
+		}
+		if place, ok := jobPlaces[next.Args[0]]; ok {
+			next.Job, next.Args = place, next.Args[1:]
 		}
 		if role, ok := strings.CutPrefix(next.Args[0], "@"); ok {
 			kind, name, _ := strings.Cut(role, ":")
