@@ -15,7 +15,7 @@ func (r *Recording) revisionAtEnd() event.Revision {
 		return left.end.Revision
 	}
 	if r.start.IsWholeJob() {
-		return runner.CommitAs(r.start.Project, r.opts.User)
+		return runner.CommitAs(runner.CheckoutIn(r.start.Project), r.opts.User)
 	}
 	if !r.worksInProject() {
 		return event.Revision{}

@@ -3,6 +3,7 @@ package runner
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,19 @@ func CommitAs(root string, user *syscall.Credential) event.Revision {
 	defer time.AfterFunc(commitPatience, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait() // it has then printed no commit
 	return parseHead(out.String())
+}
+
+// CheckoutIn returns the checkout in a job's workspace: the workspace itself, or else the only one directly beneath it.
+func CheckoutIn(workspace string) string {
+	if InGit(workspace) {
+		return workspace
+	}
+	entries, _ := os.ReadDir(workspace) // there is then no checkout
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() || !InGit(filepath.Join(workspace, e.Name())) })
+	if len(entries) != 1 {
+		return workspace
+	}
+	return filepath.Join(workspace, entries[0].Name())
 }
 
 // parseHead reads what logHead prints. It returns zero if there is no commit.

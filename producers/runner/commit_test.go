@@ -22,3 +22,14 @@ func TestAJobsCommitIsReadWithTheJobsRights(t *testing.T) {
 		t.Errorf("git read what only root can: %+v", got)
 	}
 }
+
+func TestAJobsCheckoutMayBeInASubfolder(t *testing.T) {
+	need.Program(t, "git")
+	dir := rig.TempDir(t)
+	for _, c := range [][2]string{{"mkdir out", ""}, {"git init -q app", "/app"}, {"git init -q tools", ""}, {"rm -rf tools; git init -q", ""}} {
+		shell(t, dir, c[0])
+		if got := CheckoutIn(dir); got != dir+c[1] {
+			t.Errorf("after %s, the checkout is %s", c[0], got)
+		}
+	}
+}
