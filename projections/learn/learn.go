@@ -32,6 +32,9 @@ type draft struct {
 	read, write, exec, network section
 	privilege                  []string
 	hasAgent                   bool
+	// setID holds patterns for the setuid programs that ran. anyPrivilege means that to except those is not enough.
+	setID        []string
+	anyPrivilege bool
 	// unusual says what the runs wrote where the built-in policy allows no write.
 	unusual []string
 	// round counts how often the runs have been judged by the draft.
@@ -68,6 +71,11 @@ func Project(runs []event.Run) (Result, error) {
 func (d *draft) addRun(run event.Run) {
 	l := newLearner(d, activity.Of(run))
 	d.closed = append(d.closed, closedFolders(l.start))
+	for _, program := range l.did.SetID {
+		if strings.HasPrefix(program, "/") {
+			d.setID = append(d.setID, pattern.Quote(program))
+		}
+	}
 	for _, act := range l.did.Acts {
 		d.hasAgent = d.hasAgent || act.Role == policy.RoleAgent
 		if act.Outcome == event.Denied || act.Outcome == event.Failed {
@@ -105,6 +113,9 @@ func (d *draft) allowFindings(findings []compliance.Finding) (added bool) {
 		compliance.FileRead: &d.read, compliance.FileWrite: &d.write, compliance.Exec: &d.exec, compliance.Network: &d.network,
 	}
 	for _, f := range findings {
+		if f.Rule == compliance.Privilege && !d.anyPrivilege {
+			d.anyPrivilege, added = true, true
+		}
 		if to := sections[f.Rule]; to != nil && f.Policy != nil {
 			added = d.allowFinding(to, &f) || added
 		}

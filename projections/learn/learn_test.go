@@ -230,3 +230,20 @@ func TestAnExceptionFromTwoRunsStillNamesItsPrograms(t *testing.T) {
 		t.Errorf("curl may read it too:\n%s", result.Policy)
 	}
 }
+
+func TestOnlyTheSetuidProgramsThatRanMayGainPrivilege(t *testing.T) {
+	gain := func(call, program string) event.Event {
+		return event.Event{
+			Source: event.SourceKernel, Kind: event.KindPrivilege, PID: 1, Op: event.OpSetID, Outcome: event.OK, Path: program,
+			Detail: event.Detail{Privilege: &event.Privilege{Call: call, Args: "uid 0", Gain: true}},
+		}
+	}
+	start, crontab, sudo, other := sample.Start(), gain("execve", "/usr/bin/crontab"), gain("execve", "/usr/bin/sudo"), gain("setuid", "")
+	text := learned(t, start, crontab).Policy
+	if same, more := judge(t, text, start, crontab), judge(t, text, start, crontab, sudo); len(same.Findings) != 0 || len(more.Findings) != 1 {
+		t.Errorf("crontab gives %v, and sudo %v, under\n%s", same.Findings, more.Findings, text)
+	}
+	if both := learned(t, start, crontab, other); len(both.Judged.Findings) != 0 {
+		t.Errorf("a gain by another call gives %v under\n%s", both.Judged.Findings, both.Policy)
+	}
+}

@@ -64,10 +64,17 @@ func (d *draft) text() string {
 	w.section("  ", "write", "path", &d.write)
 	w.section("", "exec", "path", &d.exec)
 	w.section("", "network", "address", &d.network)
-	if len(d.privilege) > 0 {
-		w.line("privilege: allow", "DENIED BY DEFAULT: it gained privilege by "+d.privilege[0])
-	} else {
+	switch {
+	case len(d.privilege) == 0:
 		w.line("privilege: deny", "")
+	case d.anyPrivilege || len(d.setID) == 0:
+		w.line("privilege: allow", "DENIED BY DEFAULT: it gained privilege by "+d.privilege[0])
+	default:
+		w.line("privilege:", "")
+		w.line("  except:", "")
+		for _, program := range wording.Distinct(d.setID) {
+			w.line("    - "+quoted(program), "DENIED BY DEFAULT: it may gain privilege")
+		}
 	}
 	return w.String()
 }

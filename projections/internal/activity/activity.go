@@ -24,6 +24,8 @@ type Activity struct {
 	Claims int
 	// Missed counts the looks for a file that was not there, and the making of mount points.
 	Missed uint64
+	// SetID holds the real paths of the setuid and setgid programs that it ran.
+	SetID []string
 
 	*Classifier
 	counter counter
@@ -102,6 +104,9 @@ func (a *Activity) see(s *model.Step) {
 	case event.KindPrivilege:
 		if len(s.Accesses) > 0 {
 			a.counter.count(s, model.Privilege, strings.TrimSpace(s.Privilege.Call+" "+s.Privilege.Args))
+		}
+		if s.Privilege.Call == "execve" && s.Privilege.Gain && !s.Unsuccessful() && !slices.Contains(a.SetID, s.Path) {
+			a.SetID = append(a.SetID, s.Path)
 		}
 	case event.KindClaim:
 		if !s.Claim.Result {
