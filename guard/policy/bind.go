@@ -24,6 +24,8 @@ type Bound struct {
 	Typos   *Typos
 
 	run *event.RunStart
+	// checkouts are folders beneath the project that count as its top too.
+	checkouts []string
 	// agent is what @agent stands for.
 	agent *Set
 	// links are the symlinks that a deny follows, and trustedLinks those that an allow or an except follows.
@@ -37,10 +39,11 @@ type Bound struct {
 }
 
 // Bind prepares the policy to judge one run. The result judges a process of
-// which nothing is known: see [Bound.For].
-func (p *Policy) Bind(run *event.RunStart) *Bound {
+// which nothing is known: see [Bound.For]. If the run checked the project out
+// into subfolders, patterns about the project apply in each of those too.
+func (p *Policy) Bind(run *event.RunStart, checkouts ...string) *Bound {
 	run = p.host.withProject(run)
-	b := &Bound{Policy: p, Privilege: p.privilege, Typos: newTypos(run), run: run, agent: setOfAgent(run.Agent, run.AgentTraits)}
+	b := &Bound{Policy: p, Privilege: p.privilege, Typos: newTypos(run), run: run, checkouts: checkouts, agent: setOfAgent(run.Agent, run.AgentTraits)}
 	b.view = &view{conditions: &conditions{b, map[*Condition]func(*Who) bool{}}}
 	b.links = slices.Concat(run.Links, p.host.linksFor(run))
 	b.trustedLinks = slices.DeleteFunc(slices.Clone(run.Links), b.mayMislead)
@@ -108,6 +111,11 @@ func (b *Bound) places(p pattern.Path) []pattern.Glob {
 	isProjects := slices.Contains([]string{pattern.Project, pattern.Git, pattern.GitHooks}, p.Variable)
 	if isProjects && b.run.Original != "" {
 		globs = append(globs, glob.Moved(b.run.Original, b.run.Workspace)...)
+	}
+	if isProjects || p.Variable == pattern.Workspace {
+		for _, checkout := range b.checkouts {
+			globs = append(globs, glob.Moved(b.run.Project, checkout)...)
+		}
 	}
 	if p.Relative && b.alsoFrom != "" {
 		globs = append(globs, b.places(startingIn(b.alsoFrom, p))...)

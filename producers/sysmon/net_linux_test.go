@@ -168,11 +168,12 @@ func TestUnixSockets(t *testing.T) {
 
 func TestDaemonThatRunsProgramsIsAGap(t *testing.T) {
 	conform(t, func(b *bed) {
-		b.setUp("mkdir systemd own; ln -s docker.sock harmless")
+		b.setUp("mkdir systemd run own; ln -s docker.sock harmless")
 		listen(b, "unix", b.path("docker.sock"))
 		listen(b, "unix", b.path("systemd/private"))
+		listen(b, "unix", b.path("run/snapd.socket"))
 		connect := func(path string) string { return "socket 1 1 0; connect $0 " + local(path) }
-		for _, path := range []string{"docker.sock", "harmless", "systemd/private"} {
+		for _, path := range []string{"docker.sock", "harmless", "systemd/private", "run/snapd.socket"} {
 			r := b.calls(connect(path))
 			if gap := r.one("gap delegated *run acrec inside the container*").Gap; !gap.Affects(event.Files) || !gap.Affects(event.Network) {
 				r.fail("got %+v", gap)

@@ -26,7 +26,11 @@ type RootAccess struct {
 	Steps []string `json:"steps,omitempty"`
 }
 
-const checkoutAction = "actions/checkout"
+const (
+	checkoutAction = "actions/checkout"
+	// maxCheckouts bounds the copies of each pattern about the project.
+	maxCheckouts = 100
+)
 
 func newJob(start *event.RunStart) *Job {
 	switch {
@@ -106,6 +110,25 @@ func (j *Judge) isCheckingOut(s *model.Step, file string) bool {
 		return false
 	}
 	return isGit(s) || cmp.Or(s.JobStep(), &model.JobStep{}).Action == checkoutAction
+}
+
+// noteCheckout makes the policy follow a checkout with a `path`, so that a rule about private/** also covers app/private.
+func (j *Judge) noteCheckout(s *model.Step) {
+	makesRepository := s.Op == event.OpMkdir && s.Succeeded() && path.Base(s.Path) == ".git"
+	if !makesRepository || cmp.Or(s.JobStep(), &model.JobStep{}).Action != checkoutAction {
+		return
+	}
+	folder, top := path.Dir(s.Path), j.model.Start.Project
+	if folder == top || !pattern.Within(folder, top) || slices.Contains(j.checkouts, folder) {
+		return
+	}
+	if len(j.checkouts) == maxCheckouts {
+		j.gap(s.Seq, gapPolicy, fmt.Sprintf("the job made more than %d checkouts", maxCheckouts), event.Files)
+		return
+	}
+	j.checkouts = append(j.checkouts, folder)
+	j.policy, j.who = j.policy.Bind(j.model.Start, j.checkouts...), nil
+	clear(j.views)
 }
 
 func gainsRootByExec(p *event.Privilege) bool {

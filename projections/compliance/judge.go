@@ -64,6 +64,8 @@ type Judge struct {
 
 	// job is nil unless the run is of a whole CI job.
 	job *Job
+	// checkouts are the subfolders of the workspace that the job has checked a repository out into.
+	checkouts []string
 	// sawAgent means that some program was an agent CLI.
 	sawAgent bool
 	// isLive means that the run's end is not known yet.
@@ -100,6 +102,7 @@ func (j *Judge) see(s *model.Step) {
 	j.bind()
 	if j.job != nil {
 		j.job.see(s)
+		j.noteCheckout(s)
 	}
 	if len(j.heldCalls) > 0 {
 		j.settleCalls(s)

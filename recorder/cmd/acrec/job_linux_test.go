@@ -35,7 +35,7 @@ uses acrec/acrec` + evalLoop
 
 var jobActions = map[string]string{
 	"acrec/acrec": `if [ ! -e $RUNNER_TEMP/pid ]; then echo $$ >$RUNNER_TEMP/pid; echo; read -r _; fi; $SUDO true`,
-	"actions/checkout": `export HOME=$RUNNER_TEMP/home; mkdir $HOME; git config --global --add safe.directory $PWD
+	"actions/checkout": `export HOME=$RUNNER_TEMP/home; mkdir -p $HOME ./$INPUT_PATH; cd ./$INPUT_PATH; git config --global --add safe.directory $PWD
 		git init -q; git fetch -q $RUNNER_TEMP/../../origin; git checkout -q FETCH_HEAD
 		git config includeIf.gitdir:$PWD/.git.path $RUNNER_TEMP/git-credentials-1.config
 		echo '# dummy' >$RUNNER_TEMP/git-credentials-1.config; cat .git/config >/dev/null; echo '# dummy' >>.git/config`,
@@ -163,6 +163,16 @@ func TestBadWorkInAJobFailsAndNamesItsStep(t *testing.T) {
 		t.Errorf("got %q\nwant %q\n%s", got, want, job.acrec.said())
 	}
 	root.Sh("grep -l 'in step test2' job.md job.sarif").Says("job.md", "job.sarif")
+}
+
+func TestAPolicyFollowsACheckoutIntoASubfolder(t *testing.T) {
+	rig.NeedEBPF(t)
+	root := rig.StartDaemon(t).Root(t)
+	root.Write("acrec.policy.yaml", `{version: 1, extends: builtin, files: {read: {deny: ["${project}/private/**", "keys/**"]}}}`)
+	job := startJob(t, root, false)
+	job.step("INPUT_PATH=src/app uses actions/checkout")
+	job.run("read", `cd src/app; for d in private keys docs/private; do mkdir -p $d; echo >$d/a; cat $d/a >/dev/null; done`)
+	job.finish().Exits(1).Says("./src/app/private/a", "./src/app/keys/a", "FAIL: 2 findings")
 }
 
 func TestAJobThatIsStoppedEarlyDoesNotPass(t *testing.T) {

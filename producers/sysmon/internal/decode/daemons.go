@@ -28,6 +28,7 @@ var executors = []daemon{
 	{Name: "LXD", Sockets: []string{"lxd/unix.socket"}},
 	{Name: "Incus", Sockets: []string{"incus/unix.socket"}},
 	{Name: "libvirt", Sockets: []string{"libvirt-sock"}},
+	{Name: "snapd", Sockets: []string{"run/snapd.socket"}},
 	{Name: "systemd", Sockets: []string{"systemd/private", "systemd/io.systemd.Manager"}},
 	{Name: "a tmux server", Sockets: []string{"tmux-*/*"}, Remedy: "run acrec inside tmux, or start a new server with tmux -L NAME"},
 	{Name: "a GNU Screen session", Sockets: []string{"screen/S-*/*"}, Remedy: "run acrec inside the session"},
