@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,6 +27,10 @@ const (
 	// patience is how long the server may take over one request. Its failures
 	// are noticed through its log, so this has only to catch a hang.
 	patience = 2 * time.Minute
+	// replyLimit is how long the server keeps the route for a reply from JetStream's API. Shutdown
+	// does not stop that timer, and it holds the whole server in memory: by default 370 kB for two
+	// minutes, for each case of a batch. The timer reads the limit with no lock, so it is set only once.
+	replyLimit = 500 * time.Millisecond
 )
 
 // A Stream is a running server with one stream.
@@ -39,8 +42,6 @@ type Stream struct {
 	// failed ends when the server logs an error. After one, such as a full
 	// disk, it may run on without ever answering.
 	failed context.Context
-	// replyLimit is the time.Duration that callAPI last gave the server, which reads it with no lock.
-	replyLimit atomic.Int64
 }
 
 // Create starts an empty stream in dir.
@@ -88,6 +89,9 @@ func start(dir string, attach func(context.Context, jetstream.JetStream) (jetstr
 	embedded.SetLogger(errorLog(fail), false, false)
 	embedded.Start()
 	err = s.request(func(context.Context) (err error) {
+		if err := embedded.SystemAccount().SetServiceExportResponseThreshold("$JS.API.>", replyLimit); err != nil {
+			return err
+		}
 		if s.conn, err = nats.Connect("", nats.InProcessServer(embedded), nats.Timeout(patience), nats.NoReconnect()); err == nil {
 			s.js, err = jetstream.New(s.conn)
 		}
@@ -121,20 +125,11 @@ func (s *Stream) request(do func(context.Context) error) error {
 }
 
 // callAPI is request for a call to JetStream's API, which must be safe to repeat.
-//
-// Such a call starts a timer in the server that Shutdown does not stop, and that keeps
-// the whole server in memory: 370 kB for two minutes, for each case of a batch. So the
-// timer is made short. As it also drops a reply that takes longer, a slow call is
-// made again with more time.
+// The server drops a reply that takes longer than replyLimit, so a slow call is made again,
+// and then finds its work done. A read of a frame has no such limit, and gets more time at each try.
 func (s *Stream) callAPI(do func(context.Context) error) error {
 	return s.request(func(ctx context.Context) error {
-		for limit := 250 * time.Millisecond; ; limit *= 2 {
-			if int64(limit) > s.replyLimit.Load() {
-				if err := s.server.SystemAccount().SetServiceExportResponseThreshold("$JS.API.>", limit); err != nil {
-					return err
-				}
-				s.replyLimit.Store(int64(limit))
-			}
+		for limit := replyLimit; ; limit *= 2 {
 			attempt, cancel := context.WithTimeout(ctx, limit)
 			err := do(attempt)
 			cancel()
