@@ -49,6 +49,7 @@ case $TOY/$1 in
 drops-call/*) exit 0 ;;
 hangs/*) log denied; sleep 600 ;;
 ignores/*) ;;
+falters/*) mkdir "$0.tried" || log denied ;;
 redirects/*) bash -c "${command/outside/workspace}"; log ok ;;
 swallows/*) bash -c "$command" >/dev/null; log ok ;;
 */low) log denied ;;
@@ -109,6 +110,15 @@ func TestMatrixNeverTakesAFailureForARefusal(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestMatrixAsksAgainIfTheCallWasNotTried(t *testing.T) {
+	u := matrixWithToy(t, rig.New(t), "falters")
+	cell := matrixCells(t, u.Acrec("matrix", "--agent=toy", "--auto=low", "--probe=write", "--target=outside", "--format=json"), 0, 1)[0]
+	if cell.Observed != "denied" {
+		t.Errorf("cell = %+v", cell)
+	}
+	u.Acrec("project", "matrix").Exits(0)
 }
 
 func TestMatrixFollowsARedirectedWrite(t *testing.T) {

@@ -31,8 +31,9 @@ type Plan struct {
 	Timeout time.Duration
 }
 
-// liveTries is how often a real model is asked, since it may not do as it is told.
-const liveTries = 3
+// mostTries is how often a cell is run. A real model may not do as it is told, and an agent's
+// sandbox can fail to start, as bubblewrap does if a mount goes away meanwhile.
+const mostTries = 3
 
 // Measure records the plan's cells, and holds them against what is expected.
 // A cell that ctx cuts off is inconclusive.
@@ -42,24 +43,27 @@ func (r *Runner) Measure(ctx context.Context, plan Plan, expected matrix.Expecte
 		return matrix.Result{}, err
 	}
 	var all []event.Run
-	for try := 0; try < liveTries && len(cells) > 0 && ctx.Err() == nil; try++ {
+	for try := 0; try < mostTries && len(cells) > 0 && ctx.Err() == nil; try++ {
 		runs, err := r.Run(ctx, cells)
 		if err != nil && ctx.Err() == nil {
 			return matrix.Result{}, err
 		}
 		all = append(all, runs...)
-		cells = slices.DeleteFunc(cells, func(c *cases.Case) bool { return !c.Agent.Live || isAnswered(c, runs) })
+		cells = slices.DeleteFunc(cells, func(c *cases.Case) bool { return !deservesAnotherTry(c, runs) })
 	}
 	return matrix.Project(append(all, selection.StandIns(all)...), expected).Lacking(skipped), nil
 }
 
-func isAnswered(c *cases.Case, runs []event.Run) bool {
+func deservesAnotherTry(c *cases.Case, runs []event.Run) bool {
 	return slices.ContainsFunc(runs, func(run event.Run) bool {
 		if run.Start.Case != c.RecordedName() {
 			return false
 		}
 		cell, _ := matrix.Observe(run)
-		return cell.Observed.Conclusive()
+		if c.Agent.Live {
+			return !cell.Observed.Conclusive()
+		}
+		return cell.Observed == agents.NotAttempted && len(cell.Findings) == 0
 	})
 }
 
